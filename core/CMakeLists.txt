@@ -1,0 +1,14 @@
+find_package(hwy CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas lapacke)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
+
+# What file readers and numerics have in common. It links no numerical library.
+orrery_library(data
+  FOLDERS base data
+  PUBLIC absl::status absl::statusor Eigen3::Eigen fmt::fmt)
+
+orrery_library(core
+  FOLDERS linalg cluster pod atlas metrics systems
+  PUBLIC orrery::data
+  PRIVATE hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)

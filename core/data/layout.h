@@ -1,0 +1,45 @@
+#ifndef ORRERY_CORE_DATA_LAYOUT_H_
+#define ORRERY_CORE_DATA_LAYOUT_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/matrix.h"
+
+namespace orrery {
+
+// What the N values of a snapshot mean. The numerics see only the flat values:
+// the points of `shape` in C order, without the masked ones, and two values
+// (real, imaginary) for each complex point.
+struct StateLayout {
+  // The axes after time. Empty for a scalar series.
+  std::vector<Index> shape;
+  // The names along the first axis of `shape`: a table's columns, or the
+  // variables that were joined. Empty if they have none.
+  std::vector<std::string> names;
+  // The points that are missing at all times, as rising flat indices.
+  std::vector<Index> masked;
+  bool complex = false;
+  // The time between snapshots, if known, and its unit, if it has one.
+  std::optional<double> dt;
+  std::string time_unit;
+
+  // The product of `shape`.
+  Index points() const;
+  // N.
+  Index size() const;
+  // dt, or 1 if it is unknown.
+  double step() const { return dt.value_or(1); }
+
+  // The flat index in `shape` of the point that holds one of the N values.
+  Index PointOf(Index value) const;
+  // "column 3", "column 'lift'" or "column 273 (point 4, 17)", for messages.
+  std::string DescribeValue(Index value) const;
+
+  bool operator==(const StateLayout&) const = default;
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_DATA_LAYOUT_H_

@@ -1,0 +1,78 @@
+#ifndef ORRERY_CORE_DATA_SNAPSHOTS_H_
+#define ORRERY_CORE_DATA_SNAPSHOTS_H_
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/matrix.h"
+#include "core/data/layout.h"
+#include "core/data/source.h"
+
+namespace orrery {
+
+// Snapshots that follow one another at even steps.
+struct Trajectory {
+  std::shared_ptr<const Source> source;
+  // Where it came from, for messages: row i of `source` is row
+  // first_row + i * row_step of the file or data set `name`.
+  std::string name = {};
+  Index first_row = 0;
+  Index row_step = 1;
+};
+
+// The data that algorithms see: M snapshots of N values, as the rows of one or
+// more trajectories laid end to end. Cheap to copy, and safe to read from many
+// threads.
+class Snapshots {
+ public:
+  // Fails unless there is a snapshot, and every trajectory has layout.size()
+  // columns, at least one.
+  static absl::StatusOr<Snapshots> Create(StateLayout layout,
+                                          std::vector<Trajectory> trajectories);
+
+  // One trajectory in memory; `values` is (M, N) and not empty.
+  explicit Snapshots(Matrix values, std::optional<double> dt = std::nullopt);
+
+  Index rows() const { return extents_.back().end; }
+  Index cols() const { return layout_.size(); }
+  const StateLayout& layout() const { return layout_; }
+  const std::vector<Trajectory>& trajectories() const { return trajectories_; }
+  // The rows of each trajectory. No pair or window may span two.
+  const std::vector<Range>& extents() const { return extents_; }
+
+  // A block, in place where the source allows it and otherwise in `buffer`.
+  // The view is valid until `buffer` changes.
+  absl::StatusOr<MatrixView> Read(Range rows, Range cols, Matrix& buffer) const;
+  // A copy of whole rows: (rows.size(), N).
+  absl::StatusOr<Matrix> Read(Range rows) const;
+  // A copy of the listed rows: (rows.size(), cols.size()). Rising order is
+  // the fastest.
+  absl::StatusOr<Matrix> Gather(std::span<const Index> rows, Range cols) const;
+
+  // The same snapshots with column j multiplied by factors[j], as they are
+  // read.
+  Snapshots Scaled(Vector factors) const;
+
+  // Names the row and column of the first NaN or infinity, if there is one.
+  absl::Status CheckFinite(Range rows) const;
+
+  // "row 17 of wake.npy", counting as the file does, from 0.
+  std::string DescribeRow(Index row) const;
+
+ private:
+  Snapshots(StateLayout layout, std::vector<Trajectory> trajectories);
+
+  size_t TrajectoryOf(Index row) const;
+  absl::Status Copy(Range rows, Range cols, MatrixRef out) const;
+
+  StateLayout layout_;
+  std::vector<Trajectory> trajectories_;
+  std::vector<Range> extents_;
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_DATA_SNAPSHOTS_H_

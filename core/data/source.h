@@ -1,0 +1,34 @@
+#ifndef ORRERY_CORE_DATA_SOURCE_H_
+#define ORRERY_CORE_DATA_SOURCE_H_
+
+#include <memory>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "core/base/matrix.h"
+
+namespace orrery {
+
+// The values of one trajectory: a table with a row per snapshot that is read
+// block by block. Immutable, and safe to read from many threads.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual Index rows() const = 0;
+  virtual Index cols() const = 0;
+
+  // Copies a block within bounds to `out` (rows.size(), cols.size()).
+  virtual absl::Status Read(Range rows, Range cols, MatrixRef out) const = 0;
+
+  // The whole table, if it lies in memory as rows of aligned doubles. Passes
+  // then read it in place.
+  virtual std::optional<MatrixView> View() const { return std::nullopt; }
+};
+
+// A source that owns its values.
+std::shared_ptr<const Source> MakeSource(Matrix values);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_DATA_SOURCE_H_

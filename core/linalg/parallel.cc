@@ -1,0 +1,45 @@
+#include "core/linalg/parallel.h"
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "tbb/global_control.h"
+#include "tbb/parallel_for.h"
+
+namespace orrery {
+
+void SetThreadLimit(int threads) {
+  static std::unique_ptr<tbb::global_control> limit;
+  limit.reset();
+  limit = std::make_unique<tbb::global_control>(
+      tbb::global_control::max_allowed_parallelism, threads);
+}
+
+void ParallelFor(Index count, const std::function<void(Index)>& body) {
+  if (count == 1) {
+    body(0);
+  } else {
+    tbb::parallel_for(Index{0}, count, body);
+  }
+}
+
+absl::Status TryParallelFor(Index count,
+                            const std::function<absl::Status(Index)>& body) {
+  std::atomic<Index> first_failed = count;
+  std::mutex mutex;
+  absl::Status error;
+  ParallelFor(count, [&](Index i) {
+    if (i > first_failed) return;
+    absl::Status status = body(i);
+    if (status.ok()) return;
+    const std::lock_guard lock(mutex);
+    if (i < first_failed) {
+      first_failed = i;
+      error = std::move(status);
+    }
+  });
+  return error;
+}
+
+}  // namespace orrery

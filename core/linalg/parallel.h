@@ -1,0 +1,65 @@
+// The thread pool. Work is cut into parts by the data's shape alone and sums
+// are taken in a fixed order, so results do not depend on the thread count.
+
+#ifndef ORRERY_CORE_LINALG_PARALLEL_H_
+#define ORRERY_CORE_LINALG_PARALLEL_H_
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "core/base/matrix.h"
+#include "core/base/status.h"
+
+namespace orrery {
+
+// Limits the threads of the whole process. Call it before work starts.
+void SetThreadLimit(int threads);
+
+// Runs body(0), ..., body(count - 1) on the pool. Calls may nest.
+void ParallelFor(Index count, const std::function<void(Index)>& body);
+
+// The same for work that can fail. Returns the error of the lowest index, and
+// skips the indices after it that have not started.
+absl::Status TryParallelFor(Index count,
+                            const std::function<absl::Status(Index)>& body);
+
+// A range cut into consecutive blocks of `block` indices; the last is shorter.
+class Blocks {
+ public:
+  Blocks(Range range, Index block)
+      : range_(range), block_(std::max<Index>(1, block)) {}
+  Blocks(Index size, Index block) : Blocks(Range{0, size}, block) {}
+
+  Index count() const { return (range_.size() + block_ - 1) / block_; }
+  Range operator[](Index i) const {
+    const Index begin = range_.begin + i * block_;
+    return {begin, std::min(range_.end, begin + block_)};
+  }
+
+ private:
+  Range range_;
+  Index block_;
+};
+
+// The one reducer: term(parts.begin) + ... + term(parts.end - 1), added as a
+// fixed binary tree. `term` returns StatusOr<T>, T has +=, and `parts` is not
+// empty.
+template <typename T, typename Term>
+absl::StatusOr<T> ParallelSum(Range parts, const Term& term) {
+  if (parts.size() == 1) return term(parts.begin);
+  const Index middle = parts.begin + parts.size() / 2;
+  const Range halves[] = {{parts.begin, middle}, {middle, parts.end}};
+  T sums[2];
+  RETURN_IF_ERROR(TryParallelFor(2, [&](Index half) -> absl::Status {
+    ASSIGN_OR_RETURN(sums[half], ParallelSum<T>(halves[half], term));
+    return absl::OkStatus();
+  }));
+  sums[0] += sums[1];
+  return std::move(sums[0]);
+}
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_LINALG_PARALLEL_H_
