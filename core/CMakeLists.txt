@@ -11,4 +11,4 @@ orrery_library(data
 orrery_library(core
   FOLDERS linalg cluster pod atlas metrics systems
   PUBLIC orrery::data
-  PRIVATE hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
+  PRIVATE absl::strings hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)

@@ -1,0 +1,140 @@
+#include "core/systems/registry.h"
+
+#include <array>
+#include <cmath>
+#include <memory>
+
+#include "core/systems/flow_solver.h"
+#include "core/systems/ks_solver.h"
+#include "fmt/format.h"
+
+namespace orrery {
+namespace {
+
+// The range of a time or a coefficient. It keeps step counts within an Index.
+constexpr double kSmallest = 1e-6;
+constexpr double kLargest = 1e4;
+constexpr Index kMostSubsteps = 100'000'000;
+constexpr Index kLargestGrid = 2048;
+
+struct Timing {
+  double dt;
+  // Unless `substeps` is set, a larger dt samples less often and leaves the
+  // solver's step at most this long.
+  double longest_step;
+  double transient;
+};
+
+// Reads the settings that all systems have. Returns the solver's time step.
+double ReadTiming(SettingsReader& settings, const Timing& defaults,
+                  System& system) {
+  const double dt = settings.Number("dt", defaults.dt, kSmallest, kLargest);
+  const double needed = std::ceil(dt / defaults.longest_step * (1 - 1e-12));
+  system.layout.dt = dt;
+  system.substeps =
+      settings.Count("substeps", std::llround(needed), 1, kMostSubsteps);
+  const double step = dt / static_cast<double>(system.substeps);
+  system.transient_steps = std::llround(
+      settings.Number("transient", defaults.transient, 0, kLargest) / step);
+  return step;
+}
+
+System Ks(SettingsReader& settings, KsParameters p, double dt) {
+  p.nu1 = settings.Number("nu1", p.nu1, kSmallest, kLargest);
+  p.nu2 = settings.Number("nu2", p.nu2, kSmallest, kLargest);
+  p.grid = settings.Count("grid", p.grid, 4, kLargestGrid);
+  System system;
+  system.layout.shape = {p.grid, p.grid};
+  const double step = ReadTiming(
+      settings, {.dt = dt, .longest_step = dt, .transient = 100}, system);
+  system.start = [p, step] {
+    return std::make_unique<KsSolver>(p, step, KsInitialState(p.grid));
+  };
+  system.remedy = fmt::format(
+      "set substeps above {}, or grid above {} (a smaller nu1 or nu2 needs "
+      "more of both)",
+      system.substeps, p.grid);
+  return system;
+}
+
+template <typename Velocity>
+System Flow(SettingsReader& settings, const Timing& timing,
+            const Point& initial, Velocity velocity) {
+  System system;
+  system.layout.shape = {3};
+  system.layout.names = {"x", "y", "z"};
+  const double step = ReadTiming(settings, timing, system);
+  system.start = [=] {
+    return std::make_unique<FlowSolver<Velocity>>(velocity, step, initial);
+  };
+  system.remedy = fmt::format(
+      "set substeps above {}; if that does not help, the equation has no "
+      "attractor with these coefficients",
+      system.substeps);
+  return system;
+}
+
+System Lorenz63(SettingsReader& settings) {
+  const double sigma = settings.Number("sigma", 10, -kLargest, kLargest);
+  const double rho = settings.Number("rho", 28, -kLargest, kLargest);
+  const double beta = settings.Number("beta", 8.0 / 3, -kLargest, kLargest);
+  return Flow(
+      settings, {.dt = 1.0 / 60, .longest_step = 1.0 / 600, .transient = 100},
+      {1, 1, 1}, [=](const Point& p) {
+        return Point(sigma * (p.y() - p.x()), p.x() * (rho - p.z()) - p.y(),
+                     p.x() * p.y() - beta * p.z());
+      });
+}
+
+System Rossler(SettingsReader& settings) {
+  const double a = settings.Number("a", 0.1, -kLargest, kLargest);
+  const double b = settings.Number("b", 0.1, -kLargest, kLargest);
+  const double c = settings.Number("c", 14, -kLargest, kLargest);
+  return Flow(settings, {.dt = 0.01, .longest_step = 0.002, .transient = 200},
+              {1, 1, 1}, [=](const Point& p) {
+                return Point(-p.y() - p.z(), p.x() + a * p.y(),
+                             b + p.z() * (p.x() - c));
+              });
+}
+
+struct Entry {
+  std::string_view name;
+  System (*make)(SettingsReader&);
+};
+
+// clang-format off
+constexpr auto kSystems = std::to_array<Entry>({
+    //                                                   nu1  nu2   grid dt
+    {"ks2d-travelling",     [](auto& s) { return Ks(s, {0.5, 0.35, 32}, 0.1); }},
+    {"ks2d-periodic",       [](auto& s) { return Ks(s, {0.5, 0.2,  32}, 0.01); }},
+    {"ks2d-quasi-periodic", [](auto& s) { return Ks(s, {0.5, 0.1,  32}, 0.01); }},
+    {"ks2d-chaotic-b",      [](auto& s) { return Ks(s, {0.3, 0.1,  64}, 0.01); }},
+    {"ks2d-chaotic",        [](auto& s) { return Ks(s, {0.1, 0.1,  64}, 0.01); }},
+    {"lorenz63", Lorenz63},
+    {"rossler", Rossler},
+});
+// clang-format on
+
+}  // namespace
+
+std::vector<std::string_view> SystemNames() {
+  std::vector<std::string_view> names;
+  names.reserve(kSystems.size());
+  for (const Entry& entry : kSystems) names.push_back(entry.name);
+  return names;
+}
+
+absl::StatusOr<System> MakeSystem(std::string_view name,
+                                  const Settings& settings) {
+  for (const Entry& entry : kSystems) {
+    if (entry.name != name) continue;
+    SettingsReader reader(settings);
+    System system = entry.make(reader);
+    RETURN_IF_ERROR(reader.Finish(name));
+    return system;
+  }
+  return InvalidArgument("there is no system '{}'; choose one of {}", name,
+                         fmt::join(SystemNames(), ", "));
+}
+
+}  // namespace orrery

@@ -1,0 +1,21 @@
+// The benchmark systems by name. docs/systems.md lists them and their settings.
+
+#ifndef ORRERY_CORE_SYSTEMS_REGISTRY_H_
+#define ORRERY_CORE_SYSTEMS_REGISTRY_H_
+
+#include <string_view>
+#include <vector>
+
+#include "core/systems/settings.h"
+#include "core/systems/system.h"
+
+namespace orrery {
+
+std::vector<std::string_view> SystemNames();
+
+absl::StatusOr<System> MakeSystem(std::string_view name,
+                                  const Settings& settings = {});
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_SYSTEMS_REGISTRY_H_
