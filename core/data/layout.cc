@@ -1,5 +1,6 @@
 #include "core/data/layout.h"
 
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -23,6 +24,31 @@ Index StateLayout::PointOf(Index value) const {
     ++point;
   }
   return point;
+}
+
+std::vector<Range> StateLayout::UnmaskedColumns() const {
+  const Index parts = complex ? 2 : 1;
+  std::vector<Range> stretches;
+  Index begin = 0;
+  for (size_t i = 0; i <= masked.size(); ++i) {
+    const Index end = i < masked.size() ? masked[i] : points();
+    if (end > begin) stretches.push_back({begin * parts, end * parts});
+    begin = end + 1;
+  }
+  return stretches;
+}
+
+Matrix StateLayout::Unmask(ConstMatrixRef states) const {
+  if (masked.empty()) return states;
+  Matrix fields =
+      Matrix::Constant(states.rows(), points() * (complex ? 2 : 1), NAN);
+  Index value = 0;
+  for (const Range columns : UnmaskedColumns()) {
+    fields.middleCols(columns.begin, columns.size()) =
+        states.middleCols(value, columns.size());
+    value += columns.size();
+  }
+  return fields;
 }
 
 std::string StateLayout::DescribeValue(Index value) const {

@@ -37,6 +37,12 @@ struct StateLayout {
   // "column 3", "column 'lift'" or "column 273 (point 4, 17)", for messages.
   std::string DescribeValue(Index value) const;
 
+  // The stretches of values that are not masked, as columns of a whole field.
+  std::vector<Range> UnmaskedColumns() const;
+  // Whole fields from states (rows, N), with NaN at the masked points:
+  // (rows, points()), or twice as wide if they are complex.
+  Matrix Unmask(ConstMatrixRef states) const;
+
   bool operator==(const StateLayout&) const = default;
 };
 

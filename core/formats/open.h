@@ -1,0 +1,82 @@
+// Opens users' files as Snapshots. docs/files.md gives the rules.
+
+#ifndef ORRERY_CORE_FORMATS_OPEN_H_
+#define ORRERY_CORE_FORMATS_OPEN_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/data/snapshots.h"
+
+namespace orrery {
+
+// A Python slice with a positive step.
+struct Slice {
+  std::optional<Index> start = {};
+  std::optional<Index> stop = {};
+  Index step = 1;
+
+  // The indices that it spans among `length`, before the step is taken.
+  Range Within(Index length) const;
+};
+
+// Parses START:STOP[:STEP], where any part may be left out.
+absl::StatusOr<Slice> ParseSlice(std::string_view text);
+
+// Each option applies to every file, and messages call it by its flag.
+struct OpenOptions {
+  // --rows. A step multiplies dt.
+  Slice rows = {};
+  // --var. Several are joined into one state.
+  std::vector<std::string> variables = {};
+  // --columns: names, or positions counted from 0.
+  std::vector<std::string> columns = {};
+  // --time-axis, counted from 0, or from the end if negative.
+  std::optional<int> time_axis = {};
+  // --dt: the time between the file's rows.
+  std::optional<double> dt = {};
+  // --missing interpolate.
+  bool interpolate_missing = false;
+  // --resample: the even step to interpolate to.
+  std::optional<double> resample = {};
+};
+
+// What was understood of one file.
+struct FileSummary {
+  std::string name;
+  std::string format;  // Such as "NumPy .npy" or "NetCDF".
+  // The variables that were read. Empty if the format does not name them.
+  std::vector<std::string> variables;
+  // The first of them as it is stored, and which of its axes is time.
+  std::vector<Index> shape;
+  std::string element_type;  // Such as "float32".
+  int time_axis = 0;
+  // The variable or column that gave dt, if one did.
+  std::string time_source;
+};
+
+struct OpenedData {
+  Snapshots snapshots;
+  std::vector<FileSummary> files;
+  std::vector<std::string> warnings;
+};
+
+// Opens the files as trajectories of one system, each by what it holds and not
+// by its extension. Arrays stay in their files where they can, so those must
+// not shrink while the snapshots live. Opening does not read every value:
+// Snapshots::CheckFinite finds an occasional NaN.
+absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
+                                     const OpenOptions& options = {});
+
+// The same for bytes from a stranger, which no other library may parse: it
+// takes only a .npy file or a text table. Messages say `name`, never `path`.
+absl::StatusOr<OpenedData> OpenUpload(const std::string& path,
+                                      const std::string& name,
+                                      const OpenOptions& options = {});
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_FORMATS_OPEN_H_

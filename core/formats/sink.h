@@ -1,0 +1,41 @@
+// What StateWriter needs of an output format.
+
+#ifndef ORRERY_CORE_FORMATS_SINK_H_
+#define ORRERY_CORE_FORMATS_SINK_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/formats/writer.h"
+
+namespace orrery {
+
+struct SinkSpec {
+  std::string path;
+  StateLayout layout;
+  WriteOptions options;
+
+  // The shape of the whole array once it has that many rows.
+  std::vector<Index> Shape(Index rows) const;
+};
+
+class StateSink {
+ public:
+  virtual ~StateSink() = default;
+
+  // `fields` has a column for every point, masked or not (two if complex).
+  virtual absl::Status Append(const Matrix& fields) = 0;
+  virtual absl::Status Finish(Index rows) = 0;
+  virtual bool stores_dt() const { return true; }
+};
+
+using SinkOr = absl::StatusOr<std::unique_ptr<StateSink>>;
+
+SinkOr MakeNpySink(const SinkSpec& spec);
+SinkOr MakeNpzSink(const SinkSpec& spec);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_FORMATS_SINK_H_
