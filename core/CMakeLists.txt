@@ -12,6 +12,5 @@ orrery_library(core
   FOLDERS linalg cluster pod atlas metrics systems
   PUBLIC orrery::data
   PRIVATE absl::strings hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
-  PRIVATE hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
 
 add_subdirectory(formats)
