@@ -1,0 +1,114 @@
+// LAPACK is column-major, so it sees each of our matrices transposed, and our
+// lower triangle as its upper one.
+
+#include "core/linalg/decompose.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/linalg/blas.h"
+#include "core/linalg/parallel.h"
+
+namespace orrery {
+namespace {
+
+int Int(Index value) { return static_cast<int>(value); }
+
+// Overwrites the lower triangle of `a` with its Cholesky factor. Blocked here,
+// so that the updates, which are nearly all the work, run on the pool.
+bool FactorInPlace(Matrix& a) {
+  const int stride = Int(a.cols());
+  const Blocks panels(a.rows(), 256);
+  for (Index p = 0; p < panels.count(); ++p) {
+    const Range panel = panels[p];
+    double* diagonal = &a(panel.begin, panel.begin);
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', Int(panel.size()), diagonal,
+                            stride) != 0) {
+      return false;
+    }
+    const Blocks below({panel.end, a.rows()}, 256);
+    ParallelFor(below.count(), [&](Index i) {
+      cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans,
+                  CblasNonUnit, Int(below[i].size()), Int(panel.size()), 1,
+                  diagonal, stride, &a(below[i].begin, panel.begin), stride);
+    });
+    ParallelFor(below.count(), [&](Index i) {
+      const Range rows = below[i];
+      cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, Int(rows.size()),
+                  Int(rows.end - panel.end), Int(panel.size()), -1,
+                  &a(rows.begin, panel.begin), stride,
+                  &a(panel.end, panel.begin), stride, 1,
+                  &a(rows.begin, panel.end), stride);
+    });
+  }
+  return true;
+}
+
+// Replaces `b` (n, m) by L⁻¹ b or L⁻ᵀ b, for a lower triangular L (n, n).
+void SolveTriangular(const Matrix& lower, CBLAS_TRANSPOSE transpose,
+                     Matrix& b) {
+  const Blocks cols(b.cols(), b.cols() > 1024 ? 1024 : 64);
+  ParallelFor(cols.count(), [&](Index i) {
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, transpose, CblasNonUnit,
+                Int(b.rows()), Int(cols[i].size()), 1, lower.data(),
+                Int(lower.cols()), b.data() + cols[i].begin, Int(b.cols()));
+  });
+}
+
+void OrthonormalizeByReflections(Matrix& rows) {
+  const int m = Int(rows.rows());
+  const int n = Int(rows.cols());
+  Vector reflections(m);
+  LAPACKE_dgeqrf(LAPACK_COL_MAJOR, n, m, rows.data(), n, reflections.data());
+  const Vector diagonal = rows.diagonal();
+  LAPACKE_dorgqr(LAPACK_COL_MAJOR, n, m, m, rows.data(), n, reflections.data());
+  for (int i = 0; i < m; ++i) {
+    if (diagonal[i] < 0) rows.row(i) *= -1;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<SymmetricEigen> DecomposeSymmetric(Matrix matrix) {
+  PrepareBlas();
+  const int n = Int(matrix.rows());
+  Vector values(n);
+  if (n > 0 && LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', n, matrix.data(), n,
+                              values.data()) != 0) {
+    return Error(absl::StatusCode::kInternal,
+                 "the eigenvalues of a {} x {} matrix did not converge", n, n);
+  }
+  return SymmetricEigen{values.reverse(), matrix.colwise().reverse()};
+}
+
+std::optional<Matrix> SolvePositiveDefinite(Matrix a, ConstMatrixRef b) {
+  PrepareBlas();
+  if (!FactorInPlace(a)) return std::nullopt;
+  Matrix x = b;
+  SolveTriangular(a, CblasNoTrans, x);
+  SolveTriangular(a, CblasTrans, x);
+  if (!x.allFinite()) return std::nullopt;
+  return x;
+}
+
+void OrthonormalizeRows(Matrix& rows) {
+  if (rows.rows() == 0) return;
+  Matrix gram = Matrix::Zero(rows.rows(), rows.rows());
+  AddRowGram(rows, gram);
+  // Cholesky QR is several times faster than reflections, and as accurate when
+  // the rows are close to orthogonal already.
+  const Vector lengths = gram.diagonal().cwiseSqrt();
+  const Matrix cosines = (gram.array().rowwise() / lengths.array()).colwise() /
+                         lengths.transpose().array();
+  const double skew = cosines.squaredNorm() - static_cast<double>(rows.rows());
+  if (skew < 0.1 && FactorInPlace(gram)) {
+    SolveTriangular(gram, CblasNoTrans, rows);
+  } else {
+    OrthonormalizeByReflections(rows);
+  }
+}
+
+}  // namespace orrery

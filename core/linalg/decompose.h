@@ -1,0 +1,33 @@
+// Matrix decompositions on LAPACK.
+
+#ifndef ORRERY_CORE_LINALG_DECOMPOSE_H_
+#define ORRERY_CORE_LINALG_DECOMPOSE_H_
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "core/base/matrix.h"
+
+namespace orrery {
+
+struct SymmetricEigen {
+  Vector values;   // (n), falling.
+  Matrix vectors;  // (n, n), one a row.
+};
+
+// Reads only the lower triangle of `matrix` (n, n).
+absl::StatusOr<SymmetricEigen> DecomposeSymmetric(Matrix matrix);
+
+// Solves A x = b for a positive definite A (n, n), given by its lower
+// triangle, and b (n, m). Returns nothing if A is not positive definite to
+// working precision.
+std::optional<Matrix> SolvePositiveDefinite(Matrix a, ConstMatrixRef b);
+
+// Makes `rows` (m, n), m <= n, orthonormal as Gram-Schmidt would: every
+// leading set of rows keeps its span, and every row its sense. Dependent rows
+// are replaced by other orthonormal ones.
+void OrthonormalizeRows(Matrix& rows);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_LINALG_DECOMPOSE_H_
