@@ -1,0 +1,26 @@
+#ifndef ORRERY_CORE_ATLAS_FIT_H_
+#define ORRERY_CORE_ATLAS_FIT_H_
+
+#include "absl/status/statusor.h"
+#include "core/atlas/model.h"
+#include "core/atlas/options.h"
+#include "core/atlas/summary.h"
+#include "core/base/progress.h"
+#include "core/data/snapshots.h"
+
+namespace orrery::atlas {
+
+struct Fitted {
+  Model model;
+  Summary summary;
+};
+
+// Fits an atlas. The same data and options give the same model at any number of
+// threads. A NaN in the data is an error that names its row and column; there
+// is no need to look for one first.
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress = {});
+
+}  // namespace orrery::atlas
+
+#endif  // ORRERY_CORE_ATLAS_FIT_H_

@@ -1,0 +1,55 @@
+#ifndef ORRERY_CORE_ATLAS_MODEL_H_
+#define ORRERY_CORE_ATLAS_MODEL_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/atlas/dynamics.h"
+#include "core/atlas/geometry.h"
+#include "core/atlas/switches.h"
+#include "core/data/array.h"
+#include "core/metrics/error_curve.h"
+
+namespace orrery::atlas {
+
+// Where the training data lay.
+struct Envelope {
+  Vector mean;                  // (N)
+  double spread = 0;            // The RMS distance from the mean.
+  double largest_distance = 0;  // From the mean.
+  // For each chart (K), in the weighted norm, the largest that was seen of:
+  Vector largest_offsets;    // the distance from its centroid,
+  Vector largest_residuals;  // and the distance from its flat subspace.
+};
+
+// A quantized-local reduced-order model. Share it as shared_ptr<const Model>.
+struct Model {
+  Geometry geometry;
+  Envelope envelope;
+  // (M): the chart that each training snapshot belongs to, or -1 if it was set
+  // aside.
+  std::vector<Index> labels;
+
+  // Null for a model that only compresses. Set both with SetDynamics.
+  std::shared_ptr<const Dynamics> dynamics;
+  Switches switches;
+  // What held-out runs saw. Empty if there were none.
+  ErrorCurve validation_error;
+
+  void SetDynamics(std::shared_ptr<const Dynamics> chosen);
+
+  // For each of `states` (rows, N), whether it is unlike the training data:
+  // well past its chart's envelope. `reduced` is geometry.Encode(states).
+  std::vector<bool> FindUnfamiliar(ConstMatrixRef states,
+                                   const ReducedStates& reduced) const;
+};
+
+// The whole model as arrays; docs/atlas.md lists them.
+NamedArrays ToArrays(const Model& model);
+// The reverse. The arrays may come from anywhere: they are checked.
+absl::StatusOr<Model> FromArrays(const NamedArrays& arrays);
+
+}  // namespace orrery::atlas
+
+#endif  // ORRERY_CORE_ATLAS_MODEL_H_

@@ -1,0 +1,81 @@
+#ifndef ORRERY_CORE_ATLAS_OPTIONS_H_
+#define ORRERY_CORE_ATLAS_OPTIONS_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "core/cluster/method.h"
+#include "core/data/snapshots.h"
+
+namespace orrery::atlas {
+
+// The spaces in which snapshots can be clustered. Whichever is used, a chart's
+// centroid is the physical mean of its members.
+struct PhysicalSpace {};
+// All coordinates of a global POD, which keep the physical distances.
+struct LosslessPodSpace {};
+// The r leading coordinates of a global POD.
+struct LeadingPodSpace {};
+// Every `stride`-th value of the state.
+struct ProbeSpace {
+  Index stride = 1;
+};
+// The user's features of each snapshot: (rows, N) -> (rows, p). It is called on
+// blocks of rows, from several threads, more than once for each row.
+using FeatureMap = std::function<Matrix(ConstMatrixRef)>;
+// The last choice is a table of features, with a row for each snapshot.
+using ClusterSpace =
+    std::variant<PhysicalSpace, LosslessPodSpace, LeadingPodSpace, ProbeSpace,
+                 FeatureMap, Snapshots>;
+
+enum class DynamicsKind {
+  kLearned,   // Regressed on the data.
+  kGalerkin,  // Projected from the equation of `system`.
+  kNone,      // The model projects and reconstructs, but cannot forecast.
+};
+
+// What is left unset is chosen from the data.
+struct Options {
+  std::optional<Index> clusters;  // K
+  std::optional<Index> rank;      // r
+
+  KMeansMethod kmeans = KMeansMethod::kFull;
+  ClusterSpace cluster_space;
+  // Positive quadrature weights (N), under which the bases are orthonormal and
+  // optimal. Distances stay Euclidean. Empty means all 1.
+  Vector weights;
+  // τ >= 1: a snapshot also trains the basis of each chart whose centroid is
+  // within τ times its nearest. That trades accuracy inside charts for accuracy
+  // at their borders.
+  double overlap = 1;
+  // The first snapshot after each exit from a chart also trains its basis.
+  bool transition_snapshots = false;
+  // Adds a quadratic term to each chart's decoder.
+  bool curved = false;
+
+  DynamicsKind dynamics = DynamicsKind::kLearned;
+  // For Galerkin dynamics: a built-in system and its KEY=VALUE settings.
+  std::string system;
+  std::vector<std::string> system_settings;
+  // For learned dynamics: 1 (linear) or 2 (quadratic).
+  std::optional<int> degree;
+  // Ridge penalties, relative to the size of the coordinates.
+  std::optional<double> linear_penalty;
+  std::optional<double> quadratic_penalty;
+  // Like `overlap`, but for the pairs that train each chart's dynamics.
+  std::optional<double> band;
+  // Scales the work that the search for unset options may do.
+  double effort = 1;
+
+  uint64_t seed = 0;
+};
+
+// Names the first option that is out of range, or does not suit `data`.
+absl::Status Validate(const Options& options, const Snapshots& data);
+
+}  // namespace orrery::atlas
+
+#endif  // ORRERY_CORE_ATLAS_OPTIONS_H_

@@ -1,0 +1,45 @@
+#ifndef ORRERY_CORE_ATLAS_SWITCHES_H_
+#define ORRERY_CORE_ATLAS_SWITCHES_H_
+
+#include <vector>
+
+#include "core/atlas/geometry.h"
+
+namespace orrery::atlas {
+
+// The tables that let a run find its chart, and change to it, without leaving
+// reduced coordinates. They take (K r)² values.
+class Switches {
+ public:
+  Switches() = default;
+  // `mean` (N) is the point from which Location::distance is measured.
+  Switches(const Geometry& geometry, const Vector& mean);
+
+  struct Location {
+    Index chart;      // The one with the nearest centroid.
+    double distance;  // From the mean; NaN if the coordinates hold one.
+  };
+
+  // Where the state with coordinates `a` (r_k) in chart k lies.
+  Location Locate(Index k, const double* a) const;
+
+  // Projects the states with coordinates `a` (rows, r_from) onto another
+  // chart: (rows, r_to).
+  Matrix Map(Index from, Index to, ConstMatrixRef a) const;
+
+ private:
+  struct Chart {
+    // With the K centroids and then the mean as targets t:
+    Vector squared_gaps;  // (K + 1): |c - t|².
+    Matrix slopes;        // (K + 1, r_k): 2 Φ (c - t).
+    Matrix metric;  // (r_k, r_k): Φ Φᵀ; empty if that is the identity.
+    std::vector<Vector> shifts;     // K of (r_j): (c - c_j) W Φ_jᵀ.
+    std::vector<Matrix> rotations;  // K of (r_k, r_j): Φ W Φ_jᵀ.
+  };
+
+  std::vector<Chart> charts_;
+};
+
+}  // namespace orrery::atlas
+
+#endif  // ORRERY_CORE_ATLAS_SWITCHES_H_
