@@ -1,0 +1,1 @@
+"""Benchmarks of the orrery program. `./run bench --help` lists the parts."""

@@ -1,0 +1,1 @@
+"""What people run today. Each module is a program that prints one JSON object."""
