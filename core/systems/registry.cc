@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/systems/flow_solver.h"
+#include "core/systems/ks_equation.h"
 #include "core/systems/ks_solver.h"
 #include "fmt/format.h"
 
@@ -39,10 +40,11 @@ double ReadTiming(SettingsReader& settings, const Timing& defaults,
   return step;
 }
 
-System Ks(SettingsReader& settings, KsParameters p, double dt) {
-  p.nu1 = settings.Number("nu1", p.nu1, kSmallest, kLargest);
-  p.nu2 = settings.Number("nu2", p.nu2, kSmallest, kLargest);
-  p.grid = settings.Count("grid", p.grid, 4, kLargestGrid);
+System Ks(SettingsReader& settings, double nu1, double nu2, Index grid,
+          double dt) {
+  const KsParameters p{.nu1 = settings.Number("nu1", nu1, kSmallest, kLargest),
+                       .nu2 = settings.Number("nu2", nu2, kSmallest, kLargest),
+                       .grid = settings.Count("grid", grid, 4, kLargestGrid)};
   System system;
   system.layout.shape = {p.grid, p.grid};
   const double step = ReadTiming(
@@ -54,6 +56,7 @@ System Ks(SettingsReader& settings, KsParameters p, double dt) {
       "set substeps above {}, or grid above {} (a smaller nu1 or nu2 needs "
       "more of both)",
       system.substeps, p.grid);
+  system.equation = std::make_shared<KsEquation>(p);
   return system;
 }
 
@@ -102,18 +105,15 @@ struct Entry {
   System (*make)(SettingsReader&);
 };
 
-// clang-format off
 constexpr auto kSystems = std::to_array<Entry>({
-    //                                                   nu1  nu2   grid dt
-    {"ks2d-travelling",     [](auto& s) { return Ks(s, {0.5, 0.35, 32}, 0.1); }},
-    {"ks2d-periodic",       [](auto& s) { return Ks(s, {0.5, 0.2,  32}, 0.01); }},
-    {"ks2d-quasi-periodic", [](auto& s) { return Ks(s, {0.5, 0.1,  32}, 0.01); }},
-    {"ks2d-chaotic-b",      [](auto& s) { return Ks(s, {0.3, 0.1,  64}, 0.01); }},
-    {"ks2d-chaotic",        [](auto& s) { return Ks(s, {0.1, 0.1,  64}, 0.01); }},
+    {"ks2d-travelling", [](auto& s) { return Ks(s, 0.5, 0.35, 32, 0.1); }},
+    {"ks2d-periodic", [](auto& s) { return Ks(s, 0.5, 0.2, 32, 0.01); }},
+    {"ks2d-quasi-periodic", [](auto& s) { return Ks(s, 0.5, 0.1, 32, 0.01); }},
+    {"ks2d-chaotic-b", [](auto& s) { return Ks(s, 0.3, 0.1, 64, 0.01); }},
+    {"ks2d-chaotic", [](auto& s) { return Ks(s, 0.1, 0.1, 64, 0.01); }},
     {"lorenz63", Lorenz63},
     {"rossler", Rossler},
 });
-// clang-format on
 
 }  // namespace
 
@@ -135,6 +135,16 @@ absl::StatusOr<System> MakeSystem(std::string_view name,
   }
   return InvalidArgument("there is no system '{}'; choose one of {}", name,
                          fmt::join(SystemNames(), ", "));
+}
+
+absl::StatusOr<std::shared_ptr<const Equation>> MakeEquation(
+    std::string_view name, const Settings& settings) {
+  ASSIGN_OR_RETURN(const System system, MakeSystem(name, settings));
+  if (system.equation != nullptr) return system.equation;
+  return InvalidArgument(
+      "{} has no equation to project; name one of the ks2d- systems, or learn "
+      "the dynamics from the data",
+      name);
 }
 
 }  // namespace orrery

@@ -11,6 +11,7 @@
 #include "core/base/progress.h"
 #include "core/base/status.h"
 #include "core/data/layout.h"
+#include "core/systems/equation.h"
 
 namespace orrery {
 
@@ -39,6 +40,8 @@ struct System {
   std::function<std::unique_ptr<Solver>()> start;
   // What to change if the run blows up.
   std::string remedy;
+  // Null unless the system can be projected.
+  std::shared_ptr<const Equation> equation;
 };
 
 // Hands `sink` the first `rows` states after the transient, about a megabyte
