@@ -30,12 +30,9 @@ absl::Status InvalidArgument(fmt::format_string<Args...> format,
 
 }  // namespace orrery
 
-#define RETURN_IF_ERROR(expression)                               \
-  do {                                                            \
-    if (absl::Status returned_ = (expression); !returned_.ok()) { \
-      return returned_;                                           \
-    }                                                             \
-  } while (false)
+// The expression may hold a lambda that uses the macro itself.
+#define RETURN_IF_ERROR(expression) \
+  ORRERY_RETURN_IF_ERROR(ORRERY_JOIN(returned_, __COUNTER__), expression)
 
 // ASSIGN_OR_RETURN(auto value, FunctionReturningStatusOr());
 #define ASSIGN_OR_RETURN(target, expression) \
@@ -44,6 +41,10 @@ absl::Status InvalidArgument(fmt::format_string<Args...> format,
 #define ORRERY_JOIN(a, b) ORRERY_JOIN_EXPANDED(a, b)
 #define ORRERY_JOIN_EXPANDED(a, b) a##b
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define ORRERY_RETURN_IF_ERROR(status, expression)                       \
+  do {                                                                   \
+    if (absl::Status status = (expression); !status.ok()) return status; \
+  } while (false)
 #define ORRERY_ASSIGN_OR_RETURN(result, target, expression) \
   auto result = (expression);                               \
   if (!result.ok()) return std::move(result).status();      \
