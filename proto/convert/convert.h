@@ -1,0 +1,42 @@
+// Messages to and from the types of core/. What comes from a message is
+// validated.
+
+#ifndef ORRERY_PROTO_CONVERT_CONVERT_H_
+#define ORRERY_PROTO_CONVERT_CONVERT_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/data/array.h"
+#include "core/data/layout.h"
+#include "core/data/snapshots.h"
+#include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/tensor.pb.h"
+
+namespace orrery {
+
+// The most points that a state may have.
+inline constexpr Index kMaxStatePoints = Index{1} << 28;
+
+using TrajectoryList = google::protobuf::RepeatedPtrField<v1::Trajectory>;
+
+// Text as a message's string field needs it: bytes that are not UTF-8, as in
+// some file names, become U+FFFD.
+std::string ToUtf8(std::string_view text);
+
+v1::Tensor ToProto(const Array& array);
+absl::StatusOr<Array> FromProto(const v1::Tensor& tensor);
+
+// Fails unless the layout's fields agree and are within the limits.
+absl::Status CheckLayout(const StateLayout& layout);
+
+v1::Layout ToProto(const StateLayout& layout);
+absl::StatusOr<StateLayout> FromProto(const v1::Layout& message);
+
+// The length and origin of each trajectory.
+TrajectoryList DescribeTrajectories(const Snapshots& snapshots);
+
+}  // namespace orrery
+
+#endif  // ORRERY_PROTO_CONVERT_CONVERT_H_
