@@ -1,0 +1,9 @@
+#include "server/families/registry.h"
+
+#include "server/families/atlas.h"
+
+namespace orrery {
+
+Families BuiltInFamilies() { return {}; }
+
+}  // namespace orrery

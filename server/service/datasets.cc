@@ -1,0 +1,199 @@
+#include "server/service/datasets.h"
+
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/data/select.h"
+#include "core/formats/open.h"
+#include "proto/convert/convert.h"
+#include "server/service/states.h"
+#include "server/store/names.h"
+#include "server/store/stamps.h"
+
+namespace orrery {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Index kValueBytes = sizeof(double);
+
+absl::Status CheckTrajectoryCount(Index count, const Limits& limits) {
+  if (count <= limits.trajectories) return absl::OkStatus();
+  return InvalidArgument("there are {} trajectories, but the limit is {}",
+                         count, limits.trajectories);
+}
+
+// The data set that a header announces, if it is within the limits.
+absl::StatusOr<v1::Dataset> Announce(const v1::UploadHeader& header,
+                                     const Limits& limits) {
+  if (!header.name().empty()) {
+    RETURN_IF_ERROR(CheckName("data set name", header.name()));
+  }
+  ASSIGN_OR_RETURN(const StateLayout layout, FromProto(header.layout()));
+  RETURN_IF_ERROR(CheckTrajectoryCount(header.trajectories_size(), limits));
+  if (header.trajectories().empty()) {
+    return InvalidArgument("the upload declares no trajectory");
+  }
+  const Index most = limits.upload_bytes / kValueBytes / layout.size();
+  Index snapshots = 0;
+  for (const v1::Trajectory& trajectory : header.trajectories()) {
+    if (trajectory.snapshots() < 1) {
+      return InvalidArgument("a trajectory has {} snapshots, but needs one",
+                             trajectory.snapshots());
+    }
+    if (trajectory.snapshots() > most - snapshots) {
+      return InvalidArgument(
+          "the upload is larger than the limit of {} bytes, which is {} "
+          "snapshots of this size",
+          limits.upload_bytes, most);
+    }
+    if (trajectory.first_row() < 0 || trajectory.row_step() < 0 ||
+        trajectory.row_step() >
+            (INT64_MAX - trajectory.first_row()) / trajectory.snapshots()) {
+      return InvalidArgument("first_row {} and row_step {} give no row numbers",
+                             trajectory.first_row(), trajectory.row_step());
+    }
+    snapshots += trajectory.snapshots();
+  }
+  v1::Dataset dataset;
+  dataset.set_name(header.name());
+  dataset.set_snapshots(snapshots);
+  dataset.set_state_size(layout.size());
+  *dataset.mutable_layout() = header.layout();
+  *dataset.mutable_trajectories() = header.trajectories();
+  dataset.set_created(Now());
+  return dataset;
+}
+
+absl::Status Receive(const Feed<v1::UploadDatasetRequest>& feed, Index declared,
+                     DatasetStore::Draft& draft) {
+  Index received = 0;
+  for (v1::UploadDatasetRequest message; feed(message);) {
+    if (message.has_header()) {
+      return InvalidArgument("only an upload's first message is a header");
+    }
+    received += std::ssize(message.values());
+    if (received > declared) {
+      return InvalidArgument("the upload has more than its declared {} bytes",
+                             declared);
+    }
+    RETURN_IF_ERROR(draft.Append(message.values()));
+  }
+  if (received == declared) return absl::OkStatus();
+  return InvalidArgument("the upload ended after {} of its declared {} bytes",
+                         received, declared);
+}
+
+absl::StatusOr<Snapshots> Select(const Snapshots& data,
+                                 const v1::Selection& selection) {
+  Slice slice;
+  if (!selection.rows().empty()) {
+    ASSIGN_OR_RETURN(slice, ParseSlice(selection.rows()));
+  }
+  StateLayout layout = data.layout();
+  if (selection.has_dt()) layout.dt = selection.dt();
+  if (layout.dt) *layout.dt *= static_cast<double>(slice.step);
+  RETURN_IF_ERROR(CheckLayout(layout));
+  std::vector<Trajectory> trajectories;
+  for (const Trajectory& whole : data.trajectories()) {
+    trajectories.push_back(
+        SelectRows(whole, slice.Within(whole.source->rows()), slice.step));
+  }
+  ASSIGN_OR_RETURN(Snapshots rows, Snapshots::Create(std::move(layout),
+                                                     std::move(trajectories)));
+  if (selection.columns().empty()) return rows;
+  return SelectColumns(
+      rows, {selection.columns().begin(), selection.columns().end()});
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Dataset> Datasets::Upload(
+    const Feed<v1::UploadDatasetRequest>& feed) {
+  v1::UploadDatasetRequest first;
+  if (!feed(first) || !first.has_header()) {
+    return InvalidArgument("an upload's first message must be its header");
+  }
+  ASSIGN_OR_RETURN(v1::Dataset dataset, Announce(first.header(), limits_));
+  DropExpired();
+  ASSIGN_OR_RETURN(const auto draft, store_.Begin(dataset));
+  RETURN_IF_ERROR(Receive(
+      feed, dataset.snapshots() * dataset.state_size() * kValueBytes, *draft));
+  ASSIGN_OR_RETURN(Snapshots snapshots, draft->Read());
+  if (dataset.name().empty()) {
+    // Its file goes with the draft, and its space with the last reader.
+    ASSIGN_OR_RETURN(*dataset.mutable_name(),
+                     AddTemporary(std::move(snapshots)));
+    return dataset;
+  }
+  RETURN_IF_ERROR(snapshots.CheckFinite({0, snapshots.rows()}));
+  RETURN_IF_ERROR(draft->Publish());
+  return dataset;
+}
+
+absl::StatusOr<std::string> Datasets::AddTemporary(Snapshots snapshots) {
+  RETURN_IF_ERROR(CheckLayout(snapshots.layout()));
+  // Random, so that a name from before a restart finds nobody else's data.
+  std::random_device random;
+  std::string name = fmt::format("~{:08x}{:08x}", random(), random());
+  const std::lock_guard lock(mutex_);
+  if (std::ssize(temporaries_) >= limits_.temporary_datasets) {
+    return Error(absl::StatusCode::kResourceExhausted,
+                 "{} temporary data sets are waiting to be used, which is the "
+                 "limit. Use or delete some",
+                 temporaries_.size());
+  }
+  temporaries_.emplace(name,
+                       Temporary{std::move(snapshots),
+                                 Clock::now() + limits_.temporary_lifetime});
+  return name;
+}
+
+absl::StatusOr<Snapshots> Datasets::Take(const std::vector<std::string>& names,
+                                         const v1::Selection& selection) {
+  DropExpired();
+  absl::Status status = CheckTrajectoryCount(std::ssize(names), limits_);
+  std::vector<Snapshots> parts;
+  Index trajectories = 0;
+  for (const std::string& name : names) {
+    if (!status.ok() && !IsTemporary(name)) continue;
+    absl::StatusOr<Snapshots> part =
+        IsTemporary(name) ? TakeTemporary(name) : store_.Open(name);
+    if (part.ok() && !IsTemporary(name)) part = Select(*part, selection);
+    status.Update(part.status());
+    if (!status.ok()) continue;
+    trajectories += std::ssize(part->trajectories());
+    status = CheckTrajectoryCount(trajectories, limits_);
+    parts.push_back(*std::move(part));
+  }
+  RETURN_IF_ERROR(status);
+  if (parts.empty()) return InvalidArgument("the request names no data set");
+  return Join(parts);
+}
+
+absl::Status Datasets::Delete(const std::string& name) {
+  return IsTemporary(name) ? TakeTemporary(name).status() : store_.Delete(name);
+}
+
+absl::StatusOr<Snapshots> Datasets::TakeTemporary(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  auto entry = temporaries_.extract(name);
+  if (entry.empty()) {
+    return Error(absl::StatusCode::kNotFound,
+                 "the temporary data set '{:.100}' was used up or has expired. "
+                 "Upload it again",
+                 name);
+  }
+  return std::move(entry.mapped().snapshots);
+}
+
+void Datasets::DropExpired() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(temporaries_, [now = Clock::now()](const auto& entry) {
+    return entry.second.expiry <= now;
+  });
+}
+
+}  // namespace orrery

@@ -1,0 +1,120 @@
+#include "server/service/fit.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "core/base/status.h"
+#include "core/formats/bytes.h"
+#include "proto/convert/convert.h"
+#include "server/service/models.h"
+#include "server/store/names.h"
+#include "server/store/stamps.h"
+
+namespace orrery {
+namespace {
+
+// The fingerprint reads this many stretches of at most this many values.
+constexpr Index kSamples = 256;
+constexpr Index kSampleValues = 256;
+
+absl::StatusOr<std::string> Fingerprint(const Snapshots& data) {
+  int64_t hash = Checksum(fmt::format("{} {}", data.rows(), data.cols()));
+  const Index width = std::min(kSampleValues, data.cols());
+  Matrix buffer;
+  for (Index i = 0; i < kSamples; ++i) {
+    const Index row = i * (data.rows() - 1) / (kSamples - 1);
+    const Index col = i * (data.cols() - width) / (kSamples - 1);
+    ASSIGN_OR_RETURN(const MatrixView sample,
+                     data.Read({row, row + 1}, {col, col + width}, buffer));
+    hash = Checksum(AsBytes(sample.data(), width), hash);
+  }
+  return fmt::format("{:016x}", static_cast<uint64_t>(hash));
+}
+
+// A retry uploads its data again, under other temporary names.
+RequestKey KeyOf(const v1::FitRequest& request, const Family& family) {
+  if (request.request_id().empty()) return {};
+  std::vector<std::string> names = family.SideDatasets(request);
+  names.insert(names.end(), request.datasets().begin(),
+               request.datasets().end());
+  std::vector<std::pair<std::string, std::string>> blanks;
+  for (const std::string& name : names) {
+    if (IsTemporary(name)) blanks.emplace_back(name, "");
+  }
+  return {request.request_id(),
+          absl::StrReplaceAll(request.SerializeAsString(), blanks)};
+}
+
+// Uses up every temporary data set of the request, even if it fails.
+absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
+                                   const absl::StatusOr<NamedFamily>& family,
+                                   Datasets& datasets) {
+  absl::StatusOr<Snapshots> data =
+      datasets.Take({request.datasets().begin(), request.datasets().end()},
+                    request.selection());
+  RETURN_IF_ERROR(family.status());
+  absl::Status status = data.status();
+  v1::Selection same_rows;
+  same_rows.set_rows(request.selection().rows());
+  std::map<std::string, Snapshots> side_data;
+  for (const std::string& name : family->family->SideDatasets(request)) {
+    absl::StatusOr<Snapshots> side = datasets.Take({name}, same_rows);
+    status.Update(side.status());
+    if (side.ok()) side_data.emplace(name, *std::move(side));
+  }
+  RETURN_IF_ERROR(status);
+  return FitInput{request, *std::move(data), std::move(side_data)};
+}
+
+absl::Status FitAndStore(const NamedFamily& family, const FitInput& input,
+                         ModelStore& store, int64_t job,
+                         const Progress& progress) {
+  ASSIGN_OR_RETURN(FittedModel fitted, family.family->Fit(input, progress));
+  RETURN_IF_ERROR(progress.Report("saving", 0));
+  v1::Model& model = fitted.metadata;
+  model.set_name(input.request.name());
+  model.set_family(family.name);
+  // A warning may quote the name of a file or a column.
+  for (std::string& warning : *model.mutable_warnings()) {
+    warning = ToUtf8(warning);
+  }
+  model.set_state_size(input.data.cols());
+  *model.mutable_layout() = ToProto(input.data.layout());
+  model.set_history(fitted.history);
+  model.set_seed(input.request.seed());
+  v1::TrainingData& data = *model.mutable_data();
+  data.set_snapshots(input.data.rows());
+  *data.mutable_trajectories() = DescribeTrajectories(input.data);
+  ASSIGN_OR_RETURN(*data.mutable_fingerprint(), Fingerprint(input.data));
+  return store.Add(std::move(model), fitted.arrays, job).status();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
+                                  const Families& families, Datasets& datasets,
+                                  Store& store, JobQueue& jobs) {
+  const absl::StatusOr<NamedFamily> family =
+      FindFamily(families, request, "family");
+  absl::StatusOr<FitInput> input = TakeInput(request, family, datasets);
+  RETURN_IF_ERROR(family.status());
+  RETURN_IF_ERROR(CheckName("model name", request.name()));
+
+  // A retry may name temporary data sets that the first try used up.
+  const RequestKey key = KeyOf(request, *family->family);
+  ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
+                   store.jobs().FindEarlier(key));
+  if (earlier) return *earlier;
+
+  RETURN_IF_ERROR(input.status());
+  RETURN_IF_ERROR(family->family->Validate(*input));
+  return jobs.Submit(
+      fmt::format("fit {} {}", family->name, request.name()), key,
+      [&store, chosen = *family, taken = *std::move(input)](
+          int64_t job, const Progress& progress) {
+        return FitAndStore(chosen, taken, store.models(), job, progress);
+      });
+}
+
+}  // namespace orrery

@@ -1,0 +1,118 @@
+#include "server/service/job_queue.h"
+
+#include <chrono>
+#include <utility>
+
+#include "core/base/status.h"
+#include "server/store/errors.h"
+
+namespace orrery {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// How often a job trades its progress for word of a cancellation, and how
+// often watchers hear of it. They hear at once of its end in this process.
+constexpr auto kReportInterval = std::chrono::milliseconds(100);
+
+absl::Status Stopped() { return absl::UnavailableError("the server stopped"); }
+
+}  // namespace
+
+absl::StatusOr<v1::Job> JobQueue::Submit(const std::string& description,
+                                         const RequestKey& key, Work work) {
+  const std::lock_guard lock(mutex_);
+  if (stopping_) return Stopped();
+  if (std::ssize(tasks_) >= limits_.queued_jobs) {
+    return Error(absl::StatusCode::kResourceExhausted,
+                 "{} jobs are waiting, which is the limit. Try again later",
+                 tasks_.size());
+  }
+  if (std::ssize(workers_) < limits_.running_jobs) {
+    workers_.emplace_back([this] { RunTasks(); });
+  }
+  ASSIGN_OR_RETURN(const JobStore::Created created,
+                   store_.Create(description, key));
+  if (created.is_new) {
+    tasks_.push_back({created.job.id(), std::move(work)});
+    changed_.notify_all();
+  }
+  return created.job;
+}
+
+absl::Status JobQueue::Watch(int64_t id, const Sink<v1::Job>& sink) {
+  std::unique_lock lock(mutex_);
+  while (!unrecorded_.contains(id)) {
+    const int64_t ended = ended_;
+    lock.unlock();
+    ASSIGN_OR_RETURN(const v1::Job job, store_.Get(id));
+    RETURN_IF_ERROR(sink(job));
+    if (HasEnded(job)) return absl::OkStatus();
+    lock.lock();
+    changed_.wait_for(lock, kReportInterval, [&] { return ended_ != ended; });
+  }
+  return unrecorded_[id];
+}
+
+void JobQueue::Stop() {
+  std::vector<std::thread> workers;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    workers.swap(workers_);
+  }
+  changed_.notify_all();
+  for (std::thread& worker : workers) worker.join();
+  for (const int64_t id : std::exchange(rejected_, {})) {
+    store_.Forget(id).IgnoreError();
+  }
+}
+
+void JobQueue::RunTasks() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
+    if (tasks_.empty()) return;
+    Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+
+    const absl::Status outcome = Guarded([&] { return Run(task); });
+    const absl::Status recorded = store_.End(task.id, outcome);
+
+    lock.lock();
+    if (!recorded.ok()) unrecorded_[task.id] = recorded;
+    if (forget_rejected_ && absl::IsInvalidArgument(outcome)) {
+      rejected_.push_back(task.id);
+    }
+    ++ended_;
+    changed_.notify_all();
+    // Unmapping a large data set takes a while, and nobody should wait for it.
+    lock.unlock();
+    task.work = nullptr;
+    lock.lock();
+  }
+}
+
+absl::Status JobQueue::Run(const Task& task) {
+  if (stopping_) return Stopped();
+  RETURN_IF_ERROR(store_.Report(task.id, "starting", 0));
+  std::atomic<bool> cancelled = false;
+  std::atomic<Clock::time_point> due = Clock::now() + kReportInterval;
+  const Progress progress([&](std::string_view stage, double fraction) {
+    const Clock::time_point now = Clock::now();
+    // Of the threads that find a report due, one makes it.
+    Clock::time_point was_due = due;
+    if (now >= was_due &&
+        due.compare_exchange_strong(was_due, now + kReportInterval) &&
+        absl::IsCancelled(store_.Report(task.id, stage, fraction))) {
+      cancelled = true;
+    }
+    return !cancelled && !stopping_;
+  });
+  const absl::Status outcome = task.work(task.id, progress);
+  return absl::IsCancelled(outcome) && stopping_ && !cancelled ? Stopped()
+                                                               : outcome;
+}
+
+}  // namespace orrery

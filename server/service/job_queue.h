@@ -1,0 +1,72 @@
+#ifndef ORRERY_SERVER_SERVICE_JOB_QUEUE_H_
+#define ORRERY_SERVER_SERVICE_JOB_QUEUE_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/progress.h"
+#include "proto/wire/stream.h"
+#include "server/service/limits.h"
+#include "server/store/jobs.h"
+
+namespace orrery {
+
+// Runs this process's jobs, a few at a time and in the order they came. It
+// knows nothing of what they do.
+class JobQueue {
+ public:
+  // Gets its job's id. Its status becomes the job's outcome.
+  using Work = std::function<absl::Status(int64_t job, const Progress&)>;
+
+  // With `forget_rejected`, the jobs whose input was invalid are removed from
+  // the store when the queue stops.
+  JobQueue(JobStore& store, const Limits& limits, bool forget_rejected)
+      : store_(store), limits_(limits), forget_rejected_(forget_rejected) {}
+  ~JobQueue() { Stop(); }
+
+  absl::StatusOr<v1::Job> Submit(const std::string& description,
+                                 const RequestKey& key, Work work);
+
+  // Sends a job of any process until it has ended.
+  absl::Status Watch(int64_t id, const Sink<v1::Job>& sink);
+
+  // Ends every job of this process, and refuses new ones.
+  void Stop();
+
+ private:
+  struct Task {
+    int64_t id;
+    Work work;
+  };
+
+  void RunTasks();
+  absl::Status Run(const Task& task);
+
+  JobStore& store_;
+  const Limits& limits_;
+  const bool forget_rejected_;
+  std::atomic<bool> stopping_ = false;
+
+  // Guards all below. `changed_` tells of a new task, an end, or the stop.
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Task> tasks_;
+  std::vector<std::thread> workers_;
+  int64_t ended_ = 0;
+  std::vector<int64_t> rejected_;
+  // Why a job's end could not be recorded, as on a full disk.
+  std::map<int64_t, absl::Status> unrecorded_;
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_SERVICE_JOB_QUEUE_H_

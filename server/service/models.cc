@@ -1,0 +1,80 @@
+#include "server/service/models.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "fmt/format.h"
+#include "proto/convert/convert.h"
+#include "server/store/names.h"
+
+namespace orrery {
+
+absl::StatusOr<NamedFamily> FindFamily(const Families& families,
+                                       const google::protobuf::Message& message,
+                                       const std::string& oneof) {
+  const auto* field = message.GetReflection()->GetOneofFieldDescriptor(
+      message, message.GetDescriptor()->FindOneofByName(oneof));
+  const auto found = families.find(field == nullptr ? "" : field->name());
+  if (found != families.end()) {
+    return NamedFamily{found->first, found->second.get()};
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, family] : families) names.push_back(name);
+  return InvalidArgument("the {} must name a model family: {}",
+                         message.GetDescriptor()->name(),
+                         fmt::join(names, ", "));
+}
+
+absl::StatusOr<ServedModel> LoadModel(const Families& families,
+                                      const v1::Model& metadata,
+                                      const NamedArrays& arrays) {
+  ASSIGN_OR_RETURN(const NamedFamily found,
+                   FindFamily(families, metadata, "details"));
+  ServedModel served;
+  served.name = VersionName(metadata.name(), metadata.version());
+  ASSIGN_OR_RETURN(served.layout, FromProto(metadata.layout()));
+  ASSIGN_OR_RETURN(served.model, found.family->Load(metadata, arrays));
+  if (served.model->state_size() != served.layout.size()) {
+    return InvalidArgument(
+        "the model's arrays are for states of {} values, but its layout has {}",
+        served.model->state_size(), served.layout.size());
+  }
+  return served;
+}
+
+absl::StatusOr<std::shared_ptr<const ServedModel>> ModelCache::Get(
+    const std::string& reference) {
+  ASSIGN_OR_RETURN(const int64_t id, store_.Resolve(reference));
+  if (auto cached = Find(id)) return cached;
+  const std::lock_guard loading(load_mutex_);
+  if (auto cached = Find(id)) return cached;
+  ASSIGN_OR_RETURN(const StoredModel stored, store_.Load(reference));
+  ASSIGN_OR_RETURN(ServedModel served,
+                   LoadModel(families_, stored.metadata, stored.arrays));
+  auto model = std::make_shared<const ServedModel>(std::move(served));
+  Insert({stored.id, stored.metadata.bytes(), model});
+  return model;
+}
+
+std::shared_ptr<const ServedModel> ModelCache::Find(int64_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(entries_, id, &Entry::id);
+  if (found == entries_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, found);
+  return found->model;
+}
+
+void ModelCache::Insert(Entry entry) {
+  std::list<Entry> evicted;  // Freed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  int64_t bytes = entry.bytes;
+  const auto first_past_limit =
+      std::ranges::find_if(entries_, [&](const Entry& kept) {
+        return (bytes += kept.bytes) > limits_.cache_bytes;
+      });
+  evicted.splice(evicted.end(), entries_, first_past_limit, entries_.end());
+  entries_.push_front(std::move(entry));
+}
+
+}  // namespace orrery

@@ -1,0 +1,72 @@
+#ifndef ORRERY_SERVER_SERVICE_MODELS_H_
+#define ORRERY_SERVER_SERVICE_MODELS_H_
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/families/registry.h"
+#include "server/service/limits.h"
+#include "server/store/models.h"
+
+namespace orrery {
+
+// A loaded version. Holding it keeps it usable, even if it is deleted.
+struct ServedModel {
+  // NAME@VERSION.
+  std::string name;
+  StateLayout layout;
+  std::unique_ptr<const LoadedModel> model;
+};
+
+struct NamedFamily {
+  std::string name;
+  const Family* family;
+};
+
+// The family whose field is set in a message's oneof.
+absl::StatusOr<NamedFamily> FindFamily(const Families& families,
+                                       const google::protobuf::Message& message,
+                                       const std::string& oneof);
+
+// Fails unless the metadata and the arrays make a model together.
+absl::StatusOr<ServedModel> LoadModel(const Families& families,
+                                      const v1::Model& metadata,
+                                      const NamedArrays& arrays);
+
+// Keeps the models that were used last in memory.
+class ModelCache {
+ public:
+  ModelCache(ModelStore& store, const Families& families, const Limits& limits)
+      : store_(store), families_(families), limits_(limits) {}
+
+  // Asks the store each time what `reference` means, so it follows what other
+  // processes do.
+  absl::StatusOr<std::shared_ptr<const ServedModel>> Get(
+      const std::string& reference);
+
+ private:
+  struct Entry {
+    int64_t id;
+    int64_t bytes;
+    std::shared_ptr<const ServedModel> model;
+  };
+
+  std::shared_ptr<const ServedModel> Find(int64_t id);
+  void Insert(Entry entry);
+
+  ModelStore& store_;
+  const Families& families_;
+  const Limits& limits_;
+  // Held through a load, so that many first calls make one copy.
+  std::mutex load_mutex_;
+  std::mutex mutex_;
+  std::list<Entry> entries_;  // Last used first. Guarded by mutex_.
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_SERVICE_MODELS_H_

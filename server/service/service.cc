@@ -1,0 +1,163 @@
+#include "server/service/service.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "server/service/fit.h"
+#include "server/service/states.h"
+#include "server/service/transfer.h"
+#include "server/service/verbs.h"
+#include "server/store/errors.h"
+
+namespace orrery {
+namespace {
+
+// Ends a verb's stream with its summary.
+template <typename Response, typename Summary>
+absl::Status SendSummary(absl::StatusOr<Summary> summary,
+                         const Sink<Response>& sink) {
+  Response response;
+  ASSIGN_OR_RETURN(*response.mutable_summary(), std::move(summary));
+  return sink(std::move(response));
+}
+
+}  // namespace
+
+Service::Service(Store& store, ServiceOptions options)
+    : options_(std::move(options)),
+      store_(store),
+      datasets_(store.datasets(), options_.limits),
+      cache_(store.models(), options_.families, options_.limits),
+      jobs_(store.jobs(), options_.limits, options_.embedded) {}
+
+absl::StatusOr<std::string> Service::Lend(Snapshots snapshots) {
+  return Guarded([&] { return datasets_.AddTemporary(std::move(snapshots)); });
+}
+
+absl::StatusOr<v1::Dataset> Service::UploadDataset(
+    const Feed<v1::UploadDatasetRequest>& feed) {
+  return Guarded([&] { return datasets_.Upload(feed); });
+}
+
+absl::StatusOr<v1::Dataset> Service::GetDataset(
+    const v1::GetDatasetRequest& request) {
+  return Guarded([&] { return store_.datasets().Get(request.name()); });
+}
+
+absl::StatusOr<v1::ListDatasetsResponse> Service::ListDatasets(
+    const v1::ListDatasetsRequest& request) {
+  return Guarded([&] { return store_.datasets().List(request); });
+}
+
+absl::StatusOr<v1::DeleteDatasetResponse> Service::DeleteDataset(
+    const v1::DeleteDatasetRequest& request) {
+  return Guarded([&]() -> absl::StatusOr<v1::DeleteDatasetResponse> {
+    RETURN_IF_ERROR(datasets_.Delete(request.name()));
+    v1::DeleteDatasetResponse response;
+    response.add_deleted(request.name());
+    return response;
+  });
+}
+
+absl::StatusOr<v1::Job> Service::Fit(const v1::FitRequest& request) {
+  return Guarded([&] {
+    return SubmitFit(request, options_.families, datasets_, store_, jobs_);
+  });
+}
+
+absl::StatusOr<v1::Job> Service::GetJob(const v1::GetJobRequest& request) {
+  return Guarded([&] { return store_.jobs().Get(request.id()); });
+}
+
+absl::Status Service::WatchJob(const v1::WatchJobRequest& request,
+                               const Sink<v1::Job>& sink) {
+  return Guarded([&] { return jobs_.Watch(request.id(), sink); });
+}
+
+absl::StatusOr<v1::ListJobsResponse> Service::ListJobs(
+    const v1::ListJobsRequest& request) {
+  return Guarded([&] { return store_.jobs().List(request); });
+}
+
+absl::StatusOr<v1::Job> Service::CancelJob(
+    const v1::CancelJobRequest& request) {
+  return Guarded([&] { return store_.jobs().Cancel(request.id()); });
+}
+
+absl::StatusOr<v1::Model> Service::GetModel(
+    const v1::GetModelRequest& request) {
+  return Guarded([&] { return store_.models().Get(request.model()); });
+}
+
+absl::StatusOr<v1::ListModelsResponse> Service::ListModels(
+    const v1::ListModelsRequest& request) {
+  return Guarded([&] { return store_.models().List(request); });
+}
+
+absl::StatusOr<v1::DeleteModelResponse> Service::DeleteModel(
+    const v1::DeleteModelRequest& request) {
+  return Guarded([&] { return store_.models().Delete(request); });
+}
+
+absl::StatusOr<v1::Model> Service::SetAlias(
+    const v1::SetAliasRequest& request) {
+  return Guarded([&] { return store_.models().SetAlias(request); });
+}
+
+absl::Status Service::ExportModel(const v1::ExportModelRequest& request,
+                                  const Sink<v1::ModelPart>& sink) {
+  return Guarded([&] { return Export(store_.models(), request, sink); });
+}
+
+absl::StatusOr<v1::Model> Service::ImportModel(
+    const Feed<v1::ModelPart>& feed) {
+  return Guarded([&] {
+    return Import(store_.models(), options_.families, options_.limits, feed);
+  });
+}
+
+template <typename Request>
+absl::StatusOr<Service::Subject> Service::Prepare(const Request& request,
+                                                  const v1::Tensor* states) {
+  // First, so that temporary data sets are used up whatever fails.
+  absl::StatusOr<Snapshots> data =
+      datasets_.Take({request.datasets().begin(), request.datasets().end()},
+                     request.selection());
+  ASSIGN_OR_RETURN(auto served, cache_.Get(request.model()));
+  if ((states == nullptr) == request.datasets().empty()) {
+    return InvalidArgument("give either inline states or data sets");
+  }
+  if (states != nullptr) {
+    data = ReadStates(*states, served->layout, served->name);
+  } else if (data.ok()) {
+    data = Conform(*data, served->layout, served->name);
+  }
+  RETURN_IF_ERROR(data.status());
+  return Subject{std::move(served), *std::move(data)};
+}
+
+absl::Status Service::Project(const v1::ProjectRequest& request,
+                              const Sink<v1::ProjectResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(
+        const Subject subject,
+        Prepare(request, request.has_states() ? &request.states() : nullptr));
+    return SendSummary(
+        RunProject(*subject.served, subject.data, request, ArraysTo(sink)),
+        sink);
+  });
+}
+
+absl::Status Service::Forecast(const v1::ForecastRequest& request,
+                               const Sink<v1::ForecastResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(
+        const Subject subject,
+        Prepare(request, request.has_initial() ? &request.initial() : nullptr));
+    return SendSummary(RunForecast(*subject.served, subject.data, request,
+                                   options_.limits, ArraysTo(sink)),
+                       sink);
+  });
+}
+
+}  // namespace orrery

@@ -1,0 +1,99 @@
+// Orrery's operations, apart from any transport. orrery.proto documents them.
+
+#ifndef ORRERY_SERVER_SERVICE_SERVICE_H_
+#define ORRERY_SERVER_SERVICE_SERVICE_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/job.pb.h"
+#include "orrery/v1/model.pb.h"
+#include "orrery/v1/run.pb.h"
+#include "proto/wire/stream.h"
+#include "server/families/registry.h"
+#include "server/service/datasets.h"
+#include "server/service/job_queue.h"
+#include "server/service/limits.h"
+#include "server/service/models.h"
+#include "server/store/store.h"
+
+namespace orrery {
+
+struct ServiceOptions {
+  Families families = BuiltInFamilies();
+  Limits limits = {};
+  // Set when the service lives for one command. Its user sees a rejection at
+  // once, so a job with invalid input leaves no record.
+  bool embedded = false;
+};
+
+// Safe to call from many threads. Requests are not trusted, and no method
+// throws. Checking a caller's token is the transport's part: see token.h.
+class Service {
+ public:
+  // The store must outlive the service.
+  explicit Service(Store& store, ServiceOptions options = {});
+
+  // Ends this process's jobs, and refuses new ones.
+  void StopJobs() { jobs_.Stop(); }
+
+  // For a caller in this process: returns the name of a temporary data set
+  // that reads `snapshots` in place. No transport offers it.
+  absl::StatusOr<std::string> Lend(Snapshots snapshots);
+
+  absl::StatusOr<v1::Dataset> UploadDataset(
+      const Feed<v1::UploadDatasetRequest>& feed);
+  absl::StatusOr<v1::Dataset> GetDataset(const v1::GetDatasetRequest& request);
+  absl::StatusOr<v1::ListDatasetsResponse> ListDatasets(
+      const v1::ListDatasetsRequest& request);
+  absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
+      const v1::DeleteDatasetRequest& request);
+
+  absl::StatusOr<v1::Job> Fit(const v1::FitRequest& request);
+  absl::StatusOr<v1::Job> GetJob(const v1::GetJobRequest& request);
+  absl::Status WatchJob(const v1::WatchJobRequest& request,
+                        const Sink<v1::Job>& sink);
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(
+      const v1::ListJobsRequest& request);
+  absl::StatusOr<v1::Job> CancelJob(const v1::CancelJobRequest& request);
+
+  absl::StatusOr<v1::Model> GetModel(const v1::GetModelRequest& request);
+  absl::StatusOr<v1::ListModelsResponse> ListModels(
+      const v1::ListModelsRequest& request);
+  absl::StatusOr<v1::DeleteModelResponse> DeleteModel(
+      const v1::DeleteModelRequest& request);
+  absl::StatusOr<v1::Model> SetAlias(const v1::SetAliasRequest& request);
+  absl::Status ExportModel(const v1::ExportModelRequest& request,
+                           const Sink<v1::ModelPart>& sink);
+  absl::StatusOr<v1::Model> ImportModel(const Feed<v1::ModelPart>& feed);
+
+  absl::Status Project(const v1::ProjectRequest& request,
+                       const Sink<v1::ProjectResponse>& sink);
+  absl::Status Forecast(const v1::ForecastRequest& request,
+                        const Sink<v1::ForecastResponse>& sink);
+
+ private:
+  // A model, and states that conform to it.
+  struct Subject {
+    std::shared_ptr<const ServedModel> served;
+    Snapshots data;
+  };
+
+  // For a request with `model`, `datasets` and `selection`. `states` is its
+  // inline tensor, or null.
+  template <typename Request>
+  absl::StatusOr<Subject> Prepare(const Request& request,
+                                  const v1::Tensor* states);
+
+  const ServiceOptions options_;
+  Store& store_;
+  Datasets datasets_;
+  ModelCache cache_;
+  JobQueue jobs_;  // Last, as its jobs use the rest.
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_SERVICE_SERVICE_H_

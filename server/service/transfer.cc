@@ -1,0 +1,87 @@
+#include "server/service/transfer.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "proto/convert/convert.h"
+#include "proto/wire/tensor.h"
+#include "server/service/models.h"
+#include "server/store/names.h"
+
+namespace orrery {
+namespace {
+
+absl::StatusOr<NamedArrays> ReceiveArrays(const Feed<v1::ModelPart>& feed,
+                                          int64_t declared,
+                                          const Limits& limits) {
+  if (declared > limits.import_bytes) {
+    return InvalidArgument("the model has {} bytes, but the limit is {}",
+                           declared, limits.import_bytes);
+  }
+  NamedArrays arrays;
+  TensorJoiner joiner(
+      [&](const std::string& name, const v1::Tensor& tensor) -> absl::Status {
+        RETURN_IF_ERROR(CheckName("array name", name));
+        if (arrays.contains(name)) {
+          return InvalidArgument("the array '{}' comes twice", name);
+        }
+        if (std::ssize(arrays) == limits.import_arrays) {
+          return InvalidArgument("a model may have at most {} arrays",
+                                 limits.import_arrays);
+        }
+        ASSIGN_OR_RETURN(arrays[name], FromProto(tensor));
+        return absl::OkStatus();
+      });
+  int64_t received = 0;
+  for (v1::ModelPart part; feed(part);) {
+    received += std::ssize(part.array().tensor().data());
+    if (received > declared) break;
+    RETURN_IF_ERROR(joiner.Add(std::move(*part.mutable_array())));
+  }
+  // A stream that broke between two arrays could pass for a simpler model.
+  if (received != declared) {
+    return InvalidArgument(
+        "the model declares {} bytes of arrays, but {}{} arrived", declared,
+        received > declared ? "at least " : "", received);
+  }
+  RETURN_IF_ERROR(joiner.Finish());
+  return arrays;
+}
+
+}  // namespace
+
+absl::Status Export(ModelStore& store, const v1::ExportModelRequest& request,
+                    const Sink<v1::ModelPart>& sink) {
+  ASSIGN_OR_RETURN(StoredModel model, store.Load(request.model()));
+  v1::ModelPart first;
+  *first.mutable_model() = std::move(model.metadata);
+  RETURN_IF_ERROR(sink(std::move(first)));
+  const TensorSink send = ArraysTo(sink);
+  for (auto& [name, array] : model.arrays) {
+    RETURN_IF_ERROR(send(name, ToProto(std::exchange(array, {}))));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Model> Import(ModelStore& store, const Families& families,
+                                 const Limits& limits,
+                                 const Feed<v1::ModelPart>& feed) {
+  v1::ModelPart first;
+  if (!feed(first) || !first.has_model()) {
+    return InvalidArgument("an import's first message must be the model");
+  }
+  v1::Model& metadata = *first.mutable_model();
+  RETURN_IF_ERROR(CheckName("model name", metadata.name()));
+  ASSIGN_OR_RETURN(const NamedFamily family,
+                   FindFamily(families, metadata, "details"));
+  ASSIGN_OR_RETURN(const NamedArrays arrays,
+                   ReceiveArrays(feed, metadata.bytes(), limits));
+  ASSIGN_OR_RETURN(const ServedModel served,
+                   LoadModel(families, metadata, arrays));
+  metadata.set_family(family.name);
+  metadata.set_state_size(served.model->state_size());
+  metadata.set_history(served.model->history());
+  return store.Add(std::move(metadata), arrays);
+}
+
+}  // namespace orrery

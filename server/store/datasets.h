@@ -1,0 +1,80 @@
+#ifndef ORRERY_SERVER_STORE_DATASETS_H_
+#define ORRERY_SERVER_STORE_DATASETS_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "core/data/snapshots.h"
+#include "orrery/v1/dataset.pb.h"
+#include "server/store/file.h"
+
+namespace orrery {
+
+class Database;
+class Lease;
+
+// Data sets: each an immutable .npy file (snapshots, state_size) in one folder,
+// named by its row in the database.
+class DatasetStore {
+ public:
+  // A data set's file while it is written. It is removed when the draft is
+  // destroyed, unless it was published.
+  class Draft {
+   public:
+    ~Draft();
+
+    // Adds float64 values.
+    absl::Status Append(std::string_view bytes) { return file_->Append(bytes); }
+    // Maps the whole file. The snapshots stay readable after its removal.
+    absl::StatusOr<Snapshots> Read() const;
+    // Makes it visible under its name, unless that is taken.
+    absl::Status Publish();
+
+   private:
+    friend class DatasetStore;
+    Draft(DatasetStore& store, int64_t id, v1::Dataset metadata)
+        : store_(store), id_(id), metadata_(std::move(metadata)) {}
+
+    DatasetStore& store_;
+    int64_t id_;
+    v1::Dataset metadata_;
+    std::optional<File> file_;
+    bool published_ = false;
+  };
+
+  DatasetStore(std::filesystem::path folder, Database& database,
+               const Lease& lease)
+      : folder_(std::move(folder)), database_(database), lease_(lease) {}
+
+  // Fails at once if the name is taken or the disk has no room.
+  absl::StatusOr<std::unique_ptr<Draft>> Begin(const v1::Dataset& metadata);
+
+  absl::StatusOr<v1::Dataset> Get(const std::string& name);
+  // The snapshots stay readable if the data set is deleted.
+  absl::StatusOr<Snapshots> Open(const std::string& name);
+  absl::StatusOr<v1::ListDatasetsResponse> List(
+      const v1::ListDatasetsRequest& request);
+  absl::Status Delete(const std::string& name);
+
+  // Removes the files that dead processes were writing or removing.
+  absl::Status Reclaim();
+
+ private:
+  std::filesystem::path PathOf(int64_t id) const;
+  absl::StatusOr<Snapshots> Map(int64_t id, const v1::Dataset& metadata) const;
+  absl::Status Remove(int64_t id);
+
+  const std::filesystem::path folder_;
+  Database& database_;
+  const Lease& lease_;
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_STORE_DATASETS_H_

@@ -1,0 +1,263 @@
+#include "server/store/models.h"
+
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "core/base/status.h"
+#include "server/store/contents.h"
+#include "server/store/database.h"
+#include "server/store/jobs.h"
+#include "server/store/lease.h"
+#include "server/store/names.h"
+#include "server/store/stamps.h"
+
+namespace orrery {
+namespace {
+
+using absl::StatusCode;
+
+// The content that a reference means.
+absl::StatusOr<int64_t> Find(SQLite::Database& db, const std::string& text) {
+  ASSIGN_OR_RETURN(const ModelReference reference, ModelReference::Parse(text));
+  const std::string& name = reference.name;
+  Query newest(db,
+               "SELECT content, version FROM versions WHERE name = ?"
+               " ORDER BY version DESC LIMIT 1",
+               name);
+  if (!newest.Next()) {
+    return Error(StatusCode::kNotFound,
+                 "there is no model '{}'; `orrery list` shows them all", name);
+  }
+  if (reference.version) {
+    Query row(db, "SELECT content FROM versions WHERE name = ? AND version = ?",
+              name, *reference.version);
+    if (row.Next()) return row.Integer(0);
+    return Error(StatusCode::kNotFound,
+                 "the model '{}' has no version {}; its newest is {}", name,
+                 *reference.version, newest.Integer(1));
+  }
+  if (reference.alias.empty()) return newest.Integer(0);
+  Query row(db,
+            "SELECT content FROM aliases JOIN versions USING (name, version)"
+            " WHERE name = ? AND alias = ?",
+            name, reference.alias);
+  if (row.Next()) return row.Integer(0);
+  return Error(StatusCode::kNotFound, "the model '{}' has no alias '{}'", name,
+               reference.alias);
+}
+
+// A version's metadata. If that is corrupt, `model` gets only its name, number
+// and aliases, which is enough to list and delete it.
+absl::Status ReadVersion(SQLite::Database& db, int64_t content,
+                         v1::Model& model) {
+  Query row(db,
+            "SELECT name, version, checksum, metadata FROM versions"
+            " WHERE content = ?",
+            content);
+  row.Next();
+  const bool sound =
+      Checksum(row.Bytes(3)) == row.Integer(2) && row.Parse(3, model).ok();
+  model.set_name(row.Text(0));
+  model.set_version(row.Integer(1));
+  Query alias(db,
+              "SELECT alias FROM aliases WHERE name = ? AND version = ?"
+              " ORDER BY alias",
+              model.name(), model.version());
+  while (alias.Next()) model.add_aliases(alias.Text(0));
+  if (sound) return absl::OkStatus();
+  return Error(StatusCode::kDataLoss,
+               "the stored model {} is corrupt: its checksum differs. Fit or "
+               "import it again",
+               VersionName(model.name(), model.version()));
+}
+
+void Publish(SQLite::Database& db, int64_t content, v1::Model& model) {
+  Query next(db,
+             "INSERT INTO models VALUES (?, 1) ON CONFLICT DO UPDATE"
+             " SET last_version = last_version + 1 RETURNING last_version",
+             model.name());
+  next.Next();
+  model.set_version(next.Integer(0));
+  const std::string bytes = model.SerializeAsString();
+  Query(db, "INSERT INTO versions VALUES (?, ?, ?, ?, ?)", model.name(),
+        model.version(), content, Checksum(bytes), Blob{bytes})
+      .exec();
+  Query(db, "UPDATE contents SET owner = NULL WHERE id = ?", content).exec();
+}
+
+// Leaves out what may be large.
+void Shorten(v1::Model& model) {
+  model.clear_details();
+  model.clear_data();
+  model.mutable_layout()->clear_names();
+  model.mutable_layout()->clear_masked();
+}
+
+absl::StatusOr<std::vector<int64_t>> ChooseToDelete(
+    SQLite::Database& db, const v1::DeleteModelRequest& request) {
+  ASSIGN_OR_RETURN(const int64_t named, Find(db, request.model()));
+  const bool one_version = request.model().find('@') != std::string::npos;
+  if (one_version && request.all()) {
+    return InvalidArgument("{} is one version; --all takes a name alone",
+                           request.model());
+  }
+  if (one_version) return std::vector{named};
+  if (!request.all()) {
+    return InvalidArgument(
+        "say which version to delete, as {}@VERSION, or pass --all",
+        request.model());
+  }
+  std::vector<int64_t> contents;
+  Query row(db, "SELECT content FROM versions WHERE name = ? ORDER BY version",
+            request.model());
+  while (row.Next()) contents.push_back(row.Integer(0));
+  return contents;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Model> ModelStore::Add(v1::Model metadata,
+                                          const NamedArrays& arrays,
+                                          std::optional<int64_t> job) {
+  RETURN_IF_ERROR(CheckName("model name", metadata.name()));
+  int64_t content = 0;
+  RETURN_IF_ERROR(database_.Write(Survives::kCrash, [&](SQLite::Database& db) {
+    Query(db, "INSERT INTO contents (owner) VALUES (?)", lease_.id()).exec();
+    content = db.getLastInsertRowid();
+    return absl::OkStatus();
+  }));
+  // What cannot be removed now is reclaimed once this process has ended.
+  absl::Cleanup undo = [&] { RemoveContent(database_, content).IgnoreError(); };
+
+  ASSIGN_OR_RETURN(const int64_t bytes,
+                   WriteContent(database_, content, arrays));
+  metadata.set_bytes(bytes);
+  metadata.set_created(Now());
+  metadata.clear_aliases();
+  RETURN_IF_ERROR(
+      database_.Write(Survives::kPowerCut, [&](SQLite::Database& db) {
+        Publish(db, content, metadata);
+        if (!job) return absl::OkStatus();
+        return JobStore::Succeed(
+            db, *job, VersionName(metadata.name(), metadata.version()));
+      }));
+  std::move(undo).Cancel();
+  return metadata;
+}
+
+absl::StatusOr<int64_t> ModelStore::Resolve(const std::string& reference) {
+  int64_t id = 0;
+  RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(id, Find(db, reference));
+    return absl::OkStatus();
+  }));
+  return id;
+}
+
+absl::StatusOr<v1::Model> ModelStore::Get(const std::string& reference) {
+  v1::Model model;
+  RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(const int64_t content, Find(db, reference));
+    return ReadVersion(db, content, model);
+  }));
+  return model;
+}
+
+absl::StatusOr<StoredModel> ModelStore::Load(const std::string& reference) {
+  StoredModel model;
+  RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(model.id, Find(db, reference));
+    RETURN_IF_ERROR(ReadVersion(db, model.id, model.metadata));
+    ASSIGN_OR_RETURN(model.arrays, ReadContent(db, model.id));
+    return absl::OkStatus();
+  }));
+  return model;
+}
+
+absl::StatusOr<v1::ListModelsResponse> ModelStore::List(
+    const v1::ListModelsRequest& request) {
+  ASSIGN_OR_RETURN(const int64_t size, PageSize(request.page_size()));
+  ModelReference first;
+  if (!request.page_token().empty()) {
+    ASSIGN_OR_RETURN(first, ModelReference::Parse(request.page_token()));
+  }
+  v1::ListModelsResponse page;
+  RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) {
+    Query row(db,
+              "SELECT content, name, version FROM versions"
+              " WHERE (name, version) >= (?, ?) ORDER BY name, version",
+              first.name, first.version.value_or(0));
+    while (row.Next()) {
+      if (page.models_size() == size) {
+        page.set_next_page_token(VersionName(row.Text(1), row.Integer(2)));
+        break;
+      }
+      v1::Model model;
+      const absl::Status read = ReadVersion(db, row.Integer(0), model);
+      if (!read.ok()) model.add_warnings(std::string(read.message()));
+      Shorten(model);
+      *page.add_models() = model;
+    }
+    return absl::OkStatus();
+  }));
+  return page;
+}
+
+absl::StatusOr<v1::Model> ModelStore::SetAlias(
+    const v1::SetAliasRequest& request) {
+  RETURN_IF_ERROR(CheckName("alias", request.alias()));
+  v1::Model model;
+  const auto set = [&](SQLite::Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(const int64_t content, Find(db, request.model()));
+    Query(db,
+          "REPLACE INTO aliases SELECT name, ?, version FROM versions"
+          " WHERE content = ?",
+          request.alias(), content)
+        .exec();
+    return ReadVersion(db, content, model);
+  };
+  RETURN_IF_ERROR(database_.Write(Survives::kPowerCut, set));
+  return model;
+}
+
+absl::StatusOr<v1::DeleteModelResponse> ModelStore::Delete(
+    const v1::DeleteModelRequest& request) {
+  v1::DeleteModelResponse response;
+  std::vector<int64_t> contents;
+  const auto unpublish = [&](SQLite::Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(contents, ChooseToDelete(db, request));
+    for (const int64_t content : contents) {
+      v1::Model model;
+      ReadVersion(db, content, model).IgnoreError();
+      const std::string name = VersionName(model.name(), model.version());
+      if (!model.aliases().empty() && !request.force()) {
+        return Error(StatusCode::kFailedPrecondition,
+                     "the alias '{}' points to {}. Move it, or pass --force",
+                     model.aliases(0), name);
+      }
+      Query(db, "DELETE FROM versions WHERE content = ?", content).exec();
+      Query(db, "UPDATE contents SET owner = ? WHERE id = ?", lease_.id(),
+            content)
+          .exec();
+      response.add_deleted(name);
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(database_.Write(Survives::kPowerCut, unpublish));
+  for (const int64_t content : contents) {
+    RemoveContent(database_, content).IgnoreError();
+  }
+  return response;
+}
+
+absl::Status ModelStore::Reclaim() {
+  ASSIGN_OR_RETURN(const std::vector<int64_t> contents,
+                   database_.Orphans("contents", lease_));
+  for (const int64_t content : contents) {
+    RETURN_IF_ERROR(RemoveContent(database_, content));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace orrery

@@ -1,0 +1,59 @@
+#ifndef ORRERY_SERVER_STORE_MODELS_H_
+#define ORRERY_SERVER_STORE_MODELS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/data/array.h"
+#include "orrery/v1/model.pb.h"
+
+namespace orrery {
+
+class Database;
+class Lease;
+
+struct StoredModel {
+  // Identifies the version for ever, so it can key a cache.
+  int64_t id = 0;
+  v1::Model metadata;
+  NamedArrays arrays;
+};
+
+// Models, their versions and their aliases. It knows no family: a version is
+// its metadata and its named arrays. A `reference` is NAME, NAME@3 or
+// NAME@alias.
+class ModelStore {
+ public:
+  ModelStore(Database& database, const Lease& lease)
+      : database_(database), lease_(lease) {}
+
+  // Adds the next version of metadata.name(), whole or not at all. If a job
+  // made it, that job succeeds in the same transaction, or, if it was told to
+  // stop, nothing is added.
+  absl::StatusOr<v1::Model> Add(v1::Model metadata, const NamedArrays& arrays,
+                                std::optional<int64_t> job = std::nullopt);
+
+  // The id of the version that a reference means now.
+  absl::StatusOr<int64_t> Resolve(const std::string& reference);
+  absl::StatusOr<v1::Model> Get(const std::string& reference);
+  absl::StatusOr<StoredModel> Load(const std::string& reference);
+
+  absl::StatusOr<v1::ListModelsResponse> List(
+      const v1::ListModelsRequest& request);
+  absl::StatusOr<v1::Model> SetAlias(const v1::SetAliasRequest& request);
+  absl::StatusOr<v1::DeleteModelResponse> Delete(
+      const v1::DeleteModelRequest& request);
+
+  // Frees the arrays that dead processes were writing or removing.
+  absl::Status Reclaim();
+
+ private:
+  Database& database_;
+  const Lease& lease_;
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_STORE_MODELS_H_
