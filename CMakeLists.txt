@@ -15,6 +15,9 @@ find_package(Eigen3 3.4 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 
 add_subdirectory(core)
+add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -1,0 +1,99 @@
+#include "client/cli/backend.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "client/cli/progress_bar.h"
+#include "core/base/status.h"
+#include "proto/convert/convert.h"
+#include "server/grpc/server.h"
+#include "server/service/service.h"
+
+namespace orrery::cli {
+namespace {
+
+class Embedded : public Backend {
+ public:
+  explicit Embedded(std::unique_ptr<Store> store)
+      : store_(std::move(store)),
+        service_(*store_, {.embedded = true}),
+        server_(GrpcServer::InProcess(service_)),
+        client_(server_->channel(), "") {}
+
+  const Client& client() const override { return client_; }
+
+  absl::StatusOr<std::string> Share(const Snapshots& snapshots) override {
+    return service_.Lend(snapshots);
+  }
+
+ private:
+  std::unique_ptr<Store> store_;
+  Service service_;
+  std::unique_ptr<GrpcServer> server_;
+  Client client_;
+};
+
+class Remote : public Backend {
+ public:
+  Remote(const Address& address, const std::string& token)
+      : client_(address.ToString(), token) {}
+
+  const Client& client() const override { return client_; }
+
+  absl::StatusOr<std::string> Share(const Snapshots& snapshots) override {
+    ASSIGN_OR_RETURN(const v1::Dataset dataset, Upload(client_, "", snapshots));
+    return dataset.name();
+  }
+
+ private:
+  Client client_;
+};
+
+// Anyone could listen on a port, so the store's token goes only to where a live
+// server of that store has said that it listens. Elsewhere, this gives none.
+std::string StoredTokenFor(const Address& address,
+                           const GlobalOptions& options) {
+  const auto directory = options.StoreDirectory();
+  if (!directory.ok()) return "";
+  const auto token = ReadToken(Store::TokenPath(*directory));
+  if (!token.ok()) return "";
+  const auto store = Store::Open(*directory);
+  return store.ok() && (*store)->IsServedAt(address.ToString()).value_or(false)
+             ? *token
+             : "";
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Backend>> Backend::Open(
+    const GlobalOptions& options) {
+  if (options.server.empty()) {
+    ASSIGN_OR_RETURN(const auto directory, options.StoreDirectory());
+    ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(directory));
+    return std::make_unique<Embedded>(std::move(store));
+  }
+  ASSIGN_OR_RETURN(const Address address, Address::Parse(options.server));
+  ASSIGN_OR_RETURN(std::string token, options.GivenToken());
+  if (token.empty()) token = StoredTokenFor(address, options);
+  return std::make_unique<Remote>(address, token);
+}
+
+absl::StatusOr<v1::Dataset> Upload(const Client& client,
+                                   const std::string& name,
+                                   const Snapshots& snapshots) {
+  v1::UploadHeader header;
+  header.set_name(ToUtf8(name));
+  *header.mutable_layout() = ToProto(snapshots.layout());
+  *header.mutable_trajectories() = DescribeTrajectories(snapshots);
+  // Blocks of 8 MB have enough rows to read a file in column order quickly.
+  const Index step = std::max<Index>(1, (1 << 20) / snapshots.cols());
+  ProgressBar bar;
+  Range rows;
+  return client.Upload(header, [&]() -> absl::StatusOr<Matrix> {
+    rows = {rows.end, std::min(rows.end + step, snapshots.rows())};
+    RETURN_IF_ERROR(bar.Update("uploading", rows.begin, snapshots.rows()));
+    return snapshots.Read(rows);
+  });
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,76 @@
+// A command of the program. It declares its arguments as data, so that only
+// parser.cc includes the command-line library.
+
+#ifndef ORRERY_CLIENT_CLI_COMMAND_H_
+#define ORRERY_CLIENT_CLI_COMMAND_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace orrery::cli {
+
+class Session;
+
+struct Argument {
+  // "--steps N", "-o,--output FILE", "--all", or "MODEL" for a positional one.
+  std::string syntax;
+  // Where its value goes. An option that fills a vector may be repeated.
+  std::variant<bool*, std::string*, std::vector<std::string>*,
+               std::optional<int64_t>*, std::optional<double>*>
+      target;
+  std::string help;
+  bool required = false;
+};
+
+inline constexpr bool kRequired = true;
+
+inline Argument ModelArgument(std::string* model) {
+  return {"MODEL", model, "NAME (its newest version), NAME@3 or NAME@alias",
+          kRequired};
+}
+
+struct Usage {
+  // "list", or with its group, "fit atlas".
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Argument> arguments = {};
+
+  Usage&& With(const std::vector<Argument>& more) && {
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return std::move(*this);
+  }
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // The arguments point into this object.
+  virtual Usage Describe() = 0;
+  virtual absl::Status Run(Session& session) = 0;
+};
+
+using Commands = std::vector<std::unique_ptr<Command>>;
+
+// Each is defined in its file under commands/, and called in main.cc.
+void AddDemoCommand(Commands& commands);
+void AddSimulateCommand(Commands& commands);
+void AddDataCommands(Commands& commands);
+void AddAtlasCommands(Commands& commands);
+void AddProjectCommand(Commands& commands);
+void AddForecastCommand(Commands& commands);
+void AddModelCommands(Commands& commands);
+void AddTransferCommands(Commands& commands);
+void AddJobCommands(Commands& commands);
+void AddServeCommand(Commands& commands);
+
+}  // namespace orrery::cli
+
+#endif  // ORRERY_CLIENT_CLI_COMMAND_H_

@@ -1,0 +1,148 @@
+// Worked examples, each on a store of its own that is gone afterwards.
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/cleanup/cleanup.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/session.h"
+#include "client/cli/text.h"
+#include "core/formats/bytes.h"
+#include "core/systems/registry.h"
+#include "fmt/format.h"
+
+namespace orrery::cli {
+namespace {
+
+// Tells the story as it happens, unless the result is to be JSON.
+void Say(const Session& session, const std::string& text) {
+  if (session.options().json) return;
+  fmt::print("{}\n", text);
+  (void)std::fflush(stdout);
+}
+
+double MeanRelativeError(ConstMatrixRef estimate, ConstMatrixRef truth) {
+  return ((estimate - truth).rowwise().norm().array() /
+          truth.rowwise().norm().array())
+      .mean();
+}
+
+absl::StatusOr<v1::Model> FitAtlas(Session& session, const Snapshots& data,
+                                   int64_t clusters, int64_t rank) {
+  v1::FitRequest request;
+  request.set_name("demo");
+  request.set_seed(session.options().seed.value_or(0));
+  request.mutable_atlas()->set_clusters(clusters);
+  request.mutable_atlas()->set_rank(rank);
+  ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(data));
+  ASSIGN_OR_RETURN(const Client client, session.Connect());
+  return client.Fit(request, ProgressBar().AsObserver());
+}
+
+absl::Status TravellingWave(Session& session) {
+  constexpr Index kTraining = 3000;
+  constexpr Index kTest = 500;
+  Say(session,
+      "Simulating a travelling wave of the 2-D Kuramoto-Sivashinsky "
+      "equation.");
+  ASSIGN_OR_RETURN(const System system, MakeSystem("ks2d-travelling"));
+  ASSIGN_OR_RETURN(const Matrix states, Simulate(system, kTraining + kTest));
+  const auto test = states.bottomRows(kTest);
+  const auto start = states.middleRows(kTraining - 1, 1);
+
+  Say(session, fmt::format("Fitting an atlas to {} snapshots of {} values.",
+                           kTraining, states.cols()));
+  const Snapshots training(states.topRows(kTraining), system.layout.dt);
+  ASSIGN_OR_RETURN(const v1::Model model, FitAtlas(session, training, 5, 25));
+  session.WarnAll(model.warnings());
+  ASSIGN_OR_RETURN(const Client client, session.Connect());
+  ASSIGN_OR_RETURN(const auto projected, client.Project(model.name(), test));
+  ASSIGN_OR_RETURN(const auto future,
+                   client.Forecast(model.name(), start, kTest));
+  if (future.summary.has_diverged_at_step()) {
+    return Error(absl::StatusCode::kInternal,
+                 "the forecast diverged at step {}",
+                 future.summary.diverged_at_step());
+  }
+
+  const double projection = projected.summary.mean_relative_error();
+  const double forecast = MeanRelativeError(future.states, test);
+  const double frozen = MeanRelativeError(start.replicate(kTest, 1), test);
+  const auto percent = [](double x) { return fmt::format("{:.3g}%", 100 * x); };
+  session.Print(
+      {{"clusters", model.atlas().clusters()},
+       {"rank", model.atlas().rank()},
+       {"projection_error", projection},
+       {"forecast_error", forecast},
+       {"nothing_changes_error", frozen}},
+      fmt::format(
+          "\nThe model has {} charts of rank {}. Its mean relative error on "
+          "the next {} snapshots:\n{}\nThe same by hand:\n"
+          "  orrery simulate ks2d-travelling --steps {} -o wave.npz\n"
+          "  orrery fit atlas wave wave.npz --rows :{n} --clusters 5 --rank "
+          "25\n"
+          "  orrery project wave wave.npz --rows {n}:\n"
+          "  orrery forecast wave wave.npz --rows :{n} --steps {} -o "
+          "next.npy\n",
+          model.atlas().clusters(), model.atlas().rank(), kTest,
+          FormatTable({{"projected on the charts", percent(projection)},
+                       {"forecast from one state", percent(forecast)},
+                       {"assuming nothing changes", percent(frozen)}},
+                      "  "),
+          kTraining + kTest, kTest, fmt::arg("n", kTraining)));
+  return absl::OkStatus();
+}
+
+struct Example {
+  std::string_view name;
+  absl::Status (*run)(Session&);
+};
+
+constexpr std::array kExamples = {Example{"travelling", TravellingWave}};
+
+std::string ExampleNames() {
+  std::array<std::string_view, kExamples.size()> names;
+  std::ranges::transform(kExamples, names.begin(), &Example::name);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+class Demo : public Command {
+  Usage Describe() override {
+    return {"demo",
+            "Simulate, fit, project and forecast, leaving nothing behind",
+            "orrery demo",
+            {{"NAME", &name_, ExampleNames()}}};
+  }
+
+  absl::Status Run(Session& session) override {
+    const auto* example = std::ranges::find(kExamples, name_, &Example::name);
+    if (example == kExamples.end()) {
+      return InvalidArgument("there is no demo '{}', only {}", name_,
+                             ExampleNames());
+    }
+    GlobalOptions options = session.options();
+    options.server.clear();
+    options.store = std::filesystem::temp_directory_path() / "orrery-XXXXXX";
+    if (mkdtemp(options.store.data()) == nullptr) {
+      return SystemError("making a temporary folder");
+    }
+    const absl::Cleanup remove = [&] {
+      std::error_code ignored;
+      std::filesystem::remove_all(options.store, ignored);
+    };
+    Session scratch(options);
+    return example->run(scratch);
+  }
+
+  std::string name_ = std::string(kExamples[0].name);
+};
+
+}  // namespace
+
+void AddDemoCommand(Commands& commands) {
+  commands.push_back(std::make_unique<Demo>());
+}
+
+}  // namespace orrery::cli

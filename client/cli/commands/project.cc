@@ -1,0 +1,122 @@
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "client/cli/data_arguments.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/session.h"
+#include "client/cli/state_file.h"
+#include "client/cli/text.h"
+#include "core/formats/npz.h"
+#include "proto/convert/convert.h"
+
+namespace orrery::cli {
+namespace {
+
+using Tensors = std::map<std::string, v1::Tensor>;
+
+absl::Status WriteTensors(const std::string& path, Tensors tensors) {
+  NamedArrays arrays;
+  for (auto& [name, tensor] : tensors) {
+    ASSIGN_OR_RETURN(arrays[name], FromProto(std::exchange(tensor, {})));
+  }
+  return WriteNamedArrays(path, arrays);
+}
+
+class Project : public Command {
+  Usage Describe() override {
+    return Usage{
+        "project",
+        "Express states in a model's coordinates, and measure the loss",
+        "orrery project wake test.npy -o coordinates.npz",
+        {ModelArgument(&model_),
+         {"-o,--output FILE.npz", &output_,
+          "Write each state's cluster, coordinates and residual"},
+         {"--reconstruction FILE", &reconstruction_,
+          "Write the states as the model represents them"}}}
+        .With(data_.Arguments());
+  }
+
+  absl::Status Run(Session& session) override {
+    RETURN_IF_ERROR(CheckOutput());
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    std::optional<StateWriter> writer;
+    if (!reconstruction_.empty()) {
+      // Its rows are the data's, which need not be the model's dt apart.
+      v1::Layout layout = model.layout();
+      layout.clear_dt();
+      ASSIGN_OR_RETURN(writer,
+                       CreateStateFile(reconstruction_, data_.items(), layout));
+    }
+    v1::ProjectRequest request;
+    request.set_model(FullName(model));
+    request.set_reconstruction(writer.has_value());
+    request.set_omit_coordinates(output_.empty());
+    RETURN_IF_ERROR(data_.AddTo(session, request));
+
+    Tensors tensors;
+    ASSIGN_OR_RETURN(const v1::ProjectSummary summary,
+                     Receive(client, request, tensors, writer));
+    if (!output_.empty()) {
+      RETURN_IF_ERROR(WriteTensors(output_, std::move(tensors)));
+    }
+    if (writer) RETURN_IF_ERROR(writer->Finish());
+    session.WarnAll(summary.warnings());
+    session.Print(ToJson(summary), TextOf(summary));
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckOutput() const {
+    if (output_.empty()) return absl::OkStatus();
+    if (!reconstruction_.empty() &&
+        std::filesystem::weakly_canonical(std::filesystem::absolute(output_)) ==
+            std::filesystem::weakly_canonical(
+                std::filesystem::absolute(reconstruction_))) {
+      return InvalidArgument("-o and --reconstruction are both {}", output_);
+    }
+    return CheckArchivePath(output_, data_.items());
+  }
+
+  absl::StatusOr<v1::ProjectSummary> Receive(
+      const Client& client, const v1::ProjectRequest& request, Tensors& tensors,
+      std::optional<StateWriter>& writer) const {
+    ProgressBar bar;
+    int64_t rows = 0;
+    return client.Project(request,
+                          [&](const std::string& name, v1::Tensor block) {
+                            if (name == "reconstruction" && writer) {
+                              return AppendStates(block, *writer);
+                            }
+                            if (name == "residual") rows += block.shape(0);
+                            if (!output_.empty())
+                              AppendRows(std::move(block), tensors[name]);
+                            return bar.Count("snapshots projected", rows);
+                          });
+  }
+
+  std::string TextOf(const v1::ProjectSummary& summary) const {
+    std::string text = fmt::format(
+        "Mean relative error {:.4g}, mean squared error {:.6g}, over {} on "
+        "{}\n",
+        summary.mean_relative_error(), summary.mean_squared_error(),
+        Counted(summary.snapshots(), "snapshot"), summary.model());
+    for (const std::string& path : {output_, reconstruction_}) {
+      if (!path.empty()) text += fmt::format("Wrote {}\n", path);
+    }
+    return text;
+  }
+
+  std::string model_;
+  DataArguments data_;
+  std::string output_;
+  std::string reconstruction_;
+};
+
+}  // namespace
+
+void AddProjectCommand(Commands& commands) {
+  commands.push_back(std::make_unique<Project>());
+}
+
+}  // namespace orrery::cli

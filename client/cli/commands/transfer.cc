@@ -1,0 +1,143 @@
+// export and import. docs/server.md describes the file.
+
+#include <utility>
+
+#include "client/cli/interrupt.h"
+#include "client/cli/model_text.h"
+#include "client/cli/state_file.h"
+#include "core/base/status.h"
+#include "core/formats/bytes.h"
+#include "core/formats/npz.h"
+#include "google/protobuf/util/json_util.h"
+#include "proto/convert/convert.h"
+
+namespace orrery::cli {
+namespace {
+
+namespace json = google::protobuf::util;
+
+// The array that holds the Model message, as JSON in UTF-8.
+constexpr const char* kMetadata = "metadata";
+// Protobuf's parser takes quadratic time in the depth.
+constexpr int kMaxMetadataDepth = 32;
+
+absl::StatusOr<Array> WriteMetadata(const v1::Model& model) {
+  json::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  if (const auto status = json::MessageToJsonString(model, &text, options);
+      !status.ok()) {
+    return absl::InternalError(status.ToString());
+  }
+  return Array{{std::ssize(text)},
+               std::vector<uint8_t>(text.begin(), text.end())};
+}
+
+bool IsShallowJson(const std::string& text) {
+  bool shallow = true;
+  const Json parsed = Json::parse(
+      text,
+      [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+        shallow = shallow && depth <= kMaxMetadataDepth;
+        return shallow;
+      },
+      /*allow_exceptions=*/false);
+  return shallow && !parsed.is_discarded();
+}
+
+// Removes the metadata from a file's arrays.
+absl::StatusOr<v1::Model> TakeMetadata(NamedArrays& arrays) {
+  const Array array = std::move(arrays[kMetadata]);
+  arrays.erase(kMetadata);
+  const auto* bytes = std::get_if<std::vector<uint8_t>>(&array.values);
+  if (bytes == nullptr) {
+    return InvalidArgument(
+        "it has no uint8 array '{}', so it is not from `orrery export`",
+        kMetadata);
+  }
+  const std::string text(bytes->begin(), bytes->end());
+  if (!IsShallowJson(text)) {
+    return InvalidArgument("'{}' must be JSON, at most {} levels deep",
+                           kMetadata, kMaxMetadataDepth);
+  }
+  v1::Model model;
+  if (const auto status = json::JsonStringToMessage(text, &model);
+      !status.ok()) {
+    return InvalidArgument(
+        "'{}' describes no model that this program knows: {}", kMetadata,
+        status.message().ToString());
+  }
+  return model;
+}
+
+class Export : public Command {
+  Usage Describe() override {
+    return {"export",
+            "Write a model to a file that NumPy reads",
+            "orrery export wake -o wake.npz",
+            {ModelArgument(&model_),
+             {"-o,--output FILE.npz", &output_, "The file", kRequired}}};
+  }
+
+  absl::Status Run(Session& session) override {
+    RETURN_IF_ERROR(CheckArchivePath(output_, {}));
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    NamedArrays arrays;
+    const auto keep = [&](const std::string& name,
+                          const v1::Tensor& tensor) -> absl::Status {
+      ASSIGN_OR_RETURN(arrays[name], FromProto(tensor));
+      return CheckInterrupt();
+    };
+    ASSIGN_OR_RETURN(const v1::Model model, client.Export(model_, keep));
+    ASSIGN_OR_RETURN(arrays[kMetadata], WriteMetadata(model));
+    RETURN_IF_ERROR(WriteNamedArrays(output_, arrays));
+    session.Print({{"model", FullName(model)},
+                   {"version", model.version()},
+                   {"output", output_}},
+                  fmt::format("Wrote {} to {}\n", FullName(model), output_));
+    return absl::OkStatus();
+  }
+
+  std::string model_;
+  std::string output_;
+};
+
+class Import : public Command {
+  Usage Describe() override {
+    return {
+        "import",
+        "Check an exported model and add it to the store",
+        "orrery import wake wake.npz",
+        {{"NAME", &name_, "A name that is taken gets a new version", kRequired},
+         {"FILE", &file_, "From `orrery export`", kRequired}}};
+  }
+
+  absl::Status Run(Session& session) override {
+    ASSIGN_OR_RETURN(NamedArrays arrays, ReadNamedArrays(file_));
+    absl::StatusOr<v1::Model> metadata = TakeMetadata(arrays);
+    if (!metadata.ok()) return Within(file_, metadata.status());
+    metadata->set_name(name_);
+    std::map<std::string, v1::Tensor> tensors;
+    for (auto& [name, array] : arrays) {
+      tensors[ToUtf8(name)] = ToProto(std::exchange(array, {}));
+    }
+    RETURN_IF_ERROR(CheckInterrupt());
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     client.Import(*std::move(metadata), std::move(tensors)));
+    PrintModel(session, model);
+    return absl::OkStatus();
+  }
+
+  std::string name_;
+  std::string file_;
+};
+
+}  // namespace
+
+void AddTransferCommands(Commands& commands) {
+  commands.push_back(std::make_unique<Export>());
+  commands.push_back(std::make_unique<Import>());
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,130 @@
+#include "client/cli/data_arguments.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/session.h"
+#include "proto/convert/convert.h"
+#include "proto/wire/tensor.h"
+
+namespace orrery::cli {
+namespace {
+
+constexpr std::string_view kDatasetPrefix = "dataset:";
+
+bool IsDataset(const std::string& item) {
+  return item.starts_with(kDatasetPrefix);
+}
+
+std::vector<std::string> SplitList(const std::string& text) {
+  std::vector<std::string> list =
+      absl::StrSplit(text, ',', absl::SkipWhitespace());
+  for (std::string& entry : list) absl::StripAsciiWhitespace(&entry);
+  return list;
+}
+
+}  // namespace
+
+std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
+  return {
+      {syntax, &items_, "Files or dataset:NAME; time is the first axis",
+       kRequired},
+      {"--rows START:STOP[:STEP]", &rows_,
+       "The rows of each, as a Python slice; a step multiplies dt"},
+      {"--var NAME", &variables_, "The variable, in a file with several"},
+      {"--columns A,B", &columns_, "Only these, by name or by index from 0"},
+      {"--time-axis N", &time_axis_, "The file's axis that is time, from 0"},
+      {"--dt DT", &dt_, "The time between rows (default: the file's, or 1)"},
+  };
+}
+
+bool DataArguments::AreFiles() const {
+  return std::ranges::none_of(items_, IsDataset);
+}
+
+absl::StatusOr<OpenedData> DataArguments::Open(Session& session) const {
+  if (const auto item = std::ranges::find_if(items_, IsDataset);
+      item != items_.end()) {
+    return InvalidArgument("this command reads files, but {} is a data set",
+                           *item);
+  }
+  return Open(session, items_);
+}
+
+absl::StatusOr<OpenOptions> DataArguments::Options() const {
+  OpenOptions options;
+  if (!rows_.empty()) {
+    ASSIGN_OR_RETURN(options.rows, ParseSlice(rows_));
+  }
+  options.variables = SplitList(variables_);
+  options.columns = SplitList(columns_);
+  if (time_axis_) {
+    if (!std::in_range<int>(*time_axis_)) {
+      return InvalidArgument("--time-axis {} is no axis", *time_axis_);
+    }
+    options.time_axis = static_cast<int>(*time_axis_);
+  }
+  options.dt = dt_;
+  return options;
+}
+
+absl::StatusOr<OpenedData> DataArguments::Open(
+    Session& session, const std::vector<std::string>& paths) const {
+  ASSIGN_OR_RETURN(const OpenOptions options, Options());
+  ASSIGN_OR_RETURN(OpenedData opened, OpenFiles(paths, options));
+  session.WarnAll(opened.warnings);
+  return opened;
+}
+
+absl::StatusOr<std::vector<std::string>> DataArguments::Share(
+    Session& session) const {
+  if (std::ranges::all_of(items_, IsDataset) &&
+      (!variables_.empty() || time_axis_)) {
+    return InvalidArgument(
+        "--var and --time-axis are for files: a data set is one array, with "
+        "time first");
+  }
+  std::vector<std::string> names;
+  for (auto item = items_.begin(); item != items_.end();) {
+    if (IsDataset(*item)) {
+      names.push_back(ToUtf8(item++->substr(kDatasetPrefix.size())));
+      continue;
+    }
+    const auto end = std::find_if(item, items_.end(), IsDataset);
+    ASSIGN_OR_RETURN(const OpenedData opened, Open(session, {item, end}));
+    ASSIGN_OR_RETURN(names.emplace_back(), session.Share(opened.snapshots));
+    item = end;
+  }
+  return names;
+}
+
+absl::StatusOr<std::string> DataArguments::ShareAlongside(
+    Session& session, const std::string& item) const {
+  DataArguments side;
+  side.items_ = {item};
+  side.rows_ = rows_;
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, side.Share(session));
+  return names.front();
+}
+
+v1::Selection DataArguments::Selection() const {
+  v1::Selection selection;
+  selection.set_rows(ToUtf8(rows_));
+  for (const std::string& column : SplitList(columns_)) {
+    selection.add_columns(ToUtf8(column));
+  }
+  if (dt_) selection.set_dt(*dt_);
+  return selection;
+}
+
+absl::StatusOr<v1::Tensor> ReadValues(const std::string& path) {
+  ASSIGN_OR_RETURN(const OpenedData opened, OpenFiles({path}));
+  const Snapshots& table = opened.snapshots;
+  ASSIGN_OR_RETURN(const Matrix values, table.Read({0, table.rows()}));
+  return ToTensor(table.layout().Unmask(values));
+}
+
+}  // namespace orrery::cli

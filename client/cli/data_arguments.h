@@ -1,0 +1,65 @@
+#ifndef ORRERY_CLIENT_CLI_DATA_ARGUMENTS_H_
+#define ORRERY_CLIENT_CLI_DATA_ARGUMENTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cli/command.h"
+#include "core/base/status.h"
+#include "core/formats/open.h"
+#include "orrery/v1/dataset.pb.h"
+
+namespace orrery::cli {
+
+// DATA on the command line, and the options that narrow it.
+class DataArguments {
+ public:
+  // `syntax` is that of DATA itself, which some commands take as an option.
+  std::vector<Argument> Arguments(const std::string& syntax = "DATA");
+
+  const std::vector<std::string>& items() const { return items_; }
+  // Whether no item is a dataset:NAME.
+  bool AreFiles() const;
+
+  // Opens the items, which must all be files, and prints their warnings.
+  absl::StatusOr<OpenedData> Open(Session& session) const;
+
+  // Sets a request's `datasets` and `selection`. Files become temporary data
+  // sets.
+  template <typename Request>
+  absl::Status AddTo(Session& session, Request& request) const {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, Share(session));
+    request.mutable_datasets()->Assign(names.begin(), names.end());
+    *request.mutable_selection() = Selection();
+    return absl::OkStatus();
+  }
+
+  // The data set for a further file or dataset:NAME whose rows go with the
+  // data's, so that --rows narrows it too.
+  absl::StatusOr<std::string> ShareAlongside(Session& session,
+                                             const std::string& item) const;
+
+ private:
+  absl::StatusOr<OpenOptions> Options() const;
+  absl::StatusOr<OpenedData> Open(Session& session,
+                                  const std::vector<std::string>& paths) const;
+  absl::StatusOr<std::vector<std::string>> Share(Session& session) const;
+  v1::Selection Selection() const;
+
+  std::vector<std::string> items_;
+  std::string rows_;
+  std::string variables_;
+  std::string columns_;
+  std::optional<int64_t> time_axis_;
+  std::optional<double> dt_;
+};
+
+// All the numbers in a small file, such as weights, in C order.
+absl::StatusOr<v1::Tensor> ReadValues(const std::string& path);
+
+}  // namespace orrery::cli
+
+#endif  // ORRERY_CLIENT_CLI_DATA_ARGUMENTS_H_

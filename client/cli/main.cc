@@ -1,0 +1,79 @@
+// The orrery program. docs/cli.md is its manual.
+
+#include <cstdio>
+
+#include "client/cli/interrupt.h"
+#include "client/cli/parser.h"
+#include "client/cli/session.h"
+#include "core/base/status.h"
+#include "core/linalg/parallel.h"
+#include "server/store/errors.h"
+
+namespace orrery::cli {
+namespace {
+
+enum ExitStatus { kDone = 0, kFailed = 1, kWrongInput = 2, kDiverged = 3 };
+
+constexpr int64_t kMaxThreads = 4096;
+
+// In the order of the help.
+Commands AllCommands() {
+  Commands commands;
+  AddDemoCommand(commands);
+  AddSimulateCommand(commands);
+  AddDataCommands(commands);
+  AddAtlasCommands(commands);
+  AddProjectCommand(commands);
+  AddForecastCommand(commands);
+  AddModelCommands(commands);
+  AddTransferCommands(commands);
+  AddJobCommands(commands);
+  AddServeCommand(commands);
+  return commands;
+}
+
+absl::Status Apply(const GlobalOptions& options) {
+  if (options.seed.value_or(0) < 0) {
+    return InvalidArgument("--seed is {}, but must not be negative",
+                           *options.seed);
+  }
+  if (!options.threads) return absl::OkStatus();
+  if (*options.threads < 1 || *options.threads > kMaxThreads) {
+    return InvalidArgument("--threads is {}, but must be from 1 to {}",
+                           *options.threads, kMaxThreads);
+  }
+  SetThreadLimit(static_cast<int>(*options.threads));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
+  GlobalOptions options = GlobalOptions::FromEnvironment();
+  const Commands commands = AllCommands();
+  ASSIGN_OR_RETURN(Command* const command,
+                   ParseCommandLine(argc, argv, options.Arguments(), commands));
+  if (command == nullptr) return kDone;
+  RETURN_IF_ERROR(Apply(options));
+  CatchInterrupts();
+  Session session(options);
+  RETURN_IF_ERROR(command->Run(session));
+  if (std::fflush(stdout) != 0) return FileError("write", "standard output");
+  return session.diverged() ? kDiverged : kDone;
+}
+
+ExitStatus Report(const absl::Status& error) {
+  fmt::print(stderr, "orrery: {}\n", std::string(error.message()));
+  const bool users_mistake =
+      absl::IsInvalidArgument(error) || absl::IsNotFound(error) ||
+      absl::IsAlreadyExists(error) || absl::IsFailedPrecondition(error) ||
+      absl::IsOutOfRange(error);
+  return users_mistake ? kWrongInput : kFailed;
+}
+
+}  // namespace
+}  // namespace orrery::cli
+
+int main(int argc, char** argv) {
+  const auto outcome =
+      orrery::Guarded([&] { return orrery::cli::Run(argc, argv); });
+  return outcome.ok() ? *outcome : orrery::cli::Report(outcome.status());
+}

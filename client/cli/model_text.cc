@@ -1,0 +1,68 @@
+#include "client/cli/model_text.h"
+
+#include "fmt/format.h"
+
+namespace orrery::cli {
+namespace {
+
+FamilyText DescribeFamily(const v1::Model& model) {
+  switch (model.details_case()) {
+    case v1::Model::kAtlas:
+      return DescribeAtlas(model);
+    case v1::Model::DETAILS_NOT_SET:
+      break;
+  }
+  return {fmt::format("a model of the family {}", model.family())};
+}
+
+std::string DescribeData(const v1::TrainingData& data) {
+  std::string text = Counted(data.snapshots(), "snapshot");
+  if (data.trajectories_size() != 1) {
+    return text + " in " + Counted(data.trajectories_size(), "trajectory");
+  }
+  const std::string& source = data.trajectories(0).source();
+  return source.empty() ? text : text + " of " + source;
+}
+
+}  // namespace
+
+Json ModelJson(const v1::Model& model) {
+  Json json = ToJson(model);
+  json["layout"].erase("masked");
+  json["layout"]["masked_points"] = model.layout().masked_size();
+  return json;
+}
+
+Json ListEntryJson(const google::protobuf::Message& entry) {
+  Json json = ToJson(entry);
+  Json& layout = json["layout"];
+  if (layout.is_object()) {
+    layout.erase("names");
+    layout.erase("masked");
+  }
+  return json;
+}
+
+void PrintModel(Session& session, const v1::Model& model) {
+  FamilyText family = DescribeFamily(model);
+  TableRows& facts = family.facts;
+  facts.push_back({"fitted to", DescribeData(model.data())});
+  facts.push_back({"state", FormatState(model.layout())});
+  if (!model.layout().names().empty()) {
+    facts.push_back(
+        {"columns", fmt::to_string(fmt::join(model.layout().names(), ", "))});
+  }
+  facts.push_back({"dt", FormatStep(model.layout())});
+  if (!model.aliases().empty()) {
+    facts.push_back(
+        {"aliases", fmt::to_string(fmt::join(model.aliases(), ", "))});
+  }
+  facts.push_back({"size", FormatBytes(model.bytes())});
+  facts.push_back({"created", model.created()});
+  session.WarnAll(model.warnings());
+  session.Print(ModelJson(model),
+                fmt::format("{}: {}\n{}{}", FullName(model), family.headline,
+                            FormatTable(facts, "  "), family.details));
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,35 @@
+#ifndef ORRERY_CLIENT_CLI_OPTIONS_H_
+#define ORRERY_CLIENT_CLI_OPTIONS_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cli/command.h"
+
+namespace orrery::cli {
+
+// The options that are accepted anywhere on the line.
+struct GlobalOptions {
+  static GlobalOptions FromEnvironment();
+
+  std::vector<Argument> Arguments();
+
+  absl::StatusOr<std::filesystem::path> StoreDirectory() const;
+  // From --token-file or else ORRERY_TOKEN. Empty if there is neither.
+  absl::StatusOr<std::string> GivenToken() const;
+
+  std::string store;
+  std::string server;
+  std::string token_file;
+  bool json = false;
+  std::optional<int64_t> threads;
+  std::optional<int64_t> seed;
+};
+
+}  // namespace orrery::cli
+
+#endif  // ORRERY_CLIENT_CLI_OPTIONS_H_

@@ -1,0 +1,31 @@
+#include "client/cli/session.h"
+
+#include <cstdio>
+
+#include "core/base/status.h"
+
+namespace orrery::cli {
+
+absl::StatusOr<Client> Session::Connect() {
+  if (backend_ == nullptr) {
+    ASSIGN_OR_RETURN(backend_, Backend::Open(options_));
+  }
+  return backend_->client();
+}
+
+absl::StatusOr<std::string> Session::Share(const Snapshots& snapshots) {
+  RETURN_IF_ERROR(Connect().status());
+  return backend_->Share(snapshots);
+}
+
+void Session::Warn(const std::string& warning) {
+  fmt::print(stderr, "warning: {}\n", warning);
+  warnings_.push_back(warning);
+}
+
+void Session::Print(Json result, const std::string& text) const {
+  if (!warnings_.empty()) result["warnings"] = warnings_;
+  fmt::print("{}", options_.json ? Dump(result) + "\n" : text);
+}
+
+}  // namespace orrery::cli

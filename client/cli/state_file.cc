@@ -1,0 +1,37 @@
+#include "client/cli/state_file.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "core/base/status.h"
+#include "core/formats/pending_file.h"
+#include "proto/convert/convert.h"
+#include "proto/wire/tensor.h"
+
+namespace orrery::cli {
+
+absl::StatusOr<StateWriter> CreateStateFile(
+    const std::string& path, const std::vector<std::string>& inputs,
+    const v1::Layout& layout, const WriteOptions& options) {
+  RETURN_IF_ERROR(CheckNotAnInput(path, inputs));
+  ASSIGN_OR_RETURN(StateLayout whole, FromProto(layout));
+  whole.masked.clear();
+  return StateWriter::Create(path, std::move(whole), options);
+}
+
+absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer) {
+  ASSIGN_OR_RETURN(const Matrix states, ToMatrix(block));
+  return states.size() == 0 ? absl::OkStatus() : writer.Append(states);
+}
+
+absl::Status CheckArchivePath(const std::string& path,
+                              const std::vector<std::string>& inputs) {
+  if (!absl::EndsWithIgnoreCase(path, ".npz")) {
+    return InvalidArgument(
+        "-o is {}, but must end in .npz, as it holds several arrays", path);
+  }
+  RETURN_IF_ERROR(CheckNotAnInput(path, inputs));
+  return PendingFile::Create(path).status();
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,28 @@
+#ifndef ORRERY_CLIENT_CLI_STATE_FILE_H_
+#define ORRERY_CLIENT_CLI_STATE_FILE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/formats/writer.h"
+#include "orrery/v1/tensor.pb.h"
+
+namespace orrery::cli {
+
+// Starts a file for states as the service returns them: whole, with NaN at the
+// masked points. Refuses to replace one of `inputs`.
+absl::StatusOr<StateWriter> CreateStateFile(
+    const std::string& path, const std::vector<std::string>& inputs,
+    const v1::Layout& layout, const WriteOptions& options = {});
+
+absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer);
+
+// For a file of named arrays. Fails unless the path ends in .npz, its folder
+// exists, and it is none of `inputs`.
+absl::Status CheckArchivePath(const std::string& path,
+                              const std::vector<std::string>& inputs);
+
+}  // namespace orrery::cli
+
+#endif  // ORRERY_CLIENT_CLI_STATE_FILE_H_

@@ -1,0 +1,67 @@
+#include "client/cli/text.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "fmt/format.h"
+
+namespace orrery::cli {
+
+std::string FormatTable(const TableRows& rows, std::string_view indent) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t j = 0; j < row.size(); ++j) {
+      widths[j] = std::max(widths[j], row[j].size());
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (size_t j = 0; j < row.size(); ++j) {
+      line += fmt::format("{:<{}}", row[j], widths[j] + 2);
+    }
+    absl::StripTrailingAsciiWhitespace(&line);
+    text += line + "\n";
+  }
+  return text;
+}
+
+std::string Counted(int64_t count, std::string_view noun) {
+  if (count == 1) return fmt::format("1 {}", noun);
+  return noun.ends_with('y')
+             ? fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1))
+             : fmt::format("{} {}s", count, noun);
+}
+
+std::string FormatBytes(int64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  for (const char* unit : {"B", "kB", "MB", "GB"}) {
+    if (size < 999.5) return fmt::format("{:.3g} {}", size, unit);
+    size /= 1000;
+  }
+  return fmt::format("{:.1f} TB", size);
+}
+
+std::string FormatState(const v1::Layout& layout) {
+  std::string text = layout.shape().empty()
+                         ? "scalar"
+                         : fmt::format("{}", fmt::join(layout.shape(), " x "));
+  if (layout.complex()) text += ", complex";
+  if (!layout.masked().empty()) {
+    text += fmt::format(", {} masked", layout.masked_size());
+  }
+  return text;
+}
+
+std::string FormatStep(const v1::Layout& layout) {
+  if (!layout.has_dt()) return "unknown";
+  return fmt::format("{:g}{}{}", layout.dt(),
+                     layout.time_unit().empty() ? "" : " ", layout.time_unit());
+}
+
+std::string FullName(const v1::Model& model) {
+  return fmt::format("{}@{}", model.name(), model.version());
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,212 @@
+#include "client/cpp/client.h"
+
+#include <string_view>
+#include <utility>
+
+#include "client/cpp/connection.h"
+
+namespace orrery {
+namespace {
+
+using Stub = v1::Orrery::Stub;
+
+std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // Otherwise http_proxy captures even loopback, and sees the token.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
+                                   arguments);
+}
+
+absl::Status SendValues(const Matrix& block,
+                        const Sink<v1::UploadDatasetRequest>& sink) {
+  const std::string_view bytes(reinterpret_cast<const char*>(block.data()),
+                               block.size() * sizeof(double));
+  absl::Status status;
+  for (size_t sent = 0; status.ok() && sent < bytes.size();
+       sent += kPartBytes) {
+    v1::UploadDatasetRequest message;
+    message.set_values(std::string(bytes.substr(sent, kPartBytes)));
+    status = sink(std::move(message));
+  }
+  return status;
+}
+
+// Reads a stream of arrays with one other message among them. `other` is that
+// message's accessor.
+template <typename Connection, typename Method, typename Request,
+          typename Response, typename Other>
+absl::StatusOr<Other> ReadArrays(const Connection& connection, Method method,
+                                 const Request& request,
+                                 const Other& (Response::*other)() const,
+                                 const TensorSink& sink) {
+  Other result;
+  TensorJoiner joiner(sink);
+  absl::Status status =
+      connection.Read(method, request, [&](Response& response) {
+        if (response.has_array()) {
+          return joiner.Add(std::move(*response.mutable_array()));
+        }
+        result = (response.*other)();
+        return absl::OkStatus();
+      });
+  status.Update(joiner.Finish());
+  if (!status.ok()) return status;
+  return result;
+}
+
+}  // namespace
+
+Client::Client(const std::string& address, const std::string& token)
+    : connection_(
+          std::make_shared<Connection>(OpenChannel(address), address, token)) {}
+
+Client::Client(const std::shared_ptr<grpc::Channel>& channel,
+               const std::string& token)
+    : connection_(std::make_shared<Connection>(channel, "", token)) {}
+
+absl::StatusOr<v1::Dataset> Client::Upload(const v1::UploadHeader& header,
+                                           const BlockReader& next) const {
+  return connection_->Write(&Stub::UploadDataset,
+                            [&](const Sink<v1::UploadDatasetRequest>& sink) {
+                              v1::UploadDatasetRequest first;
+                              *first.mutable_header() = header;
+                              absl::Status status = sink(std::move(first));
+                              while (status.ok()) {
+                                const absl::StatusOr<Matrix> block = next();
+                                if (!block.ok() || block->size() == 0)
+                                  return block.status();
+                                status = SendValues(*block, sink);
+                              }
+                              return status;
+                            });
+}
+
+absl::StatusOr<v1::Dataset> Client::GetDataset(const std::string& name) const {
+  v1::GetDatasetRequest request;
+  request.set_name(name);
+  return connection_->Call(&Stub::GetDataset, request);
+}
+
+absl::StatusOr<v1::ListDatasetsResponse> Client::ListDatasets() const {
+  return connection_->List(&Stub::ListDatasets);
+}
+
+absl::StatusOr<v1::DeleteDatasetResponse> Client::DeleteDataset(
+    const std::string& name) const {
+  v1::DeleteDatasetRequest request;
+  request.set_name(name);
+  return connection_->Call(&Stub::DeleteDataset, request);
+}
+
+absl::StatusOr<v1::Model> Client::Fit(const v1::FitRequest& request,
+                                      const JobObserver& observer) const {
+  absl::StatusOr<v1::Job> job = StartFit(request);
+  if (job.ok()) job = Wait(job->id(), observer);
+  if (!job.ok()) return job.status();
+  return GetModel(job->model());
+}
+
+absl::StatusOr<v1::Job> Client::StartFit(const v1::FitRequest& request) const {
+  return connection_->Call(&Stub::Fit, request);
+}
+
+absl::StatusOr<v1::Job> Client::Wait(int64_t job,
+                                     const JobObserver& observer) const {
+  v1::WatchJobRequest request;
+  request.set_id(job);
+  v1::Job last;
+  const absl::Status status =
+      connection_->Read(&Stub::WatchJob, request, [&](const v1::Job& now) {
+        last = now;
+        if (observer && !observer(now) && !now.cancel_requested()) {
+          // If the job has just ended, its outcome stands.
+          CancelJob(job).IgnoreError();
+        }
+        return absl::OkStatus();
+      });
+  if (!status.ok()) return status;
+  if (last.state() == v1::Job::SUCCEEDED) return last;
+  return absl::Status(static_cast<absl::StatusCode>(last.error_code()),
+                      last.error());
+}
+
+absl::StatusOr<v1::Job> Client::GetJob(int64_t job) const {
+  v1::GetJobRequest request;
+  request.set_id(job);
+  return connection_->Call(&Stub::GetJob, request);
+}
+
+absl::StatusOr<v1::ListJobsResponse> Client::ListJobs() const {
+  return connection_->List(&Stub::ListJobs);
+}
+
+absl::StatusOr<v1::Job> Client::CancelJob(int64_t job) const {
+  v1::CancelJobRequest request;
+  request.set_id(job);
+  return connection_->Call(&Stub::CancelJob, request);
+}
+
+absl::StatusOr<v1::Model> Client::GetModel(const std::string& model) const {
+  v1::GetModelRequest request;
+  request.set_model(model);
+  return connection_->Call(&Stub::GetModel, request);
+}
+
+absl::StatusOr<v1::ListModelsResponse> Client::ListModels() const {
+  return connection_->List(&Stub::ListModels);
+}
+
+absl::StatusOr<v1::DeleteModelResponse> Client::DeleteModel(
+    const v1::DeleteModelRequest& request) const {
+  return connection_->Call(&Stub::DeleteModel, request);
+}
+
+absl::StatusOr<v1::Model> Client::SetAlias(const std::string& model,
+                                           const std::string& alias) const {
+  v1::SetAliasRequest request;
+  request.set_model(model);
+  request.set_alias(alias);
+  return connection_->Call(&Stub::SetAlias, request);
+}
+
+absl::StatusOr<v1::Model> Client::Export(const std::string& model,
+                                         const TensorSink& sink) const {
+  v1::ExportModelRequest request;
+  request.set_model(model);
+  return ReadArrays(*connection_, &Stub::ExportModel, request,
+                    &v1::ModelPart::model, sink);
+}
+
+absl::StatusOr<v1::Model> Client::Import(
+    v1::Model metadata, std::map<std::string, v1::Tensor> arrays) const {
+  metadata.clear_bytes();
+  for (const auto& [name, tensor] : arrays) {
+    metadata.set_bytes(metadata.bytes() + std::ssize(tensor.data()));
+  }
+  return connection_->Write(
+      &Stub::ImportModel, [&](const Sink<v1::ModelPart>& sink) {
+        v1::ModelPart first;
+        *first.mutable_model() = std::move(metadata);
+        absl::Status status = sink(std::move(first));
+        for (auto& [name, tensor] : arrays) {
+          if (status.ok()) status = ArraysTo(sink)(name, std::move(tensor));
+        }
+        return status;
+      });
+}
+
+absl::StatusOr<v1::ProjectSummary> Client::Project(
+    const v1::ProjectRequest& request, const TensorSink& sink) const {
+  return ReadArrays(*connection_, &Stub::Project, request,
+                    &v1::ProjectResponse::summary, sink);
+}
+
+absl::StatusOr<v1::ForecastSummary> Client::Forecast(
+    const v1::ForecastRequest& request, const TensorSink& sink) const {
+  return ReadArrays(*connection_, &Stub::Forecast, request,
+                    &v1::ForecastResponse::summary, sink);
+}
+
+}  // namespace orrery

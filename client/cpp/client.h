@@ -1,0 +1,121 @@
+// The C++ client: Eigen in, Eigen out. docs/api.md has an example, and the
+// .proto files describe the messages.
+
+#ifndef ORRERY_CLIENT_CPP_CLIENT_H_
+#define ORRERY_CLIENT_CPP_CLIENT_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/matrix.h"
+#include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/job.pb.h"
+#include "orrery/v1/model.pb.h"
+#include "orrery/v1/run.pb.h"
+#include "proto/wire/tensor.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace orrery {
+
+// In the results below, a state is a flattened row with NaN at masked points.
+
+struct ProjectResult {
+  v1::ProjectSummary summary;
+  // (rows), for the families that have clusters.
+  std::vector<int64_t> cluster;
+  Matrix coordinates;     // (rows, rank)
+  Vector residual;        // (rows)
+  Matrix reconstruction;  // (rows, points), if it was asked for.
+};
+
+struct ForecastResult {
+  v1::ForecastSummary summary;
+  // (steps, points): row j is j + 1 steps after the start. It has fewer rows if
+  // the forecast diverged.
+  Matrix states;
+};
+
+// Cheap to copy, and safe to use from many threads. Calls block.
+class Client {
+ public:
+  // Hears of a job several times a second, and returns false to cancel it.
+  using JobObserver = std::function<bool(const v1::Job&)>;
+  // Gives an upload's next snapshots (rows, N), or no rows at the end.
+  using BlockReader = std::function<absl::StatusOr<Matrix>()>;
+
+  // `address` is HOST:PORT or unix:PATH. The first call connects.
+  Client(const std::string& address, const std::string& token);
+  // For a channel with settings of your own.
+  Client(const std::shared_ptr<grpc::Channel>& channel,
+         const std::string& token);
+
+  // Uploads one trajectory (M, N). An empty name makes it temporary.
+  absl::StatusOr<v1::Dataset> AddDataset(const std::string& name,
+                                         ConstMatrixRef snapshots,
+                                         std::optional<double> dt = {}) const;
+  // Uploads any data, in constant memory.
+  absl::StatusOr<v1::Dataset> Upload(const v1::UploadHeader& header,
+                                     const BlockReader& next) const;
+  absl::StatusOr<v1::Dataset> GetDataset(const std::string& name) const;
+  absl::StatusOr<v1::ListDatasetsResponse> ListDatasets() const;
+  absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
+      const std::string& name) const;
+
+  // Starts a fit, waits for it, and returns the new version.
+  absl::StatusOr<v1::Model> Fit(const v1::FitRequest& request,
+                                const JobObserver& observer = {}) const;
+  absl::StatusOr<v1::Job> StartFit(const v1::FitRequest& request) const;
+  // Returns the job once it has succeeded, or else its error.
+  absl::StatusOr<v1::Job> Wait(int64_t job,
+                               const JobObserver& observer = {}) const;
+  absl::StatusOr<v1::Job> GetJob(int64_t job) const;
+  absl::StatusOr<v1::ListJobsResponse> ListJobs() const;
+  absl::StatusOr<v1::Job> CancelJob(int64_t job) const;
+
+  absl::StatusOr<v1::Model> GetModel(const std::string& model) const;
+  absl::StatusOr<v1::ListModelsResponse> ListModels() const;
+  absl::StatusOr<v1::DeleteModelResponse> DeleteModel(
+      const v1::DeleteModelRequest& request) const;
+  absl::StatusOr<v1::Model> SetAlias(const std::string& model,
+                                     const std::string& alias) const;
+  // Hands each of the model's arrays to `sink`.
+  absl::StatusOr<v1::Model> Export(const std::string& model,
+                                   const TensorSink& sink) const;
+  // Adds a version to metadata.name().
+  absl::StatusOr<v1::Model> Import(
+      v1::Model metadata, std::map<std::string, v1::Tensor> arrays) const;
+
+  // `states` is (rows, points), of any size.
+  absl::StatusOr<ProjectResult> Project(const std::string& model,
+                                        ConstMatrixRef states,
+                                        bool reconstruct = false) const;
+  // Starts from the last row of `history` (rows, points).
+  absl::StatusOr<ForecastResult> Forecast(const std::string& model,
+                                          ConstMatrixRef history,
+                                          int64_t steps) const;
+
+  // The same in constant memory: `sink` gets each block of each result. An
+  // error from it ends the call.
+  absl::StatusOr<v1::ProjectSummary> Project(const v1::ProjectRequest& request,
+                                             const TensorSink& sink) const;
+  absl::StatusOr<v1::ForecastSummary> Forecast(
+      const v1::ForecastRequest& request, const TensorSink& sink) const;
+
+ private:
+  class Connection;
+
+  std::shared_ptr<const Connection> connection_;
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_CLIENT_CPP_CLIENT_H_

@@ -1,0 +1,142 @@
+// The client's calls on whole matrices, written on its streaming ones.
+
+#include <algorithm>
+#include <utility>
+
+#include "client/cpp/client.h"
+
+namespace orrery {
+namespace {
+
+// States of more values are uploaded, not sent inline.
+constexpr Index kMaxInlineValues = kPartBytes / sizeof(double);
+
+using Tensors = std::map<std::string, v1::Tensor>;
+
+TensorSink CollectInto(Tensors& tensors) {
+  return [&tensors](const std::string& name, v1::Tensor block) {
+    AppendRows(std::move(block), tensors[name]);
+    return absl::OkStatus();
+  };
+}
+
+// Uploads the columns of `states` that `layout` does not mask.
+absl::StatusOr<v1::Dataset> UploadMatrix(const Client& client,
+                                         const std::string& name,
+                                         const v1::Layout& layout,
+                                         ConstMatrixRef states) {
+  v1::UploadHeader header;
+  header.set_name(name);
+  *header.mutable_layout() = layout;
+  header.add_trajectories()->set_snapshots(states.rows());
+  std::vector<Index> kept;
+  auto masked = layout.masked().begin();
+  for (Index j = 0; j < states.cols(); ++j) {
+    if (masked != layout.masked().end() && *masked == j) {
+      ++masked;
+    } else {
+      kept.push_back(j);
+    }
+  }
+  const Index step = 1 + kMaxInlineValues / std::max<Index>(1, states.cols());
+  Index sent = 0;
+  return client.Upload(header, [&]() -> Matrix {
+    const auto block =
+        states.middleRows(sent, std::min(step, states.rows() - sent));
+    sent += block.rows();
+    if (layout.masked().empty()) return block;
+    return block(Eigen::all, kept);
+  });
+}
+
+// Puts states into a request: inline if they are few, else as a temporary data
+// set, which needs the model's mask.
+template <typename Request>
+absl::Status Attach(const Client& client, ConstMatrixRef states,
+                    v1::Tensor* (Request::*inline_states)(), Request& request) {
+  if (states.size() <= kMaxInlineValues) {
+    *(request.*inline_states)() = ToTensor(states);
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<v1::Model> model = client.GetModel(request.model());
+  if (!model.ok()) return model.status();
+  v1::Layout layout;
+  layout.add_shape(states.cols());
+  if (states.cols() == model->state_size() + model->layout().masked_size()) {
+    *layout.mutable_masked() = model->layout().masked();
+  }
+  const absl::StatusOr<v1::Dataset> dataset =
+      UploadMatrix(client, "", layout, states);
+  if (dataset.ok()) request.add_datasets(dataset->name());
+  return dataset.status();
+}
+
+// A result that the server did not send is an empty matrix.
+absl::Status Extract(Tensors& tensors, const std::string& name, Matrix& out) {
+  const auto entry = tensors.extract(name);
+  if (entry.empty()) return absl::OkStatus();
+  absl::StatusOr<Matrix> matrix = ToMatrix(entry.mapped());
+  if (matrix.ok()) out = *std::move(matrix);
+  return matrix.status();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Dataset> Client::AddDataset(const std::string& name,
+                                               ConstMatrixRef snapshots,
+                                               std::optional<double> dt) const {
+  v1::Layout layout;
+  layout.add_shape(snapshots.cols());
+  if (dt) layout.set_dt(*dt);
+  return UploadMatrix(*this, name, layout, snapshots);
+}
+
+absl::StatusOr<ProjectResult> Client::Project(const std::string& model,
+                                              ConstMatrixRef states,
+                                              bool reconstruct) const {
+  v1::ProjectRequest request;
+  request.set_model(model);
+  request.set_reconstruction(reconstruct);
+  absl::Status status =
+      Attach(*this, states, &v1::ProjectRequest::mutable_states, request);
+  if (!status.ok()) return status;
+  Tensors tensors;
+  const auto summary = Project(request, CollectInto(tensors));
+  if (!summary.ok()) return summary.status();
+
+  ProjectResult result;
+  result.summary = *summary;
+  const std::string& cluster = tensors["cluster"].data();
+  result.cluster.resize(cluster.size() / sizeof(int64_t));
+  std::copy_n(cluster.data(), result.cluster.size() * sizeof(int64_t),
+              reinterpret_cast<char*>(result.cluster.data()));
+  Matrix residual;
+  status.Update(Extract(tensors, "residual", residual));
+  status.Update(Extract(tensors, "coordinates", result.coordinates));
+  status.Update(Extract(tensors, "reconstruction", result.reconstruction));
+  if (!status.ok()) return status;
+  result.residual = residual.reshaped().transpose();
+  return result;
+}
+
+absl::StatusOr<ForecastResult> Client::Forecast(const std::string& model,
+                                                ConstMatrixRef history,
+                                                int64_t steps) const {
+  v1::ForecastRequest request;
+  request.set_model(model);
+  request.set_steps(steps);
+  absl::Status status =
+      Attach(*this, history, &v1::ForecastRequest::mutable_initial, request);
+  if (!status.ok()) return status;
+  Tensors tensors;
+  const auto summary = Forecast(request, CollectInto(tensors));
+  if (!summary.ok()) return summary.status();
+
+  ForecastResult result;
+  result.summary = *summary;
+  status = Extract(tensors, "states", result.states);
+  if (!status.ok()) return status;
+  return result;
+}
+
+}  // namespace orrery
