@@ -82,7 +82,7 @@ absl::StatusOr<v1::Dataset> Upload(const Client& client,
                                    const std::string& name,
                                    const Snapshots& snapshots) {
   v1::UploadHeader header;
-  header.set_name(ToUtf8(name));
+  header.set_name(name);
   *header.mutable_layout() = ToProto(snapshots.layout());
   *header.mutable_trajectories() = DescribeTrajectories(snapshots);
   // Blocks of 8 MB have enough rows to read a file in column order quickly.

@@ -19,6 +19,8 @@ class Session;
 
 struct Argument {
   // "--steps N", "-o,--output FILE", "--all", or "MODEL" for a positional one.
+  // A FILE, DIR, DATA or ADDRESS keeps its bytes; other text is made UTF-8, as
+  // messages need it.
   std::string syntax;
   // Where its value goes. An option that fills a vector may be repeated.
   std::variant<bool*, std::string*, std::vector<std::string>*,

@@ -112,9 +112,9 @@ absl::StatusOr<std::string> DataArguments::ShareAlongside(
 
 v1::Selection DataArguments::Selection() const {
   v1::Selection selection;
-  selection.set_rows(ToUtf8(rows_));
+  selection.set_rows(rows_);
   for (const std::string& column : SplitList(columns_)) {
-    selection.add_columns(ToUtf8(column));
+    selection.add_columns(column);
   }
   if (dt_) selection.set_dt(*dt_);
   return selection;

@@ -1,5 +1,7 @@
 #include "client/cli/parser.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <utility>
@@ -7,10 +9,12 @@
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "fmt/format.h"
+#include "proto/convert/convert.h"
 
 namespace orrery::cli {
 namespace {
@@ -60,16 +64,24 @@ CLI::Option* Declare(CLI::App& app, const std::string& name, T* value) {
       name, [=](const std::string& text) { Assign(name, text, *value); });
 }
 
+bool IsPath(const Argument& argument) {
+  return std::ranges::any_of(std::array{"FILE", "DIR", "DATA", "ADDRESS"},
+                             [&](const char* word) {
+                               return absl::StrContains(argument.syntax, word);
+                             });
+}
+
 void Declare(CLI::App& app, const std::vector<Argument>& arguments) {
   for (const Argument& argument : arguments) {
     const std::pair<std::string, std::string> name_and_value =
         absl::StrSplit(argument.syntax, ' ');
-    std::visit(
+    CLI::Option* option = std::visit(
         [&](auto* target) {
           return Declare(app, name_and_value.first, target);
         },
-        argument.target)
-        ->description(argument.help)
+        argument.target);
+    if (!IsPath(argument)) option->transform(ToUtf8);
+    option->description(argument.help)
         ->type_name(name_and_value.second)
         ->required(argument.required);
   }

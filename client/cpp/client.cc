@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/cpp/connection.h"
+#include "proto/wire/grpc_runtime.h"
 
 namespace orrery {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using Stub = v1::Orrery::Stub;
 
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+  KeepGrpcRunning();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // Otherwise http_proxy captures even loopback, and sees the token.

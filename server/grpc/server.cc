@@ -9,6 +9,7 @@
 #include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/grpcpp.h"
+#include "proto/wire/grpc_runtime.h"
 #include "server/grpc/handlers.h"
 #include "server/store/file.h"
 
@@ -42,6 +43,7 @@ struct GrpcServer::Parts {
       : handlers(service, std::move(token)) {}
 
   void Start(grpc::ServerBuilder& builder) {
+    KeepGrpcRunning();
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
     builder.RegisterService(&handlers);
@@ -71,7 +73,10 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Listen(
   int port = 0;
   builder.AddListeningPort(address.ToString(),
                            grpc::InsecureServerCredentials(), &port);
+  // gRPC would print a screenful about an address that is in use.
+  gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
   parts->Start(builder);
+  gpr_set_log_function(nullptr);
   if (parts->server == nullptr) return CannotListen(address);
   address.port = port;
   return std::unique_ptr<GrpcServer>(
