@@ -36,7 +36,7 @@ struct Geometry {
 
   Index clusters() const { return centroids.rows(); }
   Index state_size() const { return centroids.cols(); }
-  // r, the largest r_k.
+  // r: the largest r_k, and at least 1.
   Index rank() const;
 
   // The chart and coordinates of finite `states` (rows, N).

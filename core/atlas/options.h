@@ -9,8 +9,14 @@
 
 #include "core/cluster/method.h"
 #include "core/data/snapshots.h"
+#include "core/systems/system.h"
 
 namespace orrery::atlas {
+
+inline constexpr Index kMostClusters = 2000;
+inline constexpr Index kMostRank = 2000;
+// A regression on the products of r coordinates holds about r⁴/4 values.
+inline constexpr Index kMostQuadraticRank = 160;
 
 // The spaces in which snapshots can be clustered. Whichever is used, a chart's
 // centroid is the physical mean of its members.
@@ -75,6 +81,10 @@ struct Options {
 
 // Names the first option that is out of range, or does not suit `data`.
 absl::Status Validate(const Options& options, const Snapshots& data);
+
+// The system that the options name for Galerkin dynamics, if it suits `data`.
+absl::StatusOr<System> GalerkinSystem(const Options& options,
+                                      const Snapshots& data);
 
 }  // namespace orrery::atlas
 

@@ -43,7 +43,18 @@ class Run {
  private:
   Run(const Model& model, ReducedStates initial, double max_norm);
 
-  void StepChart(Index k, const std::vector<Index>& members);
+  // Some members in one chart, and the space to step them in.
+  struct Batch {
+    Index chart = 0;
+    std::vector<Index> members;
+    Matrix coordinates;
+    Dynamics::Workspace workspace;
+    Index guarded = 0;
+  };
+
+  // Sorts the live members into batches, and returns how many it used.
+  Index FormBatches();
+  void StepBatch(Batch& batch);
 
   const Model* model_;
   double max_norm_;
@@ -53,9 +64,8 @@ class Run {
   Index guarded_ = 0;
   Index steps_ = 0;
 
-  std::vector<std::vector<Index>> members_by_chart_;
-  Matrix batch_;
-  Dynamics::Workspace workspace_;
+  std::vector<Batch> batches_;
+  std::vector<Index> open_batches_;  // (K): the one being filled, or -1.
 };
 
 }  // namespace orrery::atlas

@@ -23,9 +23,9 @@ class Switches {
   // Where the state with coordinates `a` (r_k) in chart k lies.
   Location Locate(Index k, const double* a) const;
 
-  // Projects the states with coordinates `a` (rows, r_from) onto another
-  // chart: (rows, r_to).
-  Matrix Map(Index from, Index to, ConstMatrixRef a) const;
+  // Projects the state with coordinates `a` (r_from) onto another chart:
+  // (r_to).
+  Vector Map(Index from, Index to, const double* a) const;
 
  private:
   struct Chart {

@@ -2,7 +2,6 @@
 #define ORRERY_CORE_METRICS_ERROR_CURVE_H_
 
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "core/base/matrix.h"

@@ -1,0 +1,111 @@
+#include "core/atlas/fit.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/atlas/chart_fitter.h"
+#include "core/atlas/galerkin_dynamics.h"
+#include "core/atlas/learned_fit.h"
+#include "core/atlas/outliers.h"
+#include "core/atlas/proving_ground.h"
+#include "core/data/views.h"
+#include "fmt/format.h"
+
+namespace orrery::atlas {
+namespace {
+
+// Without learned dynamics to judge them by, r goes by energy and K by the
+// held-out projection error.
+absl::StatusOr<Fitted> FitGeometry(ChartFitter& fitter,
+                                   const Options& options) {
+  const std::vector<Range>& trajectories = fitter.data().extents();
+  std::vector<std::string> choices;
+  ASSIGN_OR_RETURN(const Index rank,
+                   options.rank ? *options.rank : fitter.RankByEnergy());
+  if (!options.rank.has_value()) {
+    choices.push_back(
+        fmt::format("rank {}: the lowest, up to 50, at which a global basis "
+                    "keeps 99.9% of the energy",
+                    rank));
+  }
+  Index clusters = options.clusters.value_or(1);
+  const std::optional<HoldOut> plan = PlanHoldOut(trajectories);
+  if (!options.clusters.has_value() && plan.has_value()) {
+    ASSIGN_OR_RETURN(const ProvingGround ground,
+                     ProvingGround::Create(fitter, *plan));
+    ASSIGN_OR_RETURN(clusters, ground.ClustersByProjection(rank));
+    choices.push_back(
+        fmt::format("{} chart{}: the fewest whose held-out projection error is "
+                    "within 10% of the best",
+                    clusters, clusters > 1 ? "s" : ""));
+  }
+  ASSIGN_OR_RETURN(const Partition partition, fitter.Split(clusters));
+  ASSIGN_OR_RETURN(Fitted fitted,
+                   fitter.FitCharts(partition, rank, trajectories));
+  fitted.summary.choices = std::move(choices);
+  if (!options.clusters.has_value() && !plan.has_value()) {
+    fitted.summary.warnings.push_back(fmt::format(
+        "{} snapshots are too few to hold any out, so there is one chart",
+        fitter.data().rows()));
+  }
+  return fitted;
+}
+
+absl::StatusOr<Fitted> FitWith(ChartFitter& fitter, const Options& options,
+                               const Progress& progress) {
+  const Snapshots& data = fitter.data();
+  if (options.dynamics == DynamicsKind::kLearned) {
+    return FitLearned(fitter, options, data.extents(), progress);
+  }
+  ASSIGN_OR_RETURN(Fitted fitted, FitGeometry(fitter, options));
+  if (options.dynamics == DynamicsKind::kGalerkin) {
+    ASSIGN_OR_RETURN(const System system, GalerkinSystem(options, data));
+    ASSIGN_OR_RETURN(auto dynamics,
+                     ProjectSystem(system, fitted.model.geometry,
+                                   data.layout().step(), progress));
+    fitted.model.SetDynamics(std::move(dynamics));
+  }
+  return fitted;
+}
+
+absl::StatusOr<Fitted> FitWithout(const std::vector<Index>& outliers,
+                                  const Snapshots& data, Options options,
+                                  const Progress& progress) {
+  if (auto* features = std::get_if<Snapshots>(&options.cluster_space)) {
+    *features = WithoutRows(*features, outliers);
+  }
+  ASSIGN_OR_RETURN(
+      ChartFitter fitter,
+      ChartFitter::Create(WithoutRows(data, outliers), options, progress));
+  ASSIGN_OR_RETURN(Fitted fitted, FitWith(fitter, options, progress));
+  std::vector<Index>& labels = fitted.model.labels;
+  std::vector<std::string> rows;
+  for (const Index row : outliers) {
+    labels.insert(labels.begin() + row, -1);
+    rows.push_back(data.DescribeRow(row));
+  }
+  fitted.summary.warnings.push_back(fmt::format(
+      "set aside as outliers, since each would be a chart of its own: {}",
+      fmt::join(rows, ", ")));
+  return fitted;
+}
+
+}  // namespace
+
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress) {
+  RETURN_IF_ERROR(Validate(options, data));
+  RETURN_IF_ERROR(CheckClusterable(data, options.clusters.value_or(1)));
+  std::vector<Index> outliers;
+  {
+    ASSIGN_OR_RETURN(ChartFitter fitter,
+                     ChartFitter::Create(data, options, progress));
+    if (!options.clusters.has_value()) {
+      ASSIGN_OR_RETURN(outliers, FindOutliers(fitter.weighted(), progress));
+    }
+    if (outliers.empty()) return FitWith(fitter, options, progress);
+  }
+  return FitWithout(outliers, data, options, progress);
+}
+
+}  // namespace orrery::atlas

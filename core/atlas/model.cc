@@ -1,0 +1,37 @@
+#include "core/atlas/model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace orrery::atlas {
+
+void Model::SetDynamics(std::shared_ptr<const Dynamics> chosen) {
+  if (dynamics == nullptr) switches = Switches(geometry, envelope.mean);
+  dynamics = std::move(chosen);
+}
+
+std::vector<bool> Model::FindUnfamiliar(ConstMatrixRef states,
+                                        const ReducedStates& reduced) const {
+  std::vector<bool> unfamiliar(states.rows());
+  for (Index i = 0; i < states.rows(); ++i) {
+    const Index k = reduced.charts[i];
+    const auto squares =
+        (states.row(i) - geometry.centroids.row(k)).cwiseAbs2();
+    const double squared_offset = geometry.weights.size() > 0
+                                      ? squares.dot(geometry.weights)
+                                      : squares.sum();
+    const double squared_residual =
+        squared_offset - reduced.coordinates.row(i).squaredNorm();
+    // A basis fits its own snapshots better than new ones of the same kind, so
+    // the residual gets more room, and one under 1% of the chart never counts.
+    const double offset_limit = 1.25 * envelope.largest_offsets[k];
+    const double residual_limit = std::max(2 * envelope.largest_residuals[k],
+                                           0.01 * envelope.largest_offsets[k]);
+    unfamiliar[i] = !(squared_offset <= offset_limit * offset_limit &&
+                      squared_residual <= residual_limit * residual_limit);
+  }
+  return unfamiliar;
+}
+
+}  // namespace orrery::atlas

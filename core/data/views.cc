@@ -1,0 +1,101 @@
+#include "core/data/views.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace orrery {
+namespace {
+
+class SlicedSource : public Source {
+ public:
+  SlicedSource(std::shared_ptr<const Source> source, Range rows)
+      : source_(std::move(source)), rows_(rows) {}
+
+  Index rows() const override { return rows_.size(); }
+  Index cols() const override { return source_->cols(); }
+
+  absl::Status Read(Range rows, Range cols, MatrixRef out) const override {
+    return source_->Read({rows_.begin + rows.begin, rows_.begin + rows.end},
+                         cols, out);
+  }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  Range rows_;
+};
+
+class MappedSource : public Source {
+ public:
+  MappedSource(std::shared_ptr<const Source> source, Index cols,
+               std::function<Matrix(ConstMatrixRef)> map)
+      : source_(std::move(source)), cols_(cols), map_(std::move(map)) {}
+
+  Index rows() const override { return source_->rows(); }
+  Index cols() const override { return cols_; }
+
+  absl::Status Read(Range rows, Range cols, MatrixRef out) const override {
+    const Index step = std::max<Index>(1, (1 << 17) / source_->cols());
+    Matrix states;
+    for (Index i = 0; i < rows.size(); i += step) {
+      states.resize(std::min(step, rows.size() - i), source_->cols());
+      const Index begin = rows.begin + i;
+      RETURN_IF_ERROR(source_->Read({begin, begin + states.rows()},
+                                    {0, states.cols()}, states));
+      const Matrix features = map_(states);
+      if (features.rows() != states.rows() || features.cols() != cols_) {
+        return InvalidArgument(
+            "the feature map must give ({}, {}) for {} snapshots, but gave "
+            "({}, {})",
+            states.rows(), cols_, states.rows(), features.rows(),
+            features.cols());
+      }
+      out.middleRows(i, states.rows()) =
+          features.middleCols(cols.begin, cols.size());
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  Index cols_;
+  std::function<Matrix(ConstMatrixRef)> map_;
+};
+
+}  // namespace
+
+Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows) {
+  std::vector<Trajectory> pieces;
+  auto next = rows.begin();
+  for (size_t t = 0; t < data.extents().size(); ++t) {
+    const Range extent = data.extents()[t];
+    for (Index begin = extent.begin; begin < extent.end;) {
+      const Index end =
+          next != rows.end() && *next < extent.end ? *next++ : extent.end;
+      if (end > begin) {
+        Trajectory& piece = pieces.emplace_back(data.trajectories()[t]);
+        const Range own = {begin - extent.begin, end - extent.begin};
+        piece.source = std::make_shared<SlicedSource>(piece.source, own);
+        piece.first_row += own.begin * piece.row_step;
+      }
+      begin = end + 1;
+    }
+  }
+  return *Snapshots::Create(data.layout(), std::move(pieces));
+}
+
+absl::StatusOr<Snapshots> MapRows(const Snapshots& data,
+                                  std::function<Matrix(ConstMatrixRef)> map) {
+  ASSIGN_OR_RETURN(const Matrix first, data.Read({0, 1}));
+  StateLayout layout;
+  layout.shape = {map(first).cols()};
+  std::vector<Trajectory> trajectories = data.trajectories();
+  for (Trajectory& trajectory : trajectories) {
+    trajectory.source =
+        std::make_shared<MappedSource>(trajectory.source, layout.size(), map);
+  }
+  return Snapshots::Create(std::move(layout), std::move(trajectories));
+}
+
+}  // namespace orrery

@@ -1,0 +1,24 @@
+// Snapshots that are computed from others as they are read.
+
+#ifndef ORRERY_CORE_DATA_VIEWS_H_
+#define ORRERY_CORE_DATA_VIEWS_H_
+
+#include <functional>
+#include <vector>
+
+#include "core/data/snapshots.h"
+
+namespace orrery {
+
+// The data without the rising `rows`, which must not be all of them. A
+// trajectory is split where a row is left out.
+Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows);
+
+// The features of each snapshot. `map` takes (rows, N) to (rows, p), and is
+// called from many threads.
+absl::StatusOr<Snapshots> MapRows(const Snapshots& data,
+                                  std::function<Matrix(ConstMatrixRef)> map);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_DATA_VIEWS_H_

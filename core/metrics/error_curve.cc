@@ -1,0 +1,46 @@
+#include "core/metrics/error_curve.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace orrery {
+
+std::optional<double> ErrorCurve::At(Index lead) const {
+  const auto next = std::ranges::lower_bound(leads, lead);
+  if (next == leads.end()) return std::nullopt;
+  const Index i = next - leads.begin();
+  if (i == 0) return errors[0];
+  return std::lerp(errors[i - 1], errors[i],
+                   static_cast<double>(lead - leads[i - 1]) /
+                       static_cast<double>(leads[i] - leads[i - 1]));
+}
+
+double ErrorCurve::Horizon() const {
+  for (size_t i = 0; i < leads.size(); ++i) {
+    if (errors[i] <= kHorizonError) continue;
+    if (i == 0) return 0;
+    return std::lerp(
+        leads[i - 1], leads[i],
+        (kHorizonError - errors[i - 1]) / (errors[i] - errors[i - 1]));
+  }
+  return static_cast<double>(leads.back());
+}
+
+std::vector<Index> SpreadLeads(Index last, Index count) {
+  std::vector<Index> leads = {1};
+  for (Index i = 1; i < count && leads.back() < last; ++i) {
+    const double share =
+        static_cast<double>(i) / static_cast<double>(count - 1);
+    leads.push_back(std::max<Index>(
+        leads.back() + 1,
+        std::llround(share * share * static_cast<double>(last))));
+  }
+  return leads;
+}
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace orrery
