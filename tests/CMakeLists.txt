@@ -8,3 +8,10 @@ orrery_test(core
 
 orrery_test(server FOLDERS server LINK orrery::service SQLiteCpp)
 orrery_test(client FOLDERS client LINK orrery::client orrery::grpc)
+
+orrery_test(end_to_end FOLDERS end_to_end
+  LINK orrery::client orrery::formats nlohmann_json::nlohmann_json)
+add_dependencies(end_to_end_test orrery client_example)
+target_compile_definitions(end_to_end_test PRIVATE
+  ORRERY_PROGRAM="$<TARGET_FILE:orrery>"
+  ORRERY_CLIENT_EXAMPLE="$<TARGET_FILE:client_example>")

@@ -4,6 +4,10 @@
 
 namespace orrery {
 
-Families BuiltInFamilies() { return {}; }
+Families BuiltInFamilies() {
+  return {
+      {"atlas", MakeAtlasFamily()},
+  };
+}
 
 }  // namespace orrery
