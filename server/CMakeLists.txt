@@ -19,3 +19,6 @@ orrery_library(grpc
   FOLDERS grpc
   PUBLIC orrery::service
   PRIVATE orrery::stubs orrery::health gRPC::grpc++_reflection)
+# Reflection needs the service's descriptor, which no code refers to.
+target_link_options(orrery_grpc INTERFACE
+  LINKER:--undefined=descriptor_table_orrery_2fv1_2forrery_2eproto)

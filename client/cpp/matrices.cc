@@ -76,8 +76,9 @@ absl::Status Extract(Tensors& tensors, const std::string& name, Matrix& out) {
   const auto entry = tensors.extract(name);
   if (entry.empty()) return absl::OkStatus();
   absl::StatusOr<Matrix> matrix = ToMatrix(entry.mapped());
-  if (matrix.ok()) out = *std::move(matrix);
-  return matrix.status();
+  if (!matrix.ok()) return matrix.status();
+  out = *std::move(matrix);
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -69,6 +69,12 @@ TEST_F(ClientTest, EveryFormOfCallNeedsTheToken) {
               IsRejected("one line"));
 }
 
+TEST(Reflection, HasTheDescriptorOfEachService) {
+  const auto* pool = google::protobuf::DescriptorPool::generated_pool();
+  EXPECT_NE(pool->FindServiceByName("orrery.v1.Orrery"), nullptr);
+  EXPECT_NE(pool->FindServiceByName("grpc.health.v1.Health"), nullptr);
+}
+
 TEST_F(ClientTest, ASecondServerCannotTakeTheAddress) {
   EXPECT_FALSE(GrpcServer::Listen(service, address, "other").ok());
   ASSERT_OK(client.ListModels());

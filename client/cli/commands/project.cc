@@ -15,7 +15,8 @@ namespace {
 
 using Tensors = std::map<std::string, v1::Tensor>;
 
-absl::Status WriteTensors(const std::string& path, Tensors tensors) {
+// Empties each tensor as it goes.
+absl::Status WriteTensors(const std::string& path, Tensors& tensors) {
   NamedArrays arrays;
   for (auto& [name, tensor] : tensors) {
     ASSIGN_OR_RETURN(arrays[name], FromProto(std::exchange(tensor, {})));
@@ -59,7 +60,7 @@ class Project : public Command {
     ASSIGN_OR_RETURN(const v1::ProjectSummary summary,
                      Receive(client, request, tensors, writer));
     if (!output_.empty()) {
-      RETURN_IF_ERROR(WriteTensors(output_, std::move(tensors)));
+      RETURN_IF_ERROR(WriteTensors(output_, tensors));
     }
     if (writer) RETURN_IF_ERROR(writer->Finish());
     session.WarnAll(summary.warnings());

@@ -59,7 +59,7 @@ class Serve : public Command {
     (void)std::fflush(stdout);
 
     WaitForInterrupt();
-    const absl::Status withdrawn = store->Withdraw();
+    absl::Status withdrawn = store->Withdraw();
     // Before the server stops, so that watchers hear how their jobs ended.
     service.StopJobs();
     return withdrawn;
