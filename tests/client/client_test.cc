@@ -142,7 +142,7 @@ TEST_F(ClientTest, AReceiverCanEndALongStream) {
   request.set_model("m");
   *request.mutable_initial() = ToTensor(Matrix::Zero(1, 2));
   request.set_steps(10'000'000'000);
-  const absl::Status enough = absl::AbortedError("enough");
+  absl::Status enough = absl::AbortedError("enough");
   EXPECT_EQ(
       client.Forecast(request, [&](auto&&...) { return enough; }).status(),
       enough);
