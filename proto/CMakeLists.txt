@@ -24,6 +24,7 @@ function(orrery_generated name)
     DEPENDS ${ARG_PROTOS})
   add_library(orrery_${name} STATIC ${sources})
   add_library(orrery::${name} ALIAS orrery_${name})
+  set_target_properties(orrery_${name} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(orrery_${name} SYSTEM PUBLIC
     $<BUILD_INTERFACE:${out}>)
   target_link_libraries(orrery_${name} PUBLIC ${ARG_LINK})

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+BUILD = ROOT / "build-lint"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "orrery/tidy"
 # The compiler's own warnings are the business of the build, which uses g++.
 TIDY = ["clang-tidy-16", "--quiet", "--extra-arg=-w", "-p", str(BUILD)]

@@ -11,7 +11,7 @@
 namespace orrery::atlas {
 namespace {
 
-constexpr std::string_view kStage = "curving charts";
+constexpr std::string_view kCurving = "curving charts";
 // A quadratic fitted to one chart's members alone overfits them.
 constexpr double kBand = 1.5;
 
@@ -31,7 +31,7 @@ absl::StatusOr<std::optional<double>> ChoosePenalty(const Matrix& both,
   ASSIGN_OR_RETURN(
       const Regression regression,
       Regression::Create(training.leftCols(rank), training.rightCols(modes), 2,
-                         progress, kStage));
+                         progress, kCurving));
   Matrix monomials;
   Monomials(held_out.leftCols(rank), 2, monomials);
   std::optional<double> best;
@@ -62,7 +62,7 @@ absl::StatusOr<Curvature> FitCurvature(const Matrix& both, const Matrix& modes,
   ASSIGN_OR_RETURN(
       const Regression regression,
       Regression::Create(both.leftCols(rank), both.rightCols(modes.rows()), 2,
-                         progress, kStage));
+                         progress, kCurving));
   std::optional<Matrix> coefficients = regression.Solve(2, *penalty, *penalty);
   return coefficients ? Curvature{*std::move(coefficients), modes} : flat;
 }

@@ -93,7 +93,7 @@ absl::StatusOr<double> Prove(Refit& refit, Contender& contender,
 
 Trial ToTrial(const Contender& contender, double dt) {
   const Verdict& verdict = contender.verdict;
-  return {contender.setting, std::exp(verdict.score), verdict.horizon * dt,
+  return {contender.setting, verdict.error, verdict.horizon * dt,
           verdict.escaped};
 }
 
@@ -186,7 +186,7 @@ absl::StatusOr<Fitted> FitLearned(ChartFitter& fitter, const Options& options,
 
   const double dt = fitter.data().layout().step();
   Selection selection = {ToTrial(*winner, dt),
-                         std::exp(mean.score),
+                         mean.error,
                          CountRows(plan->stretches),
                          ground.validator().runs(),
                          static_cast<double>(ground.validator().steps()) * dt,

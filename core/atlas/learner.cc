@@ -11,7 +11,7 @@
 namespace orrery::atlas {
 namespace {
 
-constexpr std::string_view kStage = "learning dynamics";
+constexpr std::string_view kLearning = "learning dynamics";
 
 struct PairRows {
   std::vector<Index> starts;
@@ -89,7 +89,7 @@ absl::StatusOr<Matrix> CoordinatesOf(const Snapshots& data,
   const Vector centroid = geometry.centroids.row(k);
   ASSIGN_OR_RETURN(
       auto projection,
-      CenteredRows(data, rows, centroid, progress, kStage).Project(basis));
+      CenteredRows(data, rows, centroid, progress, kLearning).Project(basis));
   return std::move(projection.coordinates);
 }
 
@@ -118,7 +118,7 @@ absl::StatusOr<Learner> Learner::Create(const Training& training,
     learner.guards_[k] = GuardFor(outputs);
     ASSIGN_OR_RETURN(
         learner.regressions_[k],
-        Regression::Create(inputs, outputs - inputs, degree, progress, kStage));
+        Regression::Create(inputs, outputs - inputs, degree, progress, kLearning));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(TryParallelFor(geometry.clusters(), train));

@@ -53,7 +53,7 @@ class Search {
       RETURN_IF_ERROR(
           TryClusters(clusters, spent_ + share * (budget_ - spent_)));
       failures = best_ < before - ground_.tie() ? 0 : failures + 1;
-      if (failures >= 2 && spent_ > 0.05 * budget_) break;
+      if (Perfect() || (failures >= 2 && spent_ > 0.05 * budget_)) break;
     }
     return SearchResult{RankFinalists(), std::move(tried_)};
   }
@@ -71,6 +71,9 @@ class Search {
     ladder.push_back(most);
     return ladder;
   }
+
+  // Whether nothing could do more than tie with the best.
+  bool Perfect() const { return best_ < std::log(kNegligibleError) + ground_.tie(); }
 
   Index TrainingRows() const { return CountRows(ground_.plan().training); }
 
@@ -140,7 +143,7 @@ class Search {
       const int degree = HighestDegree(model.geometry, limit);
       const bool cheap = ExpectedWork(model.geometry, std::max(1, degree)) <
                          kCheapShare * budget_;
-      if (degree == 0 || (failures >= 2 && !cheap)) break;
+      if (Perfect() || degree == 0 || (failures >= 2 && !cheap)) break;
       ASSIGN_OR_RETURN(const Verdict bound,
                        ground_.validator().JudgeProjection(model.geometry));
       if (bound.score > best_ + ground_.tie()) continue;

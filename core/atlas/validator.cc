@@ -17,7 +17,6 @@ constexpr Index kMostSteps = 1000;
 constexpr Index kLeads = 32;
 constexpr double kEscapeDistance = 3;
 constexpr double kWorstError = 10;
-constexpr double kNegligibleError = 3e-4;
 
 absl::StatusOr<Run> StartRuns(const Model& model, const Snapshots& data,
                               const std::vector<Index>& rows,
@@ -63,7 +62,9 @@ absl::StatusOr<Verdict> Validator::Score(const Forecaster& forecast) const {
     verdict.curve.errors.push_back(errors.col(l).mean());
   }
   verdict.curve.leads = leads_;
-  verdict.score = (errors.array() + kNegligibleError).log().mean();
+  const auto squares = errors.array().square();
+  verdict.score = (squares + kNegligibleError * kNegligibleError).log().mean() / 2;
+  verdict.error = std::exp(errors.array().max(1e-16).log().mean());
   std::vector<double> horizons;
   for (const auto run : errors.rowwise()) {
     horizons.push_back(ErrorCurve{leads_, {run.begin(), run.end()}}.Horizon());

@@ -10,10 +10,15 @@
 
 namespace orrery::atlas {
 
+// Normalized errors well below this are as good as none.
+inline constexpr double kNegligibleError = 1e-3;
+
 // How forecasts from the held-out starts did.
 struct Verdict {
-  // The mean logarithm of the normalized error over starts and leads. Errors
-  // too small to matter tie, and a run that escaped counts as 10.
+  // The geometric mean of the normalized error over starts and leads. A run that
+  // escaped counts as 10.
+  double error = 0;
+  // Its logarithm, but with each error raised to about kNegligibleError at least.
   double score = 0;
   double horizon = 0;  // The median, in steps.
   double escaped = 0;  // The share of the runs.

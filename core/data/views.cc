@@ -4,27 +4,10 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/data/select.h"
 
 namespace orrery {
 namespace {
-
-class SlicedSource : public Source {
- public:
-  SlicedSource(std::shared_ptr<const Source> source, Range rows)
-      : source_(std::move(source)), rows_(rows) {}
-
-  Index rows() const override { return rows_.size(); }
-  Index cols() const override { return source_->cols(); }
-
-  absl::Status Read(Range rows, Range cols, MatrixRef out) const override {
-    return source_->Read({rows_.begin + rows.begin, rows_.begin + rows.end},
-                         cols, out);
-  }
-
- private:
-  std::shared_ptr<const Source> source_;
-  Range rows_;
-};
 
 class MappedSource : public Source {
  public:
@@ -74,10 +57,7 @@ Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows) {
       const Index end =
           next != rows.end() && *next < extent.end ? *next++ : extent.end;
       if (end > begin) {
-        Trajectory& piece = pieces.emplace_back(data.trajectories()[t]);
-        const Range own = {begin - extent.begin, end - extent.begin};
-        piece.source = std::make_shared<SlicedSource>(piece.source, own);
-        piece.first_row += own.begin * piece.row_step;
+        pieces.push_back(SelectRows(data.trajectories()[t], {begin - extent.begin, end - extent.begin}));
       }
       begin = end + 1;
     }

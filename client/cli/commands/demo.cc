@@ -29,7 +29,7 @@ double MeanRelativeError(ConstMatrixRef estimate, ConstMatrixRef truth) {
       .mean();
 }
 
-absl::StatusOr<v1::Model> FitAtlas(Session& session, const Snapshots& data,
+absl::StatusOr<v1::Model> FitDemoAtlas(Session& session, const Snapshots& data,
                                    int64_t clusters, int64_t rank) {
   v1::FitRequest request;
   request.set_name("demo");
@@ -55,7 +55,7 @@ absl::Status TravellingWave(Session& session) {
   Say(session, fmt::format("Fitting an atlas to {} snapshots of {} values.",
                            kTraining, states.cols()));
   const Snapshots training(states.topRows(kTraining), system.layout.dt);
-  ASSIGN_OR_RETURN(const v1::Model model, FitAtlas(session, training, 5, 25));
+  ASSIGN_OR_RETURN(const v1::Model model, FitDemoAtlas(session, training, 5, 25));
   session.WarnAll(model.warnings());
   ASSIGN_OR_RETURN(const Client client, session.Connect());
   ASSIGN_OR_RETURN(const auto projected, client.Project(model.name(), test));
