@@ -15,3 +15,7 @@ add_dependencies(end_to_end_test orrery client_example)
 target_compile_definitions(end_to_end_test PRIVATE
   ORRERY_PROGRAM="$<TARGET_FILE:orrery>"
   ORRERY_CLIENT_EXAMPLE="$<TARGET_FILE:client_example>")
+
+orrery_test(formats
+  FOLDERS core/formats
+  LINK orrery::formats PkgConfig::FILE_LIBRARIES)

@@ -51,19 +51,26 @@ Matrix StateLayout::Unmask(ConstMatrixRef states) const {
   return fields;
 }
 
-std::string StateLayout::DescribeValue(Index value) const {
-  const Index point = PointOf(value);
-  if (shape.size() <= 1) {
-    return names.empty() ? fmt::format("column {}", point)
-                         : fmt::format("column '{}'", names[point]);
-  }
+std::vector<Index> StateLayout::PositionOf(Index point) const {
   std::vector<Index> position(shape.size());
-  Index rest = point;
   for (Index axis = std::ssize(shape) - 1; axis >= 0; --axis) {
-    position[axis] = rest % shape[axis];
-    rest /= shape[axis];
+    position[axis] = point % shape[axis];
+    point /= shape[axis];
   }
-  return fmt::format("column {} (point {})", point, fmt::join(position, ", "));
+  return position;
+}
+
+std::string StateLayout::DescribeValue(Index value) const {
+  return DescribePoint(PointOf(value));
+}
+
+std::string StateLayout::DescribePoint(Index point) const {
+  if (shape.size() > 1) {
+    return fmt::format("column {} (point {})", point,
+                       fmt::join(PositionOf(point), ", "));
+  }
+  return names.empty() ? fmt::format("column {}", point)
+                       : fmt::format("column '{}'", names[point]);
 }
 
 }  // namespace orrery

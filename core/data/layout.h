@@ -36,6 +36,9 @@ struct StateLayout {
   Index PointOf(Index value) const;
   // "column 3", "column 'lift'" or "column 273 (point 4, 17)", for messages.
   std::string DescribeValue(Index value) const;
+  std::string DescribePoint(Index point) const;
+  // A flat index as an index along each axis of `shape`.
+  std::vector<Index> PositionOf(Index point) const;
 
   // The stretches of values that are not masked, as columns of a whole field.
   std::vector<Range> UnmaskedColumns() const;

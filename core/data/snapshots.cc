@@ -141,15 +141,21 @@ absl::Status Snapshots::CheckFinite(Range rows) const {
     for (Index i = 0; i < block.rows(); ++i) {
       for (Index j = 0; j < block.cols(); ++j) {
         if (std::isfinite(block(i, j))) continue;
-        return InvalidArgument(
-            "{}, {} is {}: every value must be finite. Mend it, or leave the "
-            "row out with --rows",
-            DescribeRow(begin + i), layout_.DescribeValue(j),
-            std::isnan(block(i, j)) ? "NaN" : "infinite");
+        return NotFinite(DescribeRow(begin + i), layout_.DescribeValue(j),
+                         block(i, j));
       }
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status NotFinite(const std::string& row, const std::string& column,
+                       double value) {
+  return InvalidArgument(
+      "{}, {} is {}: every value must be finite. Mend it, {}or leave the row "
+      "out with --rows",
+      row, column, std::isnan(value) ? "NaN or missing" : "infinite",
+      std::isnan(value) ? "pass --missing interpolate, " : "");
 }
 
 std::string Snapshots::DescribeRow(Index row) const {

@@ -73,6 +73,10 @@ class Snapshots {
   std::vector<Range> extents_;
 };
 
+// The error for a NaN or an infinity at the place described.
+absl::Status NotFinite(const std::string& row, const std::string& column,
+                       double value);
+
 }  // namespace orrery
 
 #endif  // ORRERY_CORE_DATA_SNAPSHOTS_H_

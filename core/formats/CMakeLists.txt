@@ -1,7 +1,9 @@
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(FILE_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL
+  hdf5 icu-i18n icu-uc libzip matio netcdf zlib)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # File readers and writers, apart so that the numerics link none of this.
 orrery_library(formats
-  FOLDERS .
+  FOLDERS . table
   PUBLIC orrery::data
-  PRIVATE absl::strings PkgConfig::ZIP)
+  PRIVATE absl::strings PkgConfig::FILE_LIBRARIES ${CSV_LIBRARY})

@@ -3,87 +3,137 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "core/base/status.h"
+#include "core/formats/conform.h"
+#include "core/formats/interpret.h"
 #include "core/formats/npy.h"
 #include "core/formats/npz.h"
-#include "fmt/format.h"
+#include "core/formats/readers.h"
+#include "core/formats/table/table.h"
 
 namespace orrery {
 namespace {
 
-absl::StatusOr<const Variable*> Choose(const Contents& contents,
-                                       const OpenOptions& options) {
-  std::vector<std::string> names;
-  for (const Variable& variable : contents.variables) {
-    if (variable.name != "dt") names.push_back(variable.name);
+using namespace std::string_view_literals;
+
+enum class Format { kNpy, kTable, kNpz, kMatlab, kMatlab73, kNetcdf, kHdf5 };
+
+bool IsHdf5(std::string_view bytes) {
+  // The signature may follow a user's block of 512, 1024, ... bytes.
+  for (size_t at = 0; at < bytes.size(); at = std::max<size_t>(512, 2 * at)) {
+    if (bytes.substr(at).starts_with("\x89HDF\r\n")) return true;
   }
-  const auto& wanted = options.variables.empty() ? names : options.variables;
-  if (wanted.size() == 1 && contents.Find(wanted[0]) != nullptr) {
-    return contents.Find(wanted[0]);
+  return false;
+}
+
+Format Recognize(std::string_view bytes, const std::string& name) {
+  if (bytes.starts_with(kNpyMagic)) return Format::kNpy;
+  if (bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6")) {
+    return Format::kNpz;
   }
-  return InvalidArgument("choose one of its arrays with --var: {}",
-                         fmt::join(names, ", "));
+  if (bytes.starts_with("CDF") && bytes.size() > 3 && bytes[3] <= 5) {
+    return Format::kNetcdf;
+  }
+  const auto mark = bytes.size() < 128 ? ""sv : bytes.substr(124, 4);
+  if (mark == "\0\1IM"sv || mark == "\1\0MI"sv ||
+      (bytes.size() < 128 && bytes.starts_with("MATLAB ")))
+    return Format::kMatlab;
+  if (mark == "\0\2IM"sv || mark == "\2\0MI"sv) return Format::kMatlab73;
+  if (IsHdf5(bytes)) return Format::kHdf5;
+  // MATLAB 4 has no signature, but starts with a small binary number.
+  if (absl::EndsWithIgnoreCase(name, ".mat") &&
+      bytes.substr(0, 4).find('\0') != std::string_view::npos) {
+    return Format::kMatlab;
+  }
+  return absl::EndsWithIgnoreCase(name, ".npy") ? Format::kNpy : Format::kTable;
+}
+
+absl::StatusOr<Contents> Read(Format format, const std::string& path,
+                              const Bytes& bytes) {
+  switch (format) {
+    case Format::kNpy:
+      return ReadNpy(bytes);
+    case Format::kTable:
+      return ReadTable(bytes);
+    case Format::kNpz:
+      return ReadNpz(bytes);
+    case Format::kMatlab:
+      return ReadMatlab(path, bytes);
+    case Format::kMatlab73:
+      return ReadMatlab73(path, bytes);
+    case Format::kNetcdf:
+      return ReadNetcdf(path, bytes);
+    case Format::kHdf5:
+      break;
+  }
+  return absl::EndsWithIgnoreCase(path, ".nc") || HasNetcdfMark(path)
+             ? ReadNetcdf(path, bytes)
+             : ReadHdf5(path, bytes);
+}
+
+absl::Status CheckOptions(const OpenOptions& options) {
+  for (const auto& [flag, step] : {std::pair("--dt", options.dt),
+                                   std::pair("--resample", options.resample)}) {
+    if (step && !(*step > 0 && std::isfinite(*step))) {
+      return InvalidArgument("{} is {}, but must be positive and finite", flag,
+                             *step);
+    }
+  }
+  if (options.rows.step < 1) {
+    return InvalidArgument("the step of --rows is {}, but must be positive",
+                           options.rows.step);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<OpenedData> OpenOne(const std::string& path,
                                    const std::string& name,
                                    const OpenOptions& options, bool upload) {
-  ASSIGN_OR_RETURN(const Bytes bytes, MapFile(path));
-  ASSIGN_OR_RETURN(const Contents contents,
-                   !upload && bytes.view.starts_with("PK") ? ReadNpz(bytes)
-                                                           : ReadNpy(bytes));
-  ASSIGN_OR_RETURN(const Variable* variable, Choose(contents, options));
-  ASSIGN_OR_RETURN(const StoredArray array, variable->LoadAll());
-  StateLayout layout;
-  layout.shape.assign(array.shape.begin() + 1, array.shape.end());
-  layout.complex = array.type.complex;
-  if (const Variable* dt = contents.Find("dt"); dt && dt->count() == 1) {
-    ASSIGN_OR_RETURN(const auto values, dt->LoadValues());
-    layout.dt = values[0];
-  }
-  if (options.dt) layout.dt = options.dt;
-  if (!std::isfinite(layout.step()) || layout.step() <= 0) {
-    return InvalidArgument("dt is {}, but must be positive", layout.step());
-  }
-  const Index step = options.rows.step;
-  if (layout.dt) *layout.dt *= static_cast<double>(step);
-  const Range rows = options.rows.Within(array.shape[0]);
-  ASSIGN_OR_RETURN(
-      Snapshots snapshots,
-      Snapshots::Create(layout, {{array.Sliced(0, rows, step).AsSource(0), name,
-                                  rows.begin, step}}));
-  FileSummary summary = {
-      name, contents.format, {}, array.shape, array.type.name(), 0, ""};
-  return OpenedData{std::move(snapshots), {std::move(summary)}, {}};
+  RETURN_IF_ERROR(CheckOptions(options));
+  const auto open = [&]() -> absl::StatusOr<OpenedData> {
+    ASSIGN_OR_RETURN(const Bytes bytes, MapFile(path));
+    if (bytes.view.empty()) return InvalidArgument("it is empty");
+    const Format format = Recognize(bytes.view, name);
+    if (upload && format > Format::kTable) {
+      return InvalidArgument(
+          "an upload must be a .npy file or a text table. `orrery data add` "
+          "sends the other formats");
+    }
+    std::optional<LibraryLock> lock;
+    if (format >= Format::kMatlab) lock.emplace();
+    ASSIGN_OR_RETURN(const Contents contents, Read(format, path, bytes));
+    return Interpret(contents, name, options);
+  };
+  auto opened = open();
+  if (!opened.ok()) return Within(name, opened.status());
+  return opened;
 }
 
 }  // namespace
 
 absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
                                      const OpenOptions& options) {
-  StateLayout layout;
-  std::vector<Trajectory> trajectories;
+  if (paths.empty()) return InvalidArgument("no data file is given");
+  std::vector<Snapshots> parts;
   std::vector<FileSummary> files;
+  std::vector<std::string> warnings;
   for (const std::string& path : paths) {
-    const auto one = OpenOne(path, path, options, /*upload=*/false);
-    if (!one.ok()) return Within(path, one.status());
-    if (!files.empty() && layout != one->snapshots.layout()) {
-      return InvalidArgument("{} and {} differ in shape or dt", paths[0], path);
-    }
-    layout = one->snapshots.layout();
-    trajectories.push_back(one->snapshots.trajectories()[0]);
-    files.push_back(one->files[0]);
+    ASSIGN_OR_RETURN(OpenedData one,
+                     OpenOne(path, path, options, /*upload=*/false));
+    parts.push_back(std::move(one.snapshots));
+    files.push_back(std::move(one.files[0]));
+    warnings.insert(warnings.end(), one.warnings.begin(), one.warnings.end());
   }
-  ASSIGN_OR_RETURN(Snapshots all, Snapshots::Create(layout, trajectories));
-  return OpenedData{std::move(all), std::move(files), {}};
+  ASSIGN_OR_RETURN(Snapshots snapshots, Concatenate(parts));
+  return OpenedData{std::move(snapshots), std::move(files),
+                    std::move(warnings)};
 }
 
 absl::StatusOr<OpenedData> OpenUpload(const std::string& path,
                                       const std::string& name,
                                       const OpenOptions& options) {
-  auto opened = OpenOne(path, name, options, /*upload=*/true);
-  if (!opened.ok()) return Within(name, opened.status());
-  return opened;
+  return OpenOne(path, name, options, /*upload=*/true);
 }
 
 }  // namespace orrery

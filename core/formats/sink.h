@@ -35,6 +35,8 @@ using SinkOr = absl::StatusOr<std::unique_ptr<StateSink>>;
 
 SinkOr MakeNpySink(const SinkSpec& spec);
 SinkOr MakeNpzSink(const SinkSpec& spec);
+SinkOr MakeCsvSink(const SinkSpec& spec);
+SinkOr MakeHdf5Sink(const SinkSpec& spec);
 
 }  // namespace orrery
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -103,6 +104,19 @@ Converter ConverterOf(ElementType type) {
              : ConverterAmong<uint8_t, uint16_t, uint32_t, uint64_t>(type);
 }
 
+void Unpack(const Packing& packing, MatrixRef values) {
+  const double scale = packing.scale;
+  const double offset = packing.offset;
+  for (Index i = 0; i < values.rows(); ++i) {
+    const std::span row(values.row(i).data(), values.cols());
+    for (const double missing : packing.missing) {
+      std::ranges::replace(row, missing, double{NAN});
+    }
+    if (scale == 1 && offset == 0) continue;
+    for (double& value : row) value = value * scale + offset;
+  }
+}
+
 class ArraySource : public Source {
  public:
   ArraySource(StoredArray array, int time_axis)
@@ -146,13 +160,15 @@ class ArraySource : public Source {
          .rows = rows.size(),
          .cols = cols.size(),
          .out_stride = out.outerStride()});
+    if (array_.packing != Packing{}) Unpack(array_.packing, out);
     return absl::OkStatus();
   }
 
   std::optional<MatrixView> View() const override {
     constexpr Index kSize = sizeof(double);
     if (array_.type != ElementType{.complex = array_.type.complex} ||
-        !offsets_.empty() || row_stride_ < cols_ * kSize ||
+        array_.packing != Packing{} || !offsets_.empty() ||
+        row_stride_ < cols_ * kSize ||
         reinterpret_cast<uintptr_t>(array_.data) % kSize != 0) {
       return std::nullopt;
     }
@@ -171,6 +187,11 @@ class ArraySource : public Source {
 }  // namespace
 
 bool ElementType::supported() const { return ConverterOf(*this) != nullptr; }
+
+double ElementType::epsilon() const {
+  if (kind != kFloat || part_bytes > 4) return 0x1p-52;
+  return part_bytes == 4 ? 0x1p-23 : 0x1p-10;
+}
 
 std::string ElementType::name() const {
   constexpr std::array kKinds = {"float", "int", "uint"};
@@ -197,6 +218,40 @@ absl::StatusOr<Index> CountBytes(std::span<const Index> shape,
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
 }
 
+Packing ReadPacking(
+    ElementType type,
+    const std::function<std::vector<double>(const char*)>& attribute) {
+  Packing packing;
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    for (double value : attribute(name)) {
+      // The attribute need not have the array's own type.
+      if (type.kind == ElementType::kFloat && type.part_bytes == 4) {
+        value = static_cast<float>(value);
+      } else if (type.kind == ElementType::kUnsigned && value < 0) {
+        value += std::ldexp(1, 8 * type.part_bytes);
+      }
+      if (!std::isnan(value) &&
+          std::ranges::count(packing.missing, value) == 0) {
+        packing.missing.push_back(value);
+      }
+    }
+  }
+  for (const double scale : attribute("scale_factor")) packing.scale = scale;
+  for (const double offset : attribute("add_offset")) packing.offset = offset;
+  return packing;
+}
+
+absl::StatusOr<Scratch> Scratch::Create(ElementType type,
+                                        std::vector<Index> shape,
+                                        StoredArray::Order order) {
+  ASSIGN_OR_RETURN(const Index size, CountBytes(shape, type));
+  ASSIGN_OR_RETURN(const auto memory, MakeScratch(size));
+  ASSIGN_OR_RETURN(StoredArray array,
+                   StoredArray::Create({AsBytes(memory.get(), size), memory},
+                                       type, std::move(shape), order));
+  return Scratch{memory.get(), std::move(array)};
+}
+
 absl::StatusOr<StoredArray> StoredArray::Create(const Bytes& bytes,
                                                 ElementType type,
                                                 std::vector<Index> shape,
@@ -219,11 +274,10 @@ absl::StatusOr<StoredArray> StoredArray::Create(const Bytes& bytes,
                      std::move(shape), std::move(strides), type.part_bytes};
 }
 
-StoredArray StoredArray::Sliced(int axis, Range range, Index step) const {
+StoredArray StoredArray::Sliced(int axis, Range range) const {
   StoredArray part = *this;
   part.data += range.begin * strides[axis];
-  part.shape[axis] = range.size() == 0 ? 0 : (range.size() - 1) / step + 1;
-  if (part.shape[axis] > 1) part.strides[axis] *= step;
+  part.shape[axis] = range.size();
   return part;
 }
 

@@ -4,6 +4,7 @@
 #ifndef ORRERY_CORE_FORMATS_STORED_ARRAY_H_
 #define ORRERY_CORE_FORMATS_STORED_ARRAY_H_
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ struct ElementType {
 
   Index bytes() const { return Index{part_bytes} * (complex ? 2 : 1); }
   bool supported() const;
+  // The relative precision of a value once it is a double.
+  double epsilon() const;
   // As NumPy says it: "float32", "complex128".
   std::string name() const;
 
@@ -38,6 +41,20 @@ std::string FormatShape(std::span<const Index> shape);
 absl::StatusOr<Index> CountBytes(std::span<const Index> shape,
                                  ElementType type);
 
+// How stored numbers become values, by the CF conventions.
+struct Packing {
+  std::vector<double> missing = {};  // These become NaN.
+  double scale = 1;
+  double offset = 0;
+
+  bool operator==(const Packing&) const = default;
+};
+
+// `attribute` gives the numbers of the array's attribute of that name, if any.
+Packing ReadPacking(
+    ElementType type,
+    const std::function<std::vector<double>(const char*)>& attribute);
+
 struct StoredArray {
   enum Order { kC, kFortran };
 
@@ -47,8 +64,8 @@ struct StoredArray {
                                             std::vector<Index> shape,
                                             Order order = kC);
 
-  // Every `step`-th index of `range` along one axis.
-  StoredArray Sliced(int axis, Range range, Index step = 1) const;
+  // The indices `range` of one axis.
+  StoredArray Sliced(int axis, Range range) const;
 
   // A table with a row for each index of `time_axis`, and the other axes in C
   // order along it. A complex point takes two columns.
@@ -63,6 +80,17 @@ struct StoredArray {
   std::vector<Index> shape;
   std::vector<Index> strides;  // In bytes.
   Index imaginary_offset = 0;  // The bytes from a real to an imaginary part.
+  Packing packing = {};
+};
+
+// Room for a library to decode an array into, backed by a file if it is large.
+struct Scratch {
+  static absl::StatusOr<Scratch> Create(
+      ElementType type, std::vector<Index> shape,
+      StoredArray::Order order = StoredArray::kC);
+
+  char* data = nullptr;
+  StoredArray array;  // Over `data`, which it owns.
 };
 
 }  // namespace orrery

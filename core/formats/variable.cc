@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/base/status.h"
+#include "core/formats/names.h"
 
 namespace orrery {
 
@@ -28,6 +29,26 @@ Variable MakeVariable(std::string name, const StoredArray& array) {
           .load = [array](int axis, Range range) {
             return array.Sliced(axis, range);
           }};
+}
+
+Variable MakeVariable(std::string name, std::vector<double> values) {
+  const auto kept =
+      std::make_shared<const std::vector<double>>(std::move(values));
+  const Index count = std::ssize(*kept);
+  return MakeVariable(
+      std::move(name),
+      *StoredArray::Create({AsBytes(kept->data(), count), kept}, {}, {count}));
+}
+
+absl::Status CheckClaim(const Variable& variable, Index held,
+                        Index compression) {
+  if (variable.count() * variable.type.bytes() <= held * compression) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "it is corrupt or was never filled: '{}' claims the shape {}, which {} "
+      "stored bytes cannot hold",
+      Printable(variable.name), FormatShape(variable.shape), held);
 }
 
 const Variable* Contents::Find(std::string_view name) const {

@@ -5,6 +5,7 @@
 #define ORRERY_CORE_FORMATS_VARIABLE_H_
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,15 +32,16 @@ struct Variable {
   std::string time_variable = {};
   // Coordinates, bounds and the like, which are state only if asked for.
   bool auxiliary = false;
-  // For a variable of times: its unit, what turns a value into that unit, and
-  // the last digit that was printed.
+  // For a variable of times: its unit, and what turns a value into that unit.
   std::string unit = {};
   double unit_factor = 1;
-  double resolution = 0;
+
   // The names along the first axis of the state.
   std::vector<std::string> names = {};
   // The columns that are state, if not all are.
-  std::optional<std::vector<Index>> state_columns = {};
+  std::vector<Index> state_columns = {};
+  // Why a column cannot be state.
+  std::map<Index, absl::Status> column_faults = {};
 
   Index count() const;
   absl::StatusOr<StoredArray> LoadAll() const;
@@ -48,6 +50,14 @@ struct Variable {
 
 // A variable whose values are at hand.
 Variable MakeVariable(std::string name, const StoredArray& array);
+Variable MakeVariable(std::string name, std::vector<double> values);
+
+// Deflate cannot shrink anything to less than a 1032nd.
+inline constexpr Index kMaxCompression = 2000;
+
+// Fails if the variable's shape cannot come out of `held` bytes of a file.
+absl::Status CheckClaim(const Variable& variable, Index held,
+                        Index compression = kMaxCompression);
 
 struct Contents {
   std::string format = {};
@@ -57,6 +67,8 @@ struct Contents {
   // The line of a text file on which each row stands, counted from 1.
   std::vector<Index> lines = {};
   std::vector<std::string> warnings = {};
+  // Warnings about the choice of columns, for when the user has made none.
+  std::vector<std::string> column_warnings = {};
 
   // Null if there is none of that name.
   const Variable* Find(std::string_view name) const;

@@ -17,8 +17,11 @@ SinkOr MakeSink(const SinkSpec& spec) {
       std::filesystem::path(spec.path).extension().string());
   if (extension == ".npy") return MakeNpySink(spec);
   if (extension == ".npz") return MakeNpzSink(spec);
-  return InvalidArgument("cannot write {}: its name must end in .npy or .npz",
-                         spec.path);
+  if (extension == ".csv") return MakeCsvSink(spec);
+  if (extension == ".h5" || extension == ".hdf5") return MakeHdf5Sink(spec);
+  return InvalidArgument(
+      "cannot write {}: its name must end in .npy, .npz, .csv or .h5",
+      spec.path);
 }
 
 }  // namespace

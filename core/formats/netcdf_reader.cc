@@ -1,0 +1,293 @@
+#include <netcdf.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_split.h"
+#include "core/base/status.h"
+#include "core/formats/names.h"
+#include "core/formats/readers.h"
+
+namespace orrery {
+namespace {
+
+using Name = std::array<char, NC_MAX_NAME + 1>;
+
+absl::Status Check(int code) {
+  if (code == NC_NOERR) return absl::OkStatus();
+  return InvalidArgument(
+      "netCDF cannot read it; it may be truncated or corrupt ({})",
+      nc_strerror(code));
+}
+
+struct Field {
+  int group = 0;
+  int id = 0;
+  std::string name = {};
+  nc_type type = NC_NAT;
+  std::vector<int> dimensions = {};
+  std::vector<Index> shape = {};
+
+  std::vector<double> Numbers(const char* attribute) const {
+    size_t count = 0;
+    nc_inq_attlen(group, id, attribute, &count);
+    std::vector<double> values(count);
+    if (count == 0 ||
+        nc_get_att_double(group, id, attribute, values.data()) != NC_NOERR) {
+      values.clear();
+    }
+    return values;
+  }
+
+  std::string Text(const char* attribute) const {
+    nc_type kind = NC_NAT;
+    size_t count = 0;
+    nc_inq_att(group, id, attribute, &kind, &count);
+    std::string text(kind == NC_CHAR ? count : 0, '\0');
+    char* held = nullptr;
+    if (kind == NC_CHAR) {
+      nc_get_att_text(group, id, attribute, text.data());
+    } else if (kind == NC_STRING && count == 1 &&
+               nc_get_att_string(group, id, attribute, &held) == NC_NOERR &&
+               held != nullptr) {
+      text = held;
+      nc_free_string(1, &held);
+    }
+    return text.substr(0, text.find('\0'));
+  }
+
+  // By the CF conventions.
+  bool MarkedAsTime() const {
+    return Text("axis") == "T" || Text("standard_name") == "time" ||
+           Text("units").find(" since ") != std::string::npos;
+  }
+};
+
+// Lists the variables of a group and of the groups in it.
+absl::Status ListFields(int group, const std::string& scope,
+                        std::vector<Field>& fields) {
+  int count = 0;
+  Name name = {};
+  RETURN_IF_ERROR(Check(nc_inq_nvars(group, &count)));
+  for (int id = 0; id < count; ++id) {
+    Field field = {group, id};
+    int axes = 0;
+    RETURN_IF_ERROR(Check(nc_inq_varndims(group, id, &axes)));
+    field.dimensions.resize(axes);
+    RETURN_IF_ERROR(
+        Check(nc_inq_var(group, id, name.data(), &field.type, nullptr,
+                         field.dimensions.data(), nullptr)));
+    field.name = scope + name.data();
+    for (const int dimension : field.dimensions) {
+      size_t length = 0;
+      RETURN_IF_ERROR(Check(nc_inq_dimlen(group, dimension, &length)));
+      field.shape.push_back(static_cast<Index>(length));
+    }
+    RETURN_IF_ERROR(CountBytes(field.shape, {}).status());
+    fields.push_back(std::move(field));
+  }
+  RETURN_IF_ERROR(Check(nc_inq_grps(group, &count, nullptr)));
+  std::vector<int> groups(count);
+  RETURN_IF_ERROR(Check(nc_inq_grps(group, nullptr, groups.data())));
+  for (const int inner : groups) {
+    RETURN_IF_ERROR(Check(nc_inq_grpname(inner, name.data())));
+    RETURN_IF_ERROR(ListFields(inner, scope + name.data() + "/", fields));
+  }
+  return absl::OkStatus();
+}
+
+// netCDF reads zeros past the end of a classic file, so the size that its
+// header implies is added up here, as the format's specification lays it out.
+absl::Status CheckClassicSize(int file, const std::vector<Field>& fields,
+                              std::string_view bytes) {
+  const size_t word = bytes[3] == 5 ? 8 : 4;
+  const auto padded = [](size_t size) { return (size + 3) / 4 * 4; };
+  const auto width = [file](nc_type type) {
+    size_t size = 0;
+    nc_inq_type(file, type, nullptr, &size);
+    return size;
+  };
+  Name name = {};
+  const auto name_bytes = [&] {
+    return word + padded(std::string_view(name.data()).size());
+  };
+  const auto attribute_bytes = [&](int id) {
+    size_t size = 4 + word;
+    for (int i = 0; nc_inq_attname(file, id, i, name.data()) == NC_NOERR; ++i) {
+      nc_type type = NC_NAT;
+      size_t count = 0;
+      nc_inq_att(file, id, name.data(), &type, &count);
+      size += name_bytes() + 4 + word + padded(count * width(type));
+    }
+    return size;
+  };
+  size_t needed = 3 * (4 + word) + attribute_bytes(NC_GLOBAL);
+  for (int i = 0; nc_inq_dimname(file, i, name.data()) == NC_NOERR; ++i) {
+    needed += name_bytes() + word;
+  }
+  for (const Field& field : fields) {
+    needed += padded(field.name.size()) + word * (3 + field.shape.size()) +
+              attribute_bytes(field.id) + (bytes[3] == 1 ? 8 : 12) +
+              Variable{.shape = field.shape}.count() * width(field.type);
+    if (needed > bytes.size()) {
+      return InvalidArgument(
+          "it is truncated: its header describes at least {} bytes, but only "
+          "{} are there",
+          needed, bytes.size());
+    }
+  }
+  return absl::OkStatus();
+}
+
+struct NumberType {
+  nc_type id;
+  ElementType type;
+  double unwritten;  // What netCDF leaves where nothing was written.
+};
+
+constexpr std::array<NumberType, 10> kNumberTypes = {{
+    {NC_BYTE, {ElementType::kSigned, 1}, NAN},
+    {NC_UBYTE, {ElementType::kUnsigned, 1}, NAN},
+    {NC_SHORT, {ElementType::kSigned, 2}, NC_FILL_SHORT},
+    {NC_USHORT, {ElementType::kUnsigned, 2}, NC_FILL_USHORT},
+    {NC_INT, {ElementType::kSigned, 4}, NC_FILL_INT},
+    {NC_UINT, {ElementType::kUnsigned, 4}, NC_FILL_UINT},
+    {NC_INT64, {ElementType::kSigned, 8}, static_cast<double>(NC_FILL_INT64)},
+    {NC_UINT64,
+     {ElementType::kUnsigned, 8},
+     static_cast<double>(NC_FILL_UINT64)},
+    {NC_FLOAT, {ElementType::kFloat, 4}, NC_FILL_FLOAT},
+    {NC_DOUBLE, {ElementType::kFloat, 8}, NC_FILL_DOUBLE},
+}};
+
+Variable ToVariable(const Field& field, const NumberType& number,
+                    const std::shared_ptr<const int>& file, Index file_size) {
+  Variable variable = {
+      .name = field.name, .shape = field.shape, .type = number.type};
+  if (number.type.kind == ElementType::kSigned &&
+      field.Text("_Unsigned") == "true") {
+    variable.type.kind = ElementType::kUnsigned;
+  }
+  Packing packing = ReadPacking(
+      variable.type, [&](const char* key) { return field.Numbers(key); });
+  if (field.Numbers("_FillValue").empty()) {
+    packing.missing.push_back(number.unwritten);
+  }
+  variable.load = [file, file_size, field, variable, packing](
+                      int axis, Range range) -> absl::StatusOr<StoredArray> {
+    RETURN_IF_ERROR(CheckClaim(variable, file_size));
+    std::vector<Index> shape = field.shape;
+    if (shape.empty()) shape = {1};
+    shape[axis] = range.size();
+    std::vector<size_t> start(shape.size());
+    start[axis] = range.begin;
+    ASSIGN_OR_RETURN(Scratch scratch, Scratch::Create(variable.type, shape));
+    RETURN_IF_ERROR(Check(nc_get_vara(
+        field.group, field.id, start.data(),
+        std::vector<size_t>(shape.begin(), shape.end()).data(), scratch.data)));
+    scratch.array.packing = packing;
+    return scratch.array;
+  };
+  return variable;
+}
+
+std::string DimensionName(const Field& field, size_t axis) {
+  Name name = {};
+  nc_inq_dimname(field.group, field.dimensions[axis], name.data());
+  return name.data();
+}
+
+std::string_view LeafOf(const Field& field) {
+  return std::string_view(field.name).substr(field.name.rfind('/') + 1);
+}
+
+// The time axis is the one with a coordinate marked as time, or else one named
+// so, or else the unlimited one.
+void FindTime(const Field& field, const std::vector<Field>& fields,
+              Variable& variable) {
+  int unlimited = -1;
+  nc_inq_unlimdim(field.group, &unlimited);
+  int best = 0;
+  for (int axis = 0; axis < std::ssize(field.dimensions); ++axis) {
+    const int dimension = field.dimensions[axis];
+    const std::string name = DimensionName(field, axis);
+    const bool named = ClassifyTimeName(name) != TimeName::kNo;
+    const auto offer = [&](int score, const std::string& times) {
+      if (score <= best) return;
+      best = score;
+      variable.time_axis = axis;
+      variable.time_variable = times;
+    };
+    offer(named ? 2 : static_cast<int>(dimension == unlimited), "");
+    for (const Field& other : fields) {
+      if (other.dimensions != std::vector{dimension}) continue;
+      const bool coordinate = LeafOf(other) == name;
+      if ((coordinate && named) || other.MarkedAsTime() ||
+          ClassifyTimeName(LeafOf(other)) == TimeName::kYes) {
+        // A reference time of length 1 yields to the axis that advances.
+        offer((coordinate ? 4 : 3) + (field.shape[axis] > 1 ? 2 : 0),
+              other.name);
+      }
+    }
+  }
+}
+
+// The names that other variables give as their coordinates, bounds and so on.
+std::set<std::string, std::less<>> AuxiliaryNames(
+    const std::vector<Field>& fields) {
+  std::set<std::string, std::less<>> names = {"time_bnds", "time_bounds"};
+  for (const Field& field : fields) {
+    for (const char* key : {"bounds", "climatology", "coordinates",
+                            "cell_measures", "ancillary_variables"}) {
+      const std::string text = field.Text(key);
+      for (const auto word : absl::StrSplit(text, ' ')) names.emplace(word);
+    }
+    if (field.shape.size() == 1 &&
+        (DimensionName(field, 0) == LeafOf(field) || field.MarkedAsTime())) {
+      names.emplace(LeafOf(field));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+absl::StatusOr<Contents> ReadNetcdf(const std::string& path,
+                                    const Bytes& bytes) {
+  // A canonical path, since netCDF would fetch one that looks like a URL.
+  std::error_code error;
+  int id = 0;
+  RETURN_IF_ERROR(Check(nc_open(std::filesystem::canonical(path, error).c_str(),
+                                NC_NOWRITE, &id)));
+  const std::shared_ptr<const int> file(new int(id), [](const int* open) {
+    nc_close(*open);
+    delete open;
+  });
+  std::vector<Field> fields;
+  RETURN_IF_ERROR(ListFields(id, "", fields));
+  const bool classic = bytes.view.starts_with("CDF");
+  if (classic) RETURN_IF_ERROR(CheckClassicSize(id, fields, bytes.view));
+  const auto auxiliary = AuxiliaryNames(fields);
+  Contents contents = {.format = classic ? "NetCDF classic" : "NetCDF-4"};
+  for (const Field& field : fields) {
+    const auto* number =
+        std::ranges::find(kNumberTypes, field.type, &NumberType::id);
+    if (number == kNumberTypes.end()) continue;
+    Variable variable =
+        ToVariable(field, *number, file, std::ssize(bytes.view));
+    FindTime(field, fields, variable);
+    variable.auxiliary = auxiliary.contains(LeafOf(field));
+    if (variable.time_variable == field.name) {
+      const std::string units = field.Text("units");
+      variable.unit = Printable(units.substr(0, units.find(" since")));
+    }
+    contents.variables.push_back(std::move(variable));
+  }
+  return contents;
+}
+
+}  // namespace orrery

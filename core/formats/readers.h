@@ -1,0 +1,39 @@
+// The formats that their own libraries parse. Neither the libraries nor the
+// Contents that they return may be used without a LibraryLock.
+
+#ifndef ORRERY_CORE_FORMATS_READERS_H_
+#define ORRERY_CORE_FORMATS_READERS_H_
+
+#include <mutex>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/formats/variable.h"
+
+namespace orrery {
+
+// HDF5, netCDF and matio are not thread-safe, and the last two call the first.
+// The lock also stops HDF5 from printing its errors.
+class LibraryLock {
+ public:
+  LibraryLock();
+
+ private:
+  std::lock_guard<std::recursive_mutex> lock_;
+};
+
+// Each takes the path for its library, and the same file mapped.
+absl::StatusOr<Contents> ReadHdf5(const std::string& path, const Bytes& bytes);
+absl::StatusOr<Contents> ReadNetcdf(const std::string& path,
+                                    const Bytes& bytes);
+absl::StatusOr<Contents> ReadMatlab(const std::string& path,
+                                    const Bytes& bytes);
+absl::StatusOr<Contents> ReadMatlab73(const std::string& path,
+                                      const Bytes& bytes);
+
+// Whether netCDF wrote an HDF5 file.
+bool HasNetcdfMark(const std::string& path);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_FORMATS_READERS_H_

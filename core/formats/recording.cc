@@ -1,0 +1,158 @@
+#include "core/formats/recording.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "core/base/status.h"
+#include "core/formats/missing.h"
+#include "core/formats/names.h"
+
+namespace orrery {
+namespace {
+
+absl::StatusOr<Recording> LoadOne(const Contents& contents,
+                                  const Variable& variable,
+                                  const OpenOptions& options,
+                                  std::vector<std::string>& warnings) {
+  Recording recording;
+  ASSIGN_OR_RETURN(recording.time,
+                   ChooseTimeAxis(contents, variable, options.time_axis));
+  const int axis = recording.time.axis;
+  if (variable.count() == 0) {
+    return InvalidArgument("it has no {}: its shape is {}",
+                           variable.shape[axis] == 0 ? "snapshots" : "values",
+                           FormatShape(variable.shape));
+  }
+  const Range rows = options.rows.Within(variable.shape[axis]);
+  if (rows.size() == 0) {
+    return InvalidArgument("--rows leaves no snapshots of its {}",
+                           variable.shape[axis]);
+  }
+  ASSIGN_OR_RETURN(const StoredArray array, variable.load(axis, rows));
+  recording.source = array.AsSource(axis);
+  recording.first_row = rows.begin;
+  StateLayout& layout = recording.layout;
+  layout.shape = variable.shape;
+  layout.shape.erase(layout.shape.begin() + axis);
+  // MATLAB has no arrays of one axis: a series is a row or a column.
+  if (!contents.time_comes_first && layout.points() == 1) layout.shape.clear();
+  if (!layout.shape.empty() && std::ssize(variable.names) == layout.shape[0]) {
+    layout.names = variable.names;
+  }
+  if (!array.type.complex) return recording;
+  ASSIGN_OR_RETURN(const SourcePtr real,
+                   RealIfRoundOff(recording.source, array.type.epsilon()));
+  layout.complex = real == nullptr;
+  if (real) {
+    recording.source = real;
+    warnings.emplace_back(
+        "an imaginary part that is only round-off was dropped");
+  }
+  return recording;
+}
+
+// Stacks parts of one shape along a new first axis, and others in a flat row.
+absl::StatusOr<Recording> Join(const std::vector<Recording>& parts,
+                               const std::vector<std::string>& names) {
+  Recording joined = parts[0];
+  StateLayout& layout = joined.layout;
+  bool alike = true;
+  for (const Recording& part : parts) {
+    layout.complex = layout.complex || part.layout.complex;
+    alike = alike && part.layout.shape == layout.shape;
+  }
+  Stitcher stitcher;
+  Index points = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    SourcePtr source = parts[i].source;
+    if (source->rows() != joined.source->rows() ||
+        parts[i].first_row != joined.first_row) {
+      return InvalidArgument(
+          "'{}' and '{}' cannot be joined: they differ in their number of "
+          "snapshots",
+          names[0], names[i]);
+    }
+    if (layout.complex && !parts[i].layout.complex) {
+      source = WithZeroImaginary(source);
+    }
+    stitcher.Add(source, {0, source->cols()});
+    points += parts[i].layout.points();
+  }
+  joined.source = std::move(stitcher).Finish();
+  layout.names = alike ? names : std::vector<std::string>{};
+  if (!alike) layout.shape.clear();
+  layout.shape.insert(layout.shape.begin(), alike ? std::ssize(parts) : points);
+  return joined;
+}
+
+absl::StatusOr<std::vector<Index>> FindColumns(
+    const StateLayout& layout, const std::vector<std::string>& wanted) {
+  const Index count = layout.shape.empty() ? 1 : layout.shape[0];
+  const NameIndex index(layout.names);
+  std::vector<Index> columns;
+  for (const std::string& name : wanted) {
+    Index column = index.Find(name).value_or(-1);
+    if (column < 0 &&
+        !(absl::SimpleAtoi(name, &column) && column >= 0 && column < count)) {
+      return InvalidArgument(
+          "--columns has '{}', but its columns are {}0 to {}", name,
+          layout.names.empty() ? ""
+                               : ListNames(layout.names) + ", or by position ",
+          count - 1);
+    }
+    columns.push_back(column);
+  }
+  return columns;
+}
+
+// Keeps those indices of the state's first axis.
+void KeepColumns(const std::vector<Index>& columns, Recording& recording) {
+  StateLayout& layout = recording.layout;
+  if (layout.shape.empty()) layout.shape = {1};
+  const Index each = recording.source->cols() / layout.shape[0];
+  Stitcher stitcher;
+  std::vector<std::string> names;
+  for (const Index column : columns) {
+    stitcher.Add(recording.source, {column * each, (column + 1) * each});
+    if (!layout.names.empty()) names.push_back(layout.names[column]);
+  }
+  recording.source = std::move(stitcher).Finish();
+  layout.shape[0] = std::ssize(columns);
+  layout.names = std::move(names);
+}
+
+absl::Status SelectColumns(const Variable& variable, const OpenOptions& options,
+                           Recording& recording) {
+  std::vector<Index> columns = variable.state_columns;
+  if (!options.columns.empty()) {
+    ASSIGN_OR_RETURN(columns, FindColumns(recording.layout, options.columns));
+  }
+  if (columns.empty()) return absl::OkStatus();
+  for (const Index column : columns) {
+    const auto fault = variable.column_faults.find(column);
+    if (fault != variable.column_faults.end()) return fault->second;
+  }
+  KeepColumns(columns, recording);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Recording> LoadRecording(const Contents& contents,
+                                        const Run& run,
+                                        const OpenOptions& options,
+                                        std::vector<std::string>& warnings) {
+  std::vector<Recording> parts;
+  for (const Variable* variable : run) {
+    ASSIGN_OR_RETURN(parts.emplace_back(),
+                     LoadOne(contents, *variable, options, warnings));
+  }
+  ASSIGN_OR_RETURN(Recording recording, parts.size() == 1
+                                            ? parts[0]
+                                            : Join(parts, options.variables));
+  RETURN_IF_ERROR(SelectColumns(*run[0], options, recording));
+  return recording;
+}
+
+}  // namespace orrery

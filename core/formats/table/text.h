@@ -1,0 +1,16 @@
+#ifndef ORRERY_CORE_FORMATS_TABLE_TEXT_H_
+#define ORRERY_CORE_FORMATS_TABLE_TEXT_H_
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/formats/bytes.h"
+
+namespace orrery {
+
+// Text in whatever encoding ICU finds, as UTF-8 without a byte-order mark.
+absl::StatusOr<Bytes> DecodeText(std::string_view bytes);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_FORMATS_TABLE_TEXT_H_
