@@ -17,7 +17,7 @@ namespace {
 
 using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-absl::Status Corrupt(std::string_view reason) {
+absl::Status BadArchive(std::string_view reason) {
   return InvalidArgument("the .npz archive is truncated or corrupt ({})",
                          reason);
 }
@@ -39,7 +39,7 @@ class Archive {
         zip_open_from_source(archive->source_, ZIP_RDONLY, nullptr));
     if (!archive->zip_) {
       zip_source_free(archive->source_);
-      return Corrupt("its list of contents cannot be read");
+      return BadArchive("its list of contents cannot be read");
     }
     RETURN_IF_ERROR(archive->List());
     return archive;
@@ -68,7 +68,7 @@ class Archive {
     for (Index i = 0; i < zip_get_num_entries(zip_.get(), 0); ++i) {
       zip_stat_t about;
       if (zip_stat_index(zip_.get(), i, 0, &about) != 0) {
-        return Corrupt(zip_strerror(zip_.get()));
+        return BadArchive(zip_strerror(zip_.get()));
       }
       std::string name = about.name;
       if (!name.ends_with(".npy")) continue;
@@ -79,8 +79,8 @@ class Archive {
         ASSIGN_OR_RETURN(const uint64_t size,
                          CountBytes(header.shape, *header.type));
         if (header.size + size > about.size) {
-          return Corrupt(fmt::format("'{}' is too short for its shape {}", name,
-                                     FormatShape(header.shape)));
+          return BadArchive(fmt::format("'{}' is too short for its shape {}",
+                                        name, FormatShape(header.shape)));
         }
       }
       members_.push_back({std::move(name), about, std::move(header)});
@@ -97,13 +97,13 @@ class Archive {
   absl::StatusOr<Bytes> Decode(const zip_stat_t& about, uint64_t limit) {
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
         zip_fopen_index(zip_.get(), about.index, 0), zip_fclose);
-    if (!file) return Corrupt(zip_strerror(zip_.get()));
+    if (!file) return BadArchive(zip_strerror(zip_.get()));
     Spool spool;
     std::string block(std::min<uint64_t>(limit, 1 << 18), '\0');
     while (limit > 0) {
       const Index size =
           zip_fread(file.get(), block.data(), std::min(limit, block.size()));
-      if (size < 0) return Corrupt(zip_file_strerror(file.get()));
+      if (size < 0) return BadArchive(zip_file_strerror(file.get()));
       if (size == 0) break;
       RETURN_IF_ERROR(spool.Append(AsBytes(block.data(), size)));
       limit -= size;

@@ -14,7 +14,6 @@ namespace orrery {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
-constexpr size_t kNowhere = std::string_view::npos;
 
 bool MeansMissing(std::string_view text) {
   for (const char* word : {"na", "n/a", "#n/a", "<na>", "null", "none",
@@ -49,7 +48,7 @@ std::optional<Cell> ParseOtherNumber(std::string_view text) {
                                                        {"D", "e"},
                                                        {"d", "e"}});
   Cell cell = {Cell::kNumber};
-  if (const size_t at = plain.find_last_of(".,"); at != kNowhere) {
+  if (const size_t at = plain.find_last_of(".,"); at != std::string::npos) {
     cell.mark = plain[at];
     const char other = cell.mark == '.' ? ',' : '.';
     cell.mark_in_doubt = GroupedInThrees(plain, cell.mark);
@@ -59,12 +58,12 @@ std::optional<Cell> ParseOtherNumber(std::string_view text) {
     plain[point] = '.';
     // Fortran drops the E of a three-digit exponent: 0.12-100.
     const size_t sign = plain.find_first_not_of(kDigits, point + 1);
-    if (sign != kNowhere && sign + 4 == plain.size() &&
+    if (sign != std::string::npos && sign + 4 == plain.size() &&
         (plain[sign] == '-' || plain[sign] == '+')) {
       plain.insert(sign, 1, 'e');
     }
   }
-  if (plain.find_first_of("xX") != kNowhere ||
+  if (plain.find_first_of("xX") != std::string::npos ||
       !absl::SimpleAtod(plain, &cell.value)) {
     return std::nullopt;
   }
@@ -80,10 +79,10 @@ Cell ParseCell(std::string_view text) {
       std::from_chars(text.begin(), text.end(), cell.value);
   if (error == std::errc() && end == text.end()) {
     if (std::isnan(cell.value)) cell.kind = Cell::kMissing;
-    if (text.find('.') != kNowhere) cell.mark = '.';
+    if (text.find('.') != std::string::npos) cell.mark = '.';
     return cell;
   }
-  if (text.size() <= 64 && text.find_first_of(kDigits) != kNowhere) {
+  if (text.size() <= 64 && text.find_first_of(kDigits) != std::string::npos) {
     if (const auto date = ParseDate(text)) return *date;
     if (const auto number = ParseOtherNumber(text)) return *number;
   }
