@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/session.h"
+#include "core/data/select.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
 
@@ -99,6 +100,21 @@ absl::StatusOr<std::vector<std::string>> DataArguments::Share(
     item = end;
   }
   return names;
+}
+
+absl::StatusOr<std::string> DataArguments::ShareStart(Session& session,
+                                                      const v1::Model& model,
+                                                      int64_t& row) const {
+  ASSIGN_OR_RETURN(const OpenedData opened, Open(session));
+  const Snapshots& data = opened.snapshots;
+  // The service refuses another size, and tells from the number of rows whether
+  // the file is transposed. Otherwise it needs only the rows that the model
+  // reads.
+  if (data.cols() != model.state_size()) return session.Share(data);
+  ASSIGN_OR_RETURN(const Index last, FindRow(data, row));
+  row = -1;
+  return session.Share(
+      RowsEndingAt(data, last, std::max<Index>(1, model.history())));
 }
 
 absl::StatusOr<std::string> DataArguments::ShareAlongside(

@@ -10,7 +10,7 @@
 #include "client/cli/command.h"
 #include "core/base/status.h"
 #include "core/formats/open.h"
-#include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/model.pb.h"
 
 namespace orrery::cli {
 
@@ -37,6 +37,26 @@ class DataArguments {
     return absl::OkStatus();
   }
 
+  // The same, and sets `row`, for a request that starts from one row.
+  template <typename Request>
+  absl::Status AddStartTo(Session& session, const v1::Model& model, int64_t row,
+                          Request& request) const {
+    request.set_row(row);
+    if (!AreFiles()) return AddTo(session, request);
+    ASSIGN_OR_RETURN(*request.add_datasets(), ShareStart(session, model, row));
+    request.set_row(row);
+    return absl::OkStatus();
+  }
+
+  // The same options for other items and rows.
+  DataArguments ForOther(std::vector<std::string> items,
+                         std::string rows) const {
+    DataArguments other = *this;
+    other.items_ = std::move(items);
+    other.rows_ = std::move(rows);
+    return other;
+  }
+
   // The data set for a further file or dataset:NAME whose rows go with the
   // data's, so that --rows narrows it too.
   absl::StatusOr<std::string> ShareAlongside(Session& session,
@@ -47,6 +67,10 @@ class DataArguments {
   absl::StatusOr<OpenedData> Open(Session& session,
                                   const std::vector<std::string>& paths) const;
   absl::StatusOr<std::vector<std::string>> Share(Session& session) const;
+  // A data set with the start in it. `row` becomes its row there.
+  absl::StatusOr<std::string> ShareStart(Session& session,
+                                         const v1::Model& model,
+                                         int64_t& row) const;
   v1::Selection Selection() const;
 
   std::vector<std::string> items_;

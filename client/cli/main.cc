@@ -25,6 +25,10 @@ Commands AllCommands() {
   AddAtlasCommands(commands);
   AddProjectCommand(commands);
   AddForecastCommand(commands);
+  AddPropagateCommand(commands);
+  AddEvaluateCommands(commands);
+  AddReconstructCommand(commands);
+  AddAttachCommand(commands);
   AddModelCommands(commands);
   AddTransferCommands(commands);
   AddJobCommands(commands);

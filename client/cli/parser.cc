@@ -23,6 +23,7 @@ const std::map<std::string, std::string>& GroupSummaries() {
   static const std::map<std::string, std::string> summaries = {
       {"data", "Keep recordings in the store as data sets"},
       {"fit", "Fit a model to recordings and store it"},
+      {"sweep", "Compare the settings of a family on held-out data"},
   };
   return summaries;
 }

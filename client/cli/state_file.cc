@@ -19,6 +19,15 @@ absl::StatusOr<StateWriter> CreateStateFile(
   return StateWriter::Create(path, std::move(whole), options);
 }
 
+v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every) {
+  v1::Layout layout = model.layout();
+  const double rows =
+      static_cast<double>(model.lag()) * static_cast<double>(every);
+  if (layout.has_dt() || rows > 1)
+    layout.set_dt((layout.has_dt() ? layout.dt() : 1) * rows);
+  return layout;
+}
+
 absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer) {
   ASSIGN_OR_RETURN(const Matrix states, ToMatrix(block));
   return states.size() == 0 ? absl::OkStatus() : writer.Append(states);
@@ -28,7 +37,7 @@ absl::Status CheckArchivePath(const std::string& path,
                               const std::vector<std::string>& inputs) {
   if (!absl::EndsWithIgnoreCase(path, ".npz")) {
     return InvalidArgument(
-        "-o is {}, but must end in .npz, as it holds several arrays", path);
+        "the name {} must end in .npz, as it holds several arrays", path);
   }
   RETURN_IF_ERROR(CheckNotAnInput(path, inputs));
   return PendingFile::Create(path).status();

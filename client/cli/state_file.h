@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/formats/writer.h"
-#include "orrery/v1/tensor.pb.h"
+#include "orrery/v1/model.pb.h"
 
 namespace orrery::cli {
 
@@ -15,6 +15,9 @@ namespace orrery::cli {
 absl::StatusOr<StateWriter> CreateStateFile(
     const std::string& path, const std::vector<std::string>& inputs,
     const v1::Layout& layout, const WriteOptions& options = {});
+
+// The layout of a model's forecasts, with the dt of every `every`-th step.
+v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every);
 
 absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer);
 

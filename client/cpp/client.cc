@@ -114,6 +114,14 @@ absl::StatusOr<v1::Job> Client::StartFit(const v1::FitRequest& request) const {
   return connection_->Call(&Stub::Fit, request);
 }
 
+absl::StatusOr<v1::SweepResult> Client::Sweep(
+    const v1::SweepRequest& request, const JobObserver& observer) const {
+  absl::StatusOr<v1::Job> job = connection_->Call(&Stub::Sweep, request);
+  if (job.ok()) job = Wait(job->id(), observer);
+  if (!job.ok()) return job.status();
+  return job->sweep();
+}
+
 absl::StatusOr<v1::Job> Client::Wait(int64_t job,
                                      const JobObserver& observer) const {
   v1::WatchJobRequest request;
@@ -209,6 +217,69 @@ absl::StatusOr<v1::ForecastSummary> Client::Forecast(
     const v1::ForecastRequest& request, const TensorSink& sink) const {
   return ReadArrays(*connection_, &Stub::Forecast, request,
                     &v1::ForecastResponse::summary, sink);
+}
+
+absl::StatusOr<v1::PropagateSummary> Client::Propagate(
+    const v1::PropagateRequest& request, const TensorSink& sink) const {
+  return ReadArrays(*connection_, &Stub::Propagate, request,
+                    &v1::PropagateResponse::summary, sink);
+}
+
+absl::StatusOr<v1::ReconstructSummary> Client::Reconstruct(
+    const v1::ReconstructRequest& request, const TensorSink& sink) const {
+  const auto send = [&](const v1::ReconstructRequest& part) {
+    return ReadArrays(*connection_, &Stub::Reconstruct, part,
+                      &v1::ReconstructResponse::summary, sink);
+  };
+  const v1::Tensor& cluster = request.cluster();
+  const v1::Tensor& coordinates = request.coordinates();
+  // What cannot be cut into rows goes whole, for the server to say what is
+  // wrong.
+  if (cluster.shape().empty() || coordinates.shape().empty() ||
+      cluster.shape(0) != coordinates.shape(0) || coordinates.data().empty() ||
+      !CheckTensor(cluster).ok() || !CheckTensor(coordinates).ok()) {
+    return send(request);
+  }
+  const Index rows = cluster.shape(0);
+  const Index step =
+      1 + 8 * kPartBytes / (std::ssize(coordinates.data()) / rows);
+  v1::ReconstructSummary whole;
+  whole.set_model(request.model());
+  for (Index begin = 0; begin < rows; begin += step) {
+    v1::ReconstructRequest part;
+    part.set_model(whole.model());
+    *part.mutable_cluster() =
+        SliceRows(cluster, {begin, std::min(rows, begin + step)});
+    *part.mutable_coordinates() =
+        SliceRows(coordinates, {begin, std::min(rows, begin + step)});
+    const absl::StatusOr<v1::ReconstructSummary> summary = send(part);
+    if (!summary.ok()) return summary.status();
+    whole.set_model(summary->model());
+  }
+  whole.set_snapshots(rows);
+  return whole;
+}
+
+absl::StatusOr<v1::Evaluation> Client::Evaluate(
+    const v1::EvaluateRequest& request,
+    const std::function<absl::Status(const v1::Working&)>& observer) const {
+  v1::Evaluation evaluation;
+  const absl::Status status = connection_->Read(
+      &Stub::Evaluate, request, [&](const v1::EvaluateResponse& response) {
+        if (response.has_summary()) evaluation = response.summary();
+        return response.has_working() && observer ? observer(response.working())
+                                                  : absl::OkStatus();
+      });
+  if (!status.ok()) return status;
+  return evaluation;
+}
+
+absl::StatusOr<v1::PartitionComparison> Client::ComparePartitions(
+    const std::string& model, const std::string& other) const {
+  v1::ComparePartitionsRequest request;
+  request.set_model(model);
+  request.set_other(other);
+  return connection_->Call(&Stub::ComparePartitions, request);
 }
 
 }  // namespace orrery

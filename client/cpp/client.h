@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/matrix.h"
 #include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/evaluate.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/run.pb.h"
@@ -42,6 +43,14 @@ struct ForecastResult {
   // (steps, points): row j is j + 1 steps after the start. It has fewer rows if
   // the forecast diverged.
   Matrix states;
+  // (steps): the error that validation saw at each lead time, or NaN.
+  Vector expected_error;
+};
+
+struct PropagateResult {
+  v1::PropagateSummary summary;
+  // For each member (steps, points).
+  std::vector<Matrix> members;
 };
 
 // Cheap to copy, and safe to use from many threads. Calls block.
@@ -74,6 +83,9 @@ class Client {
   absl::StatusOr<v1::Model> Fit(const v1::FitRequest& request,
                                 const JobObserver& observer = {}) const;
   absl::StatusOr<v1::Job> StartFit(const v1::FitRequest& request) const;
+  // Starts a sweep, and waits for its result.
+  absl::StatusOr<v1::SweepResult> Sweep(const v1::SweepRequest& request,
+                                        const JobObserver& observer = {}) const;
   // Returns the job once it has succeeded, or else its error.
   absl::StatusOr<v1::Job> Wait(int64_t job,
                                const JobObserver& observer = {}) const;
@@ -102,6 +114,17 @@ class Client {
   absl::StatusOr<ForecastResult> Forecast(const std::string& model,
                                           ConstMatrixRef history,
                                           int64_t steps) const;
+  // The states (rows, points) at `coordinates` (rows, rank) of `cluster`
+  // (rows).
+  absl::StatusOr<Matrix> Reconstruct(const std::string& model,
+                                     const std::vector<int64_t>& cluster,
+                                     ConstMatrixRef coordinates) const;
+  // Runs the request from `initial` (rows, points), which may be empty.
+  absl::StatusOr<PropagateResult> Propagate(v1::PropagateRequest request,
+                                            ConstMatrixRef initial) const;
+  // Scores the models on `truth` (rows, points), with the default settings.
+  absl::StatusOr<v1::Evaluation> Evaluate(
+      const std::vector<std::string>& models, ConstMatrixRef truth) const;
 
   // The same in constant memory: `sink` gets each block of each result. An
   // error from it ends the call.
@@ -109,6 +132,19 @@ class Client {
                                              const TensorSink& sink) const;
   absl::StatusOr<v1::ForecastSummary> Forecast(
       const v1::ForecastRequest& request, const TensorSink& sink) const;
+  absl::StatusOr<v1::PropagateSummary> Propagate(
+      const v1::PropagateRequest& request, const TensorSink& sink) const;
+  // The request may be of any size.
+  absl::StatusOr<v1::ReconstructSummary> Reconstruct(
+      const v1::ReconstructRequest& request, const TensorSink& sink) const;
+
+  // An error from `observer` ends the call.
+  absl::StatusOr<v1::Evaluation> Evaluate(
+      const v1::EvaluateRequest& request,
+      const std::function<absl::Status(const v1::Working&)>& observer = {})
+      const;
+  absl::StatusOr<v1::PartitionComparison> ComparePartitions(
+      const std::string& model, const std::string& other) const;
 
  private:
   class Connection;

@@ -52,13 +52,14 @@ absl::StatusOr<v1::Dataset> UploadMatrix(const Client& client,
 // Puts states into a request: inline if they are few, else as a temporary data
 // set, which needs the model's mask.
 template <typename Request>
-absl::Status Attach(const Client& client, ConstMatrixRef states,
+absl::Status Attach(const Client& client, const std::string& model_name,
+                    ConstMatrixRef states,
                     v1::Tensor* (Request::*inline_states)(), Request& request) {
   if (states.size() <= kMaxInlineValues) {
     *(request.*inline_states)() = ToTensor(states);
     return absl::OkStatus();
   }
-  const absl::StatusOr<v1::Model> model = client.GetModel(request.model());
+  const absl::StatusOr<v1::Model> model = client.GetModel(model_name);
   if (!model.ok()) return model.status();
   v1::Layout layout;
   layout.add_shape(states.cols());
@@ -98,8 +99,8 @@ absl::StatusOr<ProjectResult> Client::Project(const std::string& model,
   v1::ProjectRequest request;
   request.set_model(model);
   request.set_reconstruction(reconstruct);
-  absl::Status status =
-      Attach(*this, states, &v1::ProjectRequest::mutable_states, request);
+  absl::Status status = Attach(*this, model, states,
+                               &v1::ProjectRequest::mutable_states, request);
   if (!status.ok()) return status;
   Tensors tensors;
   const auto summary = Project(request, CollectInto(tensors));
@@ -126,8 +127,8 @@ absl::StatusOr<ForecastResult> Client::Forecast(const std::string& model,
   v1::ForecastRequest request;
   request.set_model(model);
   request.set_steps(steps);
-  absl::Status status =
-      Attach(*this, history, &v1::ForecastRequest::mutable_initial, request);
+  absl::Status status = Attach(*this, model, history,
+                               &v1::ForecastRequest::mutable_initial, request);
   if (!status.ok()) return status;
   Tensors tensors;
   const auto summary = Forecast(request, CollectInto(tensors));
@@ -135,9 +136,61 @@ absl::StatusOr<ForecastResult> Client::Forecast(const std::string& model,
 
   ForecastResult result;
   result.summary = *summary;
-  status = Extract(tensors, "states", result.states);
+  Matrix expected;
+  status.Update(Extract(tensors, "states", result.states));
+  status.Update(Extract(tensors, "expected_error", expected));
   if (!status.ok()) return status;
+  result.expected_error = expected.reshaped().transpose();
   return result;
+}
+
+absl::StatusOr<Matrix> Client::Reconstruct(const std::string& model,
+                                           const std::vector<int64_t>& cluster,
+                                           ConstMatrixRef coordinates) const {
+  v1::ReconstructRequest request;
+  request.set_model(model);
+  *request.mutable_coordinates() = ToTensor(coordinates);
+  request.mutable_cluster()->set_type(v1::Tensor::INT64);
+  request.mutable_cluster()->add_shape(std::ssize(cluster));
+  request.mutable_cluster()->set_data(cluster.data(),
+                                      cluster.size() * sizeof(int64_t));
+  Tensors tensors;
+  const auto summary = Reconstruct(request, CollectInto(tensors));
+  if (!summary.ok()) return summary.status();
+  return ToMatrix(tensors["states"]);
+}
+
+absl::StatusOr<PropagateResult> Client::Propagate(
+    v1::PropagateRequest request, ConstMatrixRef initial) const {
+  if (initial.size() > 0) {
+    const absl::Status status =
+        Attach(*this, request.model(), initial,
+               &v1::PropagateRequest::mutable_initial, request);
+    if (!status.ok()) return status;
+  }
+  request.set_output("states");
+  Tensors tensors;
+  const auto summary = Propagate(request, CollectInto(tensors));
+  if (!summary.ok()) return summary.status();
+  const absl::StatusOr<Matrix> states = ToMatrix(tensors["states"]);
+  if (!states.ok()) return states.status();
+  PropagateResult result = {*summary, {}};
+  for (Index i = 0; i < summary->members(); ++i) {
+    result.members.emplace_back(
+        states->middleRows(i * summary->steps(), summary->steps()));
+  }
+  return result;
+}
+
+absl::StatusOr<v1::Evaluation> Client::Evaluate(
+    const std::vector<std::string>& models, ConstMatrixRef truth) const {
+  v1::EvaluateRequest request;
+  request.mutable_models()->Assign(models.begin(), models.end());
+  const absl::Status status =
+      Attach(*this, models.empty() ? "" : models[0], truth,
+             &v1::EvaluateRequest::mutable_states, request);
+  if (!status.ok()) return status;
+  return Evaluate(request);
 }
 
 }  // namespace orrery

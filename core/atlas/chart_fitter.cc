@@ -216,6 +216,12 @@ absl::Status ChartFitter::MeasureCharts(const Clustering& clustering,
   envelope.mean = mean;
   envelope.spread =
       std::sqrt(clustering.Energy() / static_cast<double>(data().rows()));
+  const auto deviations = [&](size_t g) -> Vector {
+    return (pods[g].energies / static_cast<double>(groups[g].rows.size()))
+        .cwiseSqrt();
+  };
+  envelope.global_deviations = deviations(pods.size() - 1);
+  envelope.deviations.setZero(clusters, fitted.model.geometry.rank());
   envelope.largest_offsets.resize(clusters);
   envelope.largest_residuals.resize(clusters);
 
@@ -228,6 +234,7 @@ absl::Status ChartFitter::MeasureCharts(const Clustering& clustering,
                      MeasureRows(weighted(), own, pods[k], *progress_));
     envelope.largest_offsets[k] = std::sqrt(distances.from_center.maxCoeff());
     envelope.largest_residuals[k] = std::sqrt(distances.from_span.maxCoeff());
+    envelope.deviations.row(k).head(pods[k].energies.size()) = deviations(k);
     residuals[k] = distances.from_span.sum();
     return absl::OkStatus();
   }));
@@ -257,7 +264,6 @@ absl::StatusOr<Fitted> ChartFitter::FitCharts(
   DescribePartition(data(), clustering, summary);
   summary.global_error =
       pods.back().residual / static_cast<double>(groups.back().rows.size());
-  RETURN_IF_ERROR(MeasureCharts(clustering, groups, pods, fitted));
 
   Geometry& geometry = fitted.model.geometry;
   geometry = {clustering.centroids, {}, options_->weights};
@@ -268,9 +274,10 @@ absl::StatusOr<Fitted> ChartFitter::FitCharts(
     summary.ranks.push_back(pod.modes.rows());
     summary.energy_kept.push_back(pod.energy > 0 ? 1 - pod.residual / pod.energy
                                                  : 1);
-    geometry.bases.push_back(Weigh(std::move(pod.modes), -0.5));
+    geometry.bases.push_back(Weigh(pod.modes, -0.5));
     extra_modes.push_back(Weigh(std::move(pod.extra_modes), -0.5));
   }
+  RETURN_IF_ERROR(MeasureCharts(clustering, groups, pods, fitted));
   DescribeRanks(rank, summary);
   fitted.model.labels = clustering.labels;
   if (options_->curved) {

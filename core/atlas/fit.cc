@@ -59,11 +59,7 @@ absl::StatusOr<Fitted> FitWith(ChartFitter& fitter, const Options& options,
   }
   ASSIGN_OR_RETURN(Fitted fitted, FitGeometry(fitter, options));
   if (options.dynamics == DynamicsKind::kGalerkin) {
-    ASSIGN_OR_RETURN(const System system, GalerkinSystem(options, data));
-    ASSIGN_OR_RETURN(auto dynamics,
-                     ProjectSystem(system, fitted.model.geometry,
-                                   data.layout().step(), progress));
-    fitted.model.SetDynamics(std::move(dynamics));
+    RETURN_IF_ERROR(AddGalerkinDynamics(options, data, fitted.model, progress));
   }
   return fitted;
 }

@@ -188,6 +188,16 @@ absl::StatusOr<std::shared_ptr<const Dynamics>> ProjectSystem(
   return MakeDynamics(std::move(equations), dt, static_cast<Index>(substeps));
 }
 
+absl::Status AddGalerkinDynamics(const Options& options, const Snapshots& data,
+                                 Model& model, const Progress& progress) {
+  ASSIGN_OR_RETURN(const System system, GalerkinSystem(options, data));
+  ASSIGN_OR_RETURN(
+      auto dynamics,
+      ProjectSystem(system, model.geometry, data.layout().step(), progress));
+  model.SetDynamics(std::move(dynamics));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::shared_ptr<const Dynamics>> AttachEquation(
     const NamedArrays& arrays, const Geometry& geometry, double dt,
     Index substeps) {

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "core/atlas/dynamics.h"
-#include "core/atlas/geometry.h"
+#include "core/atlas/model.h"
+#include "core/atlas/options.h"
 #include "core/systems/system.h"
 
 namespace orrery::atlas {
@@ -16,6 +16,10 @@ namespace orrery::atlas {
 absl::StatusOr<std::shared_ptr<const Dynamics>> ProjectSystem(
     const System& system, const Geometry& geometry, double dt,
     const Progress& progress);
+
+// Does so for the system that `options` name, and a model fitted to `data`.
+absl::Status AddGalerkinDynamics(const Options& options, const Snapshots& data,
+                                 Model& model, const Progress& progress);
 
 // Dynamics from the user's own projection: the arrays b (K, r), A (K, r, r) and
 // B (K, r, r, r), with B(a, a)_i the sum of B_ijk a_j a_k. An optional L

@@ -4,11 +4,22 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/random.h"
+
 namespace orrery::atlas {
 
 void Model::SetDynamics(std::shared_ptr<const Dynamics> chosen) {
   if (dynamics == nullptr) switches = Switches(geometry, envelope.mean);
   dynamics = std::move(chosen);
+}
+
+ReducedStates Model::Perturb(const ReducedStates& state, Index members,
+                             double share, uint64_t seed) const {
+  const Index k = state.charts[0];
+  Matrix coordinates = Random(seed).Normal(members, geometry.rank());
+  coordinates.array().rowwise() *= share * envelope.deviations.row(k).array();
+  coordinates.rowwise() += state.coordinates.row(0);
+  return {std::vector<Index>(members, k), std::move(coordinates)};
 }
 
 std::vector<bool> Model::FindUnfamiliar(ConstMatrixRef states,

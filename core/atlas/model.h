@@ -18,6 +18,10 @@ struct Envelope {
   Vector mean;                  // (N)
   double spread = 0;            // The RMS distance from the mean.
   double largest_distance = 0;  // From the mean.
+  // (K, r): the RMS of each chart's coordinates, zero past its rank.
+  Matrix deviations;
+  // The same (up to r) in one global basis, to compare with.
+  Vector global_deviations;
   // For each chart (K), in the weighted norm, the largest that was seen of:
   Vector largest_offsets;    // the distance from its centroid,
   Vector largest_residuals;  // and the distance from its flat subspace.
@@ -38,6 +42,11 @@ struct Model {
   ErrorCurve validation_error;
 
   void SetDynamics(std::shared_ptr<const Dynamics> chosen);
+
+  // `members` copies of one state. Each coordinate gets Gaussian noise of
+  // `share` times its deviation in training.
+  ReducedStates Perturb(const ReducedStates& state, Index members, double share,
+                        uint64_t seed) const;
 
   // For each of `states` (rows, N), whether it is unlike the training data:
   // well past its chart's envelope. `reduced` is geometry.Encode(states).

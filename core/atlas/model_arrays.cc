@@ -127,6 +127,13 @@ absl::StatusOr<Envelope> LoadEnvelope(const NamedArrays& arrays,
   }
   envelope.spread = distances[0];
   envelope.largest_distance = distances[1];
+  ASSIGN_OR_RETURN(const auto deviations,
+                   FindArray<double>(arrays, "deviations",
+                                     {geometry.clusters(), geometry.rank()}));
+  envelope.deviations = Matrix::Map(deviations.values.data(),
+                                    geometry.clusters(), geometry.rank());
+  ASSIGN_OR_RETURN(envelope.global_deviations,
+                   FindVector(arrays, "global_deviations", kAnyLength));
   ASSIGN_OR_RETURN(envelope.largest_offsets,
                    FindVector(arrays, "largest_offsets", geometry.clusters()));
   ASSIGN_OR_RETURN(
@@ -171,6 +178,8 @@ NamedArrays ToArrays(const Model& model) {
   arrays["mean"] = ToArray(envelope.mean);
   arrays["mean_distances"] =
       ToArray(Vector{{envelope.spread, envelope.largest_distance}});
+  arrays["deviations"] = ToArray(envelope.deviations);
+  arrays["global_deviations"] = ToArray(envelope.global_deviations);
   arrays["largest_offsets"] = ToArray(envelope.largest_offsets);
   arrays["largest_residuals"] = ToArray(envelope.largest_residuals);
 

@@ -35,6 +35,8 @@ class Run {
   std::optional<Index> diverged_at_step(Index member = 0) const {
     return diverged_at_[member];
   }
+  // The steps taken so far.
+  Index steps() const { return steps_; }
   // The number of members that have not diverged.
   Index alive() const { return alive_; }
   // The number of members that the guard scaled back in the last step.

@@ -8,6 +8,7 @@
 #include "core/atlas/run.h"
 #include "core/base/random.h"
 #include "core/base/status.h"
+#include "core/metrics/statistics.h"
 
 namespace orrery::atlas {
 namespace {
@@ -63,7 +64,8 @@ absl::StatusOr<Verdict> Validator::Score(const Forecaster& forecast) const {
   }
   verdict.curve.leads = leads_;
   const auto squares = errors.array().square();
-  verdict.score = (squares + kNegligibleError * kNegligibleError).log().mean() / 2;
+  verdict.score =
+      (squares + kNegligibleError * kNegligibleError).log().mean() / 2;
   verdict.error = std::exp(errors.array().max(1e-16).log().mean());
   std::vector<double> horizons;
   for (const auto run : errors.rowwise()) {

@@ -9,7 +9,7 @@ std::optional<double> ErrorCurve::At(Index lead) const {
   const auto next = std::ranges::lower_bound(leads, lead);
   if (next == leads.end()) return std::nullopt;
   const Index i = next - leads.begin();
-  if (i == 0) return errors[0];
+  if (i == 0 || *next == lead) return errors[i];
   return std::lerp(errors[i - 1], errors[i],
                    static_cast<double>(lead - leads[i - 1]) /
                        static_cast<double>(leads[i] - leads[i - 1]));
@@ -36,11 +36,6 @@ std::vector<Index> SpreadLeads(Index last, Index count) {
         std::llround(share * share * static_cast<double>(last))));
   }
   return leads;
-}
-
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 }  // namespace orrery

@@ -28,9 +28,6 @@ struct ErrorCurve {
 // errors change fastest.
 std::vector<Index> SpreadLeads(Index last, Index count);
 
-// `values` is not empty, and holds no NaN.
-double Median(std::vector<double> values);
-
 }  // namespace orrery
 
 #endif  // ORRERY_CORE_METRICS_ERROR_CURVE_H_

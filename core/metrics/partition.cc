@@ -74,8 +74,8 @@ std::optional<Index> Elbow(const std::vector<Index>& clusters,
   return clusters[furthest];
 }
 
-absl::StatusOr<double> AdjustedRandIndex(const std::vector<Index>& a,
-                                         const std::vector<Index>& b) {
+absl::StatusOr<double> AdjustedRandIndex(std::span<const Index> a,
+                                         std::span<const Index> b) {
   if (a.size() != b.size()) {
     return InvalidArgument(
         "the partitions are of {} and {} snapshots, but must be of the same "

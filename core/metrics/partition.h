@@ -4,6 +4,7 @@
 #define ORRERY_CORE_METRICS_PARTITION_H_
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -35,8 +36,8 @@ std::optional<Index> Elbow(const std::vector<Index>& clusters,
 
 // How alike two partitions of the same snapshots are: 1 if they are the same,
 // and about 0 if unrelated. Snapshots with a negative label are left out.
-absl::StatusOr<double> AdjustedRandIndex(const std::vector<Index>& a,
-                                         const std::vector<Index>& b);
+absl::StatusOr<double> AdjustedRandIndex(std::span<const Index> a,
+                                         std::span<const Index> b);
 
 }  // namespace orrery
 

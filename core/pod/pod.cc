@@ -52,8 +52,10 @@ double AllowedLeftover(const CompressedPod& pod, Index rank) {
   return std::max(kSlack * pod.Tail(rank), pod.negligible - pod.Tail(rank));
 }
 
-void SplitModes(const Matrix& modes, Index rank, Pod& pod) {
+void SplitModes(const Matrix& modes, const Vector& energies, Index rank,
+                Pod& pod) {
   rank = std::min(rank, modes.rows());
+  pod.energies = energies.head(rank);
   pod.modes = modes.topRows(rank);
   pod.extra_modes = modes.bottomRows(modes.rows() - rank);
 }
@@ -62,8 +64,8 @@ Pod Lift(const Compression& compression, const CompressedPod& compressed,
          Index rank, Index extra) {
   Pod pod;
   const Index count = std::min(rank + extra, compressed.modes.rows());
-  SplitModes(compression.LiftDirections(compressed.modes.topRows(count)), rank,
-             pod);
+  SplitModes(compression.LiftDirections(compressed.modes.topRows(count)),
+             compressed.energies, rank, pod);
   pod.energy = compressed.Tail(0) + compressed.leftover;
   pod.residual = compressed.Tail(rank) + compressed.leftover;
   pod.compressed_modes = compressed.modes.topRows(pod.modes.rows());
@@ -97,7 +99,8 @@ absl::StatusOr<Pod> Refine(const CenteredRows& rows, const Matrix& start,
     if ((iteration >= 2 && settled) || iteration == kMostIterations) {
       const Index count =
           std::min(rank + extra, CountDirections(eigen.values, negligible));
-      SplitModes(Times(eigen.vectors.topRows(count), directions), rank, pod);
+      SplitModes(Times(eigen.vectors.topRows(count), directions), eigen.values,
+                 rank, pod);
       return pod;
     }
     ASSIGN_OR_RETURN(directions, rows.Combine(TimesTransposed(

@@ -19,6 +19,8 @@ struct Pod {
   // (rank, N), orthonormal. There are fewer than were asked for if the group
   // has no more directions above round-off.
   Matrix modes;
+  // (rank): the sum of the squared coordinates along each mode.
+  Vector energies;
   // The modes that come next, if they were asked for. They are only as good as
   // the compression is.
   Matrix extra_modes;

@@ -6,13 +6,9 @@
 #include <complex>
 #include <mutex>
 
+#include "core/linalg/fftw_lock.h"
+
 namespace orrery {
-namespace {
-
-// FFTW's planner is not thread-safe.
-std::mutex planner_mutex;
-
-}  // namespace
 
 // Unnormalized transforms between two arrays of its own, aligned for FFTW.
 class KsTerms::Fft {
@@ -25,7 +21,7 @@ class KsTerms::Fft {
     auto* spectrum = reinterpret_cast<fftw_complex*>(spectrum_.data());
     // Measured plans differ between runs, and with them the round-off that
     // decides a chaotic trajectory.
-    const std::scoped_lock lock(planner_mutex);
+    const std::scoped_lock lock(fftw_planner_mutex);
     forward_ =
         fftw_plan_dft_r2c_2d(n, n, field_.data(), spectrum, FFTW_ESTIMATE);
     inverse_ =
@@ -34,7 +30,7 @@ class KsTerms::Fft {
   Fft(const Fft&) = delete;
   Fft& operator=(const Fft&) = delete;
   ~Fft() {
-    const std::scoped_lock lock(planner_mutex);
+    const std::scoped_lock lock(fftw_planner_mutex);
     fftw_destroy_plan(forward_);
     fftw_destroy_plan(inverse_);
     fftw_free(field_.data());

@@ -87,6 +87,17 @@ absl::StatusOr<Matrix> ToMatrix(const v1::Tensor& tensor) {
   return matrix;
 }
 
+v1::Tensor SliceRows(const v1::Tensor& tensor, Range rows) {
+  const Index row_bytes = std::ssize(tensor.data()) / tensor.shape(0);
+  v1::Tensor slice;
+  *slice.mutable_shape() = tensor.shape();
+  slice.set_shape(0, rows.size());
+  slice.set_type(tensor.type());
+  slice.set_data(
+      tensor.data().substr(rows.begin * row_bytes, rows.size() * row_bytes));
+  return slice;
+}
+
 void AppendRows(v1::Tensor block, v1::Tensor& whole) {
   if (whole.shape().empty() || block.shape().empty()) {
     whole = std::move(block);

@@ -31,6 +31,9 @@ v1::Tensor ToTensor(ConstMatrixRef matrix);
 // complex number takes two columns.
 absl::StatusOr<Matrix> ToMatrix(const v1::Tensor& tensor);
 
+// Some of the rows of a tensor that has passed CheckTensor.
+v1::Tensor SliceRows(const v1::Tensor& tensor, Range rows);
+
 // Adds the rows of `block` to `whole`, which may be empty.
 void AppendRows(v1::Tensor block, v1::Tensor& whole);
 

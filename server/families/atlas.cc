@@ -1,31 +1,19 @@
 #include "server/families/atlas.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "core/atlas/fit.h"
-#include "core/atlas/run.h"
+#include "core/atlas/sweep.h"
 #include "core/base/status.h"
 #include "server/families/atlas_messages.h"
+#include "server/families/atlas_runs.h"
 
 namespace orrery {
 namespace {
 
 Index HistoryOf(const atlas::Model& model) { return model.dynamics ? 1 : 0; }
-
-class AtlasForecaster : public Forecaster {
- public:
-  AtlasForecaster(const atlas::Geometry& geometry, atlas::Run run)
-      : geometry_(geometry), run_(std::move(run)) {}
-
-  absl::StatusOr<Matrix> Advance(Index steps) override {
-    return geometry_.Decode(run_.Advance(steps));
-  }
-
- private:
-  const atlas::Geometry& geometry_;
-  atlas::Run run_;
-};
 
 class LoadedAtlas : public LoadedModel {
  public:
@@ -33,25 +21,66 @@ class LoadedAtlas : public LoadedModel {
 
   Index state_size() const override { return model_.geometry.state_size(); }
   Index history() const override { return HistoryOf(model_); }
+  Climate climate() const override {
+    return {model_.envelope.mean, model_.envelope.spread};
+  }
+  std::span<const Index> labels() const override { return model_.labels; }
 
   absl::StatusOr<ProjectedBlock> Project(ConstMatrixRef states,
                                          const Snapshots& /*data*/,
                                          Range /*rows*/) const override {
     const atlas::ReducedStates reduced = model_.geometry.Encode(states);
-    return ProjectedBlock{{{"cluster", ToArray(reduced.charts)},
-                           {"coordinates", ToArray(reduced.coordinates)}},
-                          model_.geometry.Decode(reduced)};
+    const std::vector<bool> unfamiliar = model_.FindUnfamiliar(states, reduced);
+    return ProjectedBlock{
+        {{"cluster", ToArray(reduced.charts)},
+         {"coordinates", ToArray(reduced.coordinates)},
+         {"unfamiliar",
+          {{states.rows()},
+           std::vector<uint8_t>(unfamiliar.begin(), unfamiliar.end())}}},
+        model_.geometry.Decode(reduced),
+        std::ranges::count(unfamiliar, true)};
+  }
+
+  absl::StatusOr<Matrix> Reconstruct(const NamedArrays& arrays) const override {
+    const atlas::Geometry& geometry = model_.geometry;
+    ASSIGN_OR_RETURN(const auto charts,
+                     FindArray<Index>(arrays, "cluster", {kAnyLength}));
+    const Index rows = charts.shape[0];
+    ASSIGN_OR_RETURN(
+        const auto coordinates,
+        FindArray<double>(arrays, "coordinates", {rows, geometry.rank()}));
+    for (const Index chart : charts.values) {
+      if (chart < 0 || chart >= geometry.clusters()) {
+        return InvalidArgument("cluster holds {}, but the charts are 0 to {}",
+                               chart, geometry.clusters() - 1);
+      }
+    }
+    return geometry.Decode(
+        {{charts.values.begin(), charts.values.end()},
+         Matrix::Map(coordinates.values.data(), rows, geometry.rank())});
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
       ConstMatrixRef history,
       const v1::ForecastRequest& request) const override {
-    std::optional<double> max_norm;
-    if (request.has_max_norm()) max_norm = request.max_norm();
-    ASSIGN_OR_RETURN(
-        atlas::Run run,
-        atlas::Run::Start(model_, model_.geometry.Encode(history), max_norm));
-    return std::make_unique<AtlasForecaster>(model_.geometry, std::move(run));
+    return StartAtlasForecast(model_, history, request);
+  }
+
+  absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
+      const std::optional<Snapshots>& data,
+      const v1::PropagateRequest& request) const override {
+    return StartAtlasEnsemble(model_, data, request);
+  }
+
+  absl::StatusOr<std::map<std::string, double>> Measure(
+      const Snapshots& data, const Progress& progress) const override {
+    if (model_.geometry.clusters() == 1)
+      return LoadedModel::Measure(data, progress);
+    ASSIGN_OR_RETURN(const atlas::Diagnostics found,
+                     atlas::Diagnose(model_.geometry, data, progress));
+    return std::map<std::string, double>{
+        {"boundary_squared_error", found.at_boundaries.mean_squared()},
+        {"switch_relative_error", found.after_switches.mean_relative()}};
   }
 
  private:
@@ -87,6 +116,21 @@ class AtlasFamily : public Family {
     }
     return FittedModel{std::move(metadata), atlas::ToArrays(fitted.model),
                        HistoryOf(fitted.model)};
+  }
+
+  absl::StatusOr<v1::SweepResult> Sweep(
+      const FitInput& input, const std::optional<Snapshots>& test,
+      const v1::SweepRequest& request,
+      const Progress& progress) const override {
+    ASSIGN_OR_RETURN(atlas::Options options, ReadAtlasOptions(input));
+    if (input.request.atlas().dynamics().empty())
+      options.dynamics = atlas::DynamicsKind::kNone;
+    ASSIGN_OR_RETURN(
+        const atlas::SweepResult result,
+        atlas::Sweep(input.data, test,
+                     {request.clusters().begin(), request.clusters().end()},
+                     options, progress));
+    return ToProto(result);
   }
 
   absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(

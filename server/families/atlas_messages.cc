@@ -117,6 +117,30 @@ absl::StatusOr<atlas::Options> ReadAtlasOptions(const FitInput& input) {
   return options;
 }
 
+v1::SweepResult ToProto(const atlas::SweepResult& result) {
+  v1::SweepResult message;
+  v1::AtlasSweep& sweep = *message.mutable_atlas();
+  for (const atlas::SweepRow& row : result.rows) {
+    v1::AtlasSweepRow& out = *sweep.add_rows();
+    out.set_clusters(row.clusters);
+    out.set_distortion(row.distortion);
+    out.set_bic(row.bic);
+    out.set_mean_squared_error(row.errors.all.mean_squared());
+    out.set_mean_relative_error(row.errors.all.mean_relative());
+    out.set_boundary_squared_error(row.errors.at_boundaries.mean_squared());
+    out.set_switch_relative_error(row.errors.after_switches.mean_relative());
+    if (row.survival_time) out.set_survival_time(*row.survival_time);
+  }
+  sweep.set_rank(result.rank);
+  sweep.set_held_out_snapshots(result.held_out_snapshots);
+  sweep.set_run_time(result.run_time);
+  if (result.elbow) sweep.set_suggested_clusters(*result.elbow);
+  sweep.set_most_accurate_clusters(result.most_accurate);
+  message.mutable_warnings()->Assign(result.warnings.begin(),
+                                     result.warnings.end());
+  return message;
+}
+
 v1::AtlasModel ToProto(const atlas::Summary& summary) {
   const auto copy = [](const auto& from, auto* to) {
     to->Assign(from.begin(), from.end());

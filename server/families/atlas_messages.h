@@ -5,6 +5,7 @@
 
 #include "core/atlas/options.h"
 #include "core/atlas/summary.h"
+#include "core/atlas/sweep.h"
 #include "server/families/family.h"
 
 namespace orrery {
@@ -12,6 +13,7 @@ namespace orrery {
 absl::StatusOr<atlas::Options> ReadAtlasOptions(const FitInput& input);
 
 v1::AtlasModel ToProto(const atlas::Summary& summary);
+v1::SweepResult ToProto(const atlas::SweepResult& result);
 
 }  // namespace orrery
 

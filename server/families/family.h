@@ -18,49 +18,10 @@
 #include "core/data/array.h"
 #include "core/data/snapshots.h"
 #include "orrery/v1/model.pb.h"
-#include "orrery/v1/run.pb.h"
+#include "orrery/v1/sweep.pb.h"
+#include "server/families/loaded_model.h"
 
 namespace orrery {
-
-// A block of states in a model's terms.
-struct ProjectedBlock {
-  // The family's own results, each with a row for each state.
-  NamedArrays arrays;
-  // (rows, N)
-  Matrix reconstruction;
-};
-
-// A forecast under way.
-class Forecaster {
- public:
-  virtual ~Forecaster() = default;
-
-  // The next states (steps, N). Fewer rows mean that the forecast diverged
-  // after them.
-  virtual absl::StatusOr<Matrix> Advance(Index steps) = 0;
-};
-
-// A model that is ready to run. Immutable, and used from many threads.
-class LoadedModel {
- public:
-  virtual ~LoadedModel() = default;
-
-  // N.
-  virtual Index state_size() const = 0;
-  // How many snapshots a forecast reads; 0 if the model has no dynamics.
-  virtual Index history() const = 0;
-
-  // `states` are the finite `rows` of `data`, which is there for a family that
-  // needs the rows before them.
-  virtual absl::StatusOr<ProjectedBlock> Project(ConstMatrixRef states,
-                                                 const Snapshots& data,
-                                                 Range rows) const = 0;
-
-  // `history` ends with the start. It has history() finite rows, or fewer if
-  // the user's trajectory has no more. The model outlives the result.
-  virtual absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-      ConstMatrixRef history, const v1::ForecastRequest& request) const = 0;
-};
 
 struct FitInput {
   v1::FitRequest request;
@@ -73,7 +34,9 @@ struct FittedModel {
   // The family sets `details` and `warnings`, and the service the rest.
   v1::Model metadata;
   NamedArrays arrays;
+  // As LoadedModel gives them.
   Index history = 0;
+  Index lag = 1;
 };
 
 class Family {
@@ -90,6 +53,13 @@ class Family {
 
   virtual absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                           const Progress& progress) const = 0;
+
+  // `test` conforms to the input's data.
+  virtual absl::StatusOr<v1::SweepResult> Sweep(
+      const FitInput& /*input*/, const std::optional<Snapshots>& /*test*/,
+      const v1::SweepRequest& /*request*/, const Progress& /*progress*/) const {
+    return InvalidArgument("this family has no sweep");
+  }
 
   // Both arguments may come from an imported file, so it checks them.
   virtual absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(

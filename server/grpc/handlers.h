@@ -51,6 +51,7 @@ class Handlers final : public v1::Orrery::Service {
   ORRERY_UNARY(DeleteDataset, DeleteDatasetRequest, DeleteDatasetResponse)
 
   ORRERY_UNARY(Fit, FitRequest, Job)
+  ORRERY_UNARY(Sweep, SweepRequest, Job)
   ORRERY_UNARY(GetJob, GetJobRequest, Job)
   ORRERY_STREAM_OUT(WatchJob, WatchJobRequest, Job)
   ORRERY_UNARY(ListJobs, ListJobsRequest, ListJobsResponse)
@@ -65,6 +66,10 @@ class Handlers final : public v1::Orrery::Service {
 
   ORRERY_STREAM_OUT(Project, ProjectRequest, ProjectResponse)
   ORRERY_STREAM_OUT(Forecast, ForecastRequest, ForecastResponse)
+  ORRERY_STREAM_OUT(Reconstruct, ReconstructRequest, ReconstructResponse)
+  ORRERY_STREAM_OUT(Propagate, PropagateRequest, PropagateResponse)
+  ORRERY_STREAM_OUT(Evaluate, EvaluateRequest, EvaluateResponse)
+  ORRERY_UNARY(ComparePartitions, ComparePartitionsRequest, PartitionComparison)
 
  private:
   // gRPC drops a status whose text is longer than about 8 kB once escaped.

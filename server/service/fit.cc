@@ -8,6 +8,7 @@
 #include "core/formats/bytes.h"
 #include "proto/convert/convert.h"
 #include "server/service/models.h"
+#include "server/service/states.h"
 #include "server/store/names.h"
 #include "server/store/stamps.h"
 
@@ -17,6 +18,7 @@ namespace {
 // The fingerprint reads this many stretches of at most this many values.
 constexpr Index kSamples = 256;
 constexpr Index kSampleValues = 256;
+constexpr int kMostSweepValues = 256;
 
 absl::StatusOr<std::string> Fingerprint(const Snapshots& data) {
   int64_t hash = Checksum(fmt::format("{} {}", data.rows(), data.cols()));
@@ -32,10 +34,14 @@ absl::StatusOr<std::string> Fingerprint(const Snapshots& data) {
   return fmt::format("{:016x}", static_cast<uint64_t>(hash));
 }
 
-// A retry uploads its data again, under other temporary names.
-RequestKey KeyOf(const v1::FitRequest& request, const Family& family) {
+// A retry uploads its data again, under other temporary names. A fit is
+// keyed as a sweep over nothing.
+RequestKey KeyOf(const v1::SweepRequest& whole, const Family& family) {
+  const v1::FitRequest& request = whole.fit();
   if (request.request_id().empty()) return {};
   std::vector<std::string> names = family.SideDatasets(request);
+  names.insert(names.end(), whole.test_datasets().begin(),
+               whole.test_datasets().end());
   names.insert(names.end(), request.datasets().begin(),
                request.datasets().end());
   std::vector<std::pair<std::string, std::string>> blanks;
@@ -43,7 +49,7 @@ RequestKey KeyOf(const v1::FitRequest& request, const Family& family) {
     if (IsTemporary(name)) blanks.emplace_back(name, "");
   }
   return {request.request_id(),
-          absl::StrReplaceAll(request.SerializeAsString(), blanks)};
+          absl::StrReplaceAll(whole.SerializeAsString(), blanks)};
 }
 
 // Uses up every temporary data set of the request, even if it fails.
@@ -82,6 +88,7 @@ absl::Status FitAndStore(const NamedFamily& family, const FitInput& input,
   model.set_state_size(input.data.cols());
   *model.mutable_layout() = ToProto(input.data.layout());
   model.set_history(fitted.history);
+  model.set_lag(fitted.lag);
   model.set_seed(input.request.seed());
   v1::TrainingData& data = *model.mutable_data();
   data.set_snapshots(input.data.rows());
@@ -102,7 +109,9 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
   RETURN_IF_ERROR(CheckName("model name", request.name()));
 
   // A retry may name temporary data sets that the first try used up.
-  const RequestKey key = KeyOf(request, *family->family);
+  v1::SweepRequest whole;
+  *whole.mutable_fit() = request;
+  const RequestKey key = KeyOf(whole, *family->family);
   ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
                    store.jobs().FindEarlier(key));
   if (earlier) return *earlier;
@@ -114,6 +123,45 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
       [&store, chosen = *family, taken = *std::move(input)](
           int64_t job, const Progress& progress) {
         return FitAndStore(chosen, taken, store.models(), job, progress);
+      });
+}
+
+absl::StatusOr<v1::Job> SubmitSweep(const v1::SweepRequest& request,
+                                    const Families& families,
+                                    Datasets& datasets, Store& store,
+                                    JobQueue& jobs) {
+  const absl::StatusOr<NamedFamily> family =
+      FindFamily(families, request.fit(), "family");
+  absl::StatusOr<FitInput> input = TakeInput(request.fit(), family, datasets);
+  const absl::StatusOr<Snapshots> given = datasets.Take(
+      {request.test_datasets().begin(), request.test_datasets().end()},
+      request.test_selection());
+  RETURN_IF_ERROR(family.status());
+  if (request.clusters().empty() ||
+      request.clusters_size() > kMostSweepValues) {
+    return InvalidArgument(
+        "a sweep needs from 1 to {} values of clusters, such as 2,3,4,6",
+        kMostSweepValues);
+  }
+  const RequestKey key = KeyOf(request, *family->family);
+  ASSIGN_OR_RETURN(const std::optional<v1::Job> earlier,
+                   store.jobs().FindEarlier(key));
+  if (earlier) return *earlier;
+
+  RETURN_IF_ERROR(input.status());
+  std::optional<Snapshots> test;
+  if (!request.test_datasets().empty()) {
+    RETURN_IF_ERROR(given.status());
+    ASSIGN_OR_RETURN(
+        test, Conform(*given, input->data.layout(), "the training data"));
+  }
+  return jobs.Submit(
+      fmt::format("sweep {}", family->name), key,
+      [&store, chosen = family->family, taken = *std::move(input), test,
+       request](int64_t job, const Progress& progress) -> absl::Status {
+        ASSIGN_OR_RETURN(const v1::SweepResult result,
+                         chosen->Sweep(taken, test, request, progress));
+        return store.jobs().SetSweep(job, result);
       });
 }
 

@@ -15,6 +15,12 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
                                   const Families& families, Datasets& datasets,
                                   Store& store, JobQueue& jobs);
 
+// The same for a sweep, whose result stays with its job.
+absl::StatusOr<v1::Job> SubmitSweep(const v1::SweepRequest& request,
+                                    const Families& families,
+                                    Datasets& datasets, Store& store,
+                                    JobQueue& jobs);
+
 }  // namespace orrery
 
 #endif  // ORRERY_SERVER_SERVICE_FIT_H_

@@ -1,35 +1,15 @@
 #include <algorithm>
+#include <utility>
 
 #include "core/base/status.h"
 #include "core/data/select.h"
 #include "proto/convert/convert.h"
 #include "server/service/states.h"
+#include "server/service/steps.h"
 #include "server/service/verbs.h"
 
 namespace orrery {
 namespace {
-
-absl::Status Check(const ServedModel& served,
-                   const v1::ForecastRequest& request, const Limits& limits) {
-  if (served.model->history() == 0) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "{} has no dynamics, so it can project but not forecast. Fit "
-                 "it again without --dynamics none",
-                 served.name);
-  }
-  const Index state_bytes =
-      served.layout.points() * (served.layout.complex ? 16 : 8);
-  const Index most = limits.forecast_bytes / state_bytes;
-  if (request.steps() < 1 || request.steps() > most) {
-    return InvalidArgument("steps is {}, but must be from 1 to {}",
-                           request.steps(), most);
-  }
-  if (request.has_max_norm() && !(request.max_norm() > 0)) {
-    return InvalidArgument("max_norm (--max-norm) is {}, but must be positive",
-                           request.max_norm());
-  }
-  return absl::OkStatus();
-}
 
 // The start and the rows before it that the model reads.
 absl::StatusOr<Matrix> ReadHistory(const ServedModel& served,
@@ -43,12 +23,55 @@ absl::StatusOr<Matrix> ReadHistory(const ServedModel& served,
   return history.Read({0, history.rows()});
 }
 
-v1::Tensor TimesOf(Range steps, double dt) {
-  Vector times(steps.size());
-  for (Index i = 0; i < steps.size(); ++i) {
-    times[i] = static_cast<double>(steps.begin + i + 1) * dt;
+// What a forecast returns of each state.
+struct Excerpt {
+  StateLayout layout;
+  // Which of the N values those are; empty for all of them.
+  std::vector<Index> values = {};
+};
+
+absl::StatusOr<Excerpt> ChoosePoints(const StateLayout& whole,
+                                     const v1::ForecastRequest& request) {
+  if (request.points().empty()) return Excerpt{whole};
+  if (request.points_size() > whole.points()) {
+    return InvalidArgument("{} points are asked for, but a state has only {}",
+                           request.points_size(), whole.points());
   }
-  return ToProto(ToArray(times));
+  Excerpt excerpt;
+  excerpt.layout.shape = {request.points_size()};
+  excerpt.layout.complex = whole.complex;
+  const Index parts = whole.complex ? 2 : 1;
+  for (const Index point : request.points()) {
+    if (point < 0 || point >= whole.points()) {
+      return InvalidArgument(
+          "point {} is not among the state's points, 0 to {}", point,
+          whole.points() - 1);
+    }
+    const auto masked = std::ranges::lower_bound(whole.masked, point);
+    if (masked != whole.masked.end() && *masked == point) {
+      return InvalidArgument("point {} is masked, so it has no forecast",
+                             point);
+    }
+    for (Index part = 0; part < parts; ++part) {
+      excerpt.values.push_back(
+          (point - (masked - whole.masked.begin())) * parts + part);
+    }
+  }
+  return excerpt;
+}
+
+absl::Status SendBlock(ForecastBlock block, const Excerpt& excerpt,
+                       bool narrowed, const TensorSink& sink) {
+  if (block.states.has_value())
+    block.fields["states"] = *std::move(block.states);
+  for (auto& [name, values] : block.fields) {
+    if (!excerpt.values.empty() && !narrowed)
+      values = values(Eigen::all, excerpt.values).eval();
+    RETURN_IF_ERROR(sink(name, WriteStates(values, excerpt.layout)));
+  }
+  for (const auto& [name, array] : block.arrays)
+    RETURN_IF_ERROR(sink(name, ToProto(array)));
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -57,33 +80,43 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     const ServedModel& served, const Snapshots& data,
     const v1::ForecastRequest& request, const Limits& limits,
     const TensorSink& sink) {
-  RETURN_IF_ERROR(Check(served, request, limits));
+  ASSIGN_OR_RETURN(const Excerpt excerpt, ChoosePoints(served.layout, request));
+  ASSIGN_OR_RETURN(const Schedule schedule,
+                   ReadSchedule(served, request, 1, limits));
   ASSIGN_OR_RETURN(
       const Matrix history,
       ReadHistory(served, data, request.has_row() ? request.row() : -1));
   ASSIGN_OR_RETURN(const std::unique_ptr<Forecaster> forecaster,
                    served.model->StartForecast(history, request));
+  const bool narrowed =
+      !excerpt.values.empty() && forecaster->Narrow(excerpt.values);
 
   v1::ForecastSummary summary;
   summary.set_model(served.name);
-  summary.set_dt(served.layout.step());
+  summary.set_dt(served.step());
   if (const absl::Status same = CheckSameStep(data, served.layout, served.name);
       !same.ok()) {
     summary.add_warnings(
         ToUtf8(std::string(same.message()) + ", which the forecast keeps"));
   }
+  const double dt = served.step() * static_cast<double>(schedule.every);
+  const Index block_rows =
+      schedule.BlockRows(narrowed ? excerpt.layout : served.layout);
   Index done = 0;
-  while (done < request.steps() && !summary.has_diverged_at_step()) {
-    const Index wanted =
-        std::min(BlockRows(served.layout), request.steps() - done);
-    ASSIGN_OR_RETURN(const Matrix states, forecaster->Advance(wanted));
-    const Range steps = {done, done + states.rows()};
-    RETURN_IF_ERROR(sink("states", WriteStates(states, served.layout)));
-    RETURN_IF_ERROR(sink("times", TimesOf(steps, summary.dt())));
-    done = steps.end;
-    if (states.rows() < wanted) summary.set_diverged_at_step(done + 1);
+  while (done < schedule.rows && !summary.has_diverged_at_step()) {
+    const Index wanted = std::min(block_rows, schedule.rows - done);
+    ASSIGN_OR_RETURN(ForecastBlock block,
+                     forecaster->Advance(wanted, schedule.every));
+    const Range rows = {done, done + block.steps / schedule.every};
+    if (rows.size() < wanted)
+      summary.set_diverged_at_step(done * schedule.every + block.steps + 1);
+    RETURN_IF_ERROR(SendBlock(std::move(block), excerpt, narrowed, sink));
+    RETURN_IF_ERROR(sink("times", TimesOf(rows, dt)));
+    done = rows.end;
   }
+  forecaster->Summarize(summary);
   summary.set_steps(done);
+  summary.set_dt(dt);
   return summary;
 }
 

@@ -4,15 +4,14 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "server/service/throttled_progress.h"
 #include "server/store/errors.h"
 
 namespace orrery {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-// How often a job trades its progress for word of a cancellation, and how
-// often watchers hear of it. They hear at once of its end in this process.
+// How often watchers hear of a job. They hear at once of its end in this
+// process.
 constexpr auto kReportInterval = std::chrono::milliseconds(100);
 
 absl::Status Stopped() { return absl::UnavailableError("the server stopped"); }
@@ -98,18 +97,11 @@ absl::Status JobQueue::Run(const Task& task) {
   if (stopping_) return Stopped();
   RETURN_IF_ERROR(store_.Report(task.id, "starting", 0));
   std::atomic<bool> cancelled = false;
-  std::atomic<Clock::time_point> due = Clock::now() + kReportInterval;
-  const Progress progress([&](std::string_view stage, double fraction) {
-    const Clock::time_point now = Clock::now();
-    // Of the threads that find a report due, one makes it.
-    Clock::time_point was_due = due;
-    if (now >= was_due &&
-        due.compare_exchange_strong(was_due, now + kReportInterval) &&
-        absl::IsCancelled(store_.Report(task.id, stage, fraction))) {
-      cancelled = true;
-    }
-    return !cancelled && !stopping_;
-  });
+  const Progress progress =
+      Throttled([&](std::string_view stage, double fraction) {
+        cancelled = absl::IsCancelled(store_.Report(task.id, stage, fraction));
+        return !cancelled && !stopping_;
+      });
   const absl::Status outcome = task.work(task.id, progress);
   return absl::IsCancelled(outcome) && stopping_ && !cancelled ? Stopped()
                                                                : outcome;

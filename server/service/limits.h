@@ -16,8 +16,12 @@ struct Limits {
 
   int64_t import_bytes = int64_t{16} << 30;
   int64_t import_arrays = 100'000;
-  // Steps times the size of a state.
+  // Steps times members times the size of a state.
   int64_t forecast_bytes = int64_t{1} << 40;
+  int64_t members = 1'000'000;
+  // Members times the size of a state, which statistics hold at once.
+  int64_t ensemble_bytes = int64_t{2} << 30;
+  int64_t evaluated_models = 64;
 
   int64_t running_jobs = 2;
   int64_t queued_jobs = 256;

@@ -33,6 +33,7 @@ absl::StatusOr<ServedModel> LoadModel(const Families& families,
                    FindFamily(families, metadata, "details"));
   ServedModel served;
   served.name = VersionName(metadata.name(), metadata.version());
+  served.family = found.name;
   ASSIGN_OR_RETURN(served.layout, FromProto(metadata.layout()));
   ASSIGN_OR_RETURN(served.model, found.family->Load(metadata, arrays));
   if (served.model->state_size() != served.layout.size()) {

@@ -20,6 +20,12 @@ struct ServedModel {
   std::string name;
   StateLayout layout;
   std::unique_ptr<const LoadedModel> model;
+  std::string family;
+
+  // The time that one step of a forecast spans.
+  double step() const {
+    return layout.step() * static_cast<double>(model->lag());
+  }
 };
 
 struct NamedFamily {

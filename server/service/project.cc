@@ -20,11 +20,13 @@ struct ErrorSums {
   double squared = 0;
   double relative = 0;
   Index nonzero_states = 0;
+  Index unfamiliar_states = 0;
 
   ErrorSums& operator+=(const ErrorSums& other) {
     squared += other.squared;
     relative += other.relative;
     nonzero_states += other.nonzero_states;
+    unfamiliar_states += other.unfamiliar_states;
     return *this;
   }
 };
@@ -54,6 +56,7 @@ absl::StatusOr<Outcome> ProjectBlock(const ServedModel& served,
   Outcome outcome;
   const Vector residuals =
       (block.reconstruction - states).rowwise().norm().transpose();
+  outcome.errors.unfamiliar_states = block.unfamiliar;
   outcome.errors.squared = residuals.squaredNorm();
   for (Index i = 0; i < rows.size(); ++i) {
     if (norms[i] == 0) continue;
@@ -81,6 +84,12 @@ v1::ProjectSummary Summarize(const ErrorSums& sums, Index rows) {
       sums.nonzero_states == 0
           ? NAN
           : sums.relative / static_cast<double>(sums.nonzero_states));
+  summary.set_unfamiliar_states(sums.unfamiliar_states);
+  if (sums.unfamiliar_states > 0) {
+    summary.add_warnings(
+        fmt::format("states that are unlike the training data: {} of {}",
+                    sums.unfamiliar_states, rows));
+  }
   if (sums.nonzero_states < rows) {
     summary.add_warnings(fmt::format(
         "the mean relative error leaves out the states that are zero: {} of {}",

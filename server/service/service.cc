@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/metrics/partition.h"
 #include "server/service/fit.h"
 #include "server/service/states.h"
+#include "server/service/throttled_progress.h"
 #include "server/service/transfer.h"
 #include "server/service/verbs.h"
 #include "server/store/errors.h"
@@ -65,6 +67,12 @@ absl::StatusOr<v1::Job> Service::Fit(const v1::FitRequest& request) {
   });
 }
 
+absl::StatusOr<v1::Job> Service::Sweep(const v1::SweepRequest& request) {
+  return Guarded([&] {
+    return SubmitSweep(request, options_.families, datasets_, store_, jobs_);
+  });
+}
+
 absl::StatusOr<v1::Job> Service::GetJob(const v1::GetJobRequest& request) {
   return Guarded([&] { return store_.jobs().Get(request.id()); });
 }
@@ -117,34 +125,43 @@ absl::StatusOr<v1::Model> Service::ImportModel(
 }
 
 template <typename Request>
-absl::StatusOr<Service::Subject> Service::Prepare(const Request& request,
-                                                  const v1::Tensor* states) {
+absl::StatusOr<std::vector<Subject>> Service::Prepare(
+    const std::vector<std::string>& models, const Request& request,
+    const v1::Tensor* states) {
   // First, so that temporary data sets are used up whatever fails.
-  absl::StatusOr<Snapshots> data =
+  const absl::StatusOr<Snapshots> taken =
       datasets_.Take({request.datasets().begin(), request.datasets().end()},
                      request.selection());
-  ASSIGN_OR_RETURN(auto served, cache_.Get(request.model()));
-  if ((states == nullptr) == request.datasets().empty()) {
-    return InvalidArgument("give either inline states or data sets");
+  if (models.empty() || std::ssize(models) > options_.limits.evaluated_models) {
+    return InvalidArgument("name from 1 to {} models",
+                           options_.limits.evaluated_models);
   }
-  if (states != nullptr) {
-    data = ReadStates(*states, served->layout, served->name);
-  } else if (data.ok()) {
-    data = Conform(*data, served->layout, served->name);
+  std::vector<Subject> subjects;
+  for (const std::string& model : models) {
+    ASSIGN_OR_RETURN(auto served, cache_.Get(model));
+    if ((states == nullptr) == request.datasets().empty()) {
+      return InvalidArgument("give either inline states or data sets");
+    }
+    if (states == nullptr) RETURN_IF_ERROR(taken.status());
+    ASSIGN_OR_RETURN(Snapshots data,
+                     states != nullptr
+                         ? ReadStates(*states, served->layout, served->name)
+                         : Conform(*taken, served->layout, served->name));
+    subjects.push_back({std::move(served), std::move(data)});
   }
-  RETURN_IF_ERROR(data.status());
-  return Subject{std::move(served), *std::move(data)};
+  return subjects;
 }
 
 absl::Status Service::Project(const v1::ProjectRequest& request,
                               const Sink<v1::ProjectResponse>& sink) {
   return Guarded([&]() -> absl::Status {
     ASSIGN_OR_RETURN(
-        const Subject subject,
-        Prepare(request, request.has_states() ? &request.states() : nullptr));
-    return SendSummary(
-        RunProject(*subject.served, subject.data, request, ArraysTo(sink)),
-        sink);
+        const auto subjects,
+        Prepare({request.model()}, request,
+                request.has_states() ? &request.states() : nullptr));
+    return SendSummary(RunProject(*subjects[0].served, subjects[0].data,
+                                  request, ArraysTo(sink)),
+                       sink);
   });
 }
 
@@ -152,11 +169,79 @@ absl::Status Service::Forecast(const v1::ForecastRequest& request,
                                const Sink<v1::ForecastResponse>& sink) {
   return Guarded([&]() -> absl::Status {
     ASSIGN_OR_RETURN(
-        const Subject subject,
-        Prepare(request, request.has_initial() ? &request.initial() : nullptr));
-    return SendSummary(RunForecast(*subject.served, subject.data, request,
-                                   options_.limits, ArraysTo(sink)),
+        const auto subjects,
+        Prepare({request.model()}, request,
+                request.has_initial() ? &request.initial() : nullptr));
+    return SendSummary(RunForecast(*subjects[0].served, subjects[0].data,
+                                   request, options_.limits, ArraysTo(sink)),
                        sink);
+  });
+}
+
+absl::Status Service::Reconstruct(const v1::ReconstructRequest& request,
+                                  const Sink<v1::ReconstructResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const auto served, cache_.Get(request.model()));
+    return SendSummary(RunReconstruct(*served, request, ArraysTo(sink)), sink);
+  });
+}
+
+absl::Status Service::Propagate(const v1::PropagateRequest& request,
+                                const Sink<v1::PropagateResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    std::shared_ptr<const ServedModel> served;
+    std::optional<Snapshots> data;
+    if (request.has_initial() || !request.datasets().empty()) {
+      ASSIGN_OR_RETURN(
+          const auto subjects,
+          Prepare({request.model()}, request,
+                  request.has_initial() ? &request.initial() : nullptr));
+      served = subjects[0].served;
+      data = subjects[0].data;
+    } else {
+      ASSIGN_OR_RETURN(served, cache_.Get(request.model()));
+    }
+    return SendSummary(
+        RunPropagate(*served, data, request, options_.limits, ArraysTo(sink)),
+        sink);
+  });
+}
+
+absl::Status Service::Evaluate(const v1::EvaluateRequest& request,
+                               const Sink<v1::EvaluateResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(
+        const auto subjects,
+        Prepare({request.models().begin(), request.models().end()}, request,
+                request.has_states() ? &request.states() : nullptr));
+    const Progress progress =
+        Throttled([&](std::string_view stage, double fraction) {
+          v1::EvaluateResponse response;
+          response.mutable_working()->set_stage(std::string(stage));
+          response.mutable_working()->set_fraction(fraction);
+          return sink(std::move(response)).ok();
+        });
+    return SendSummary(RunEvaluate(subjects, request, progress), sink);
+  });
+}
+
+absl::StatusOr<v1::PartitionComparison> Service::ComparePartitions(
+    const v1::ComparePartitionsRequest& request) {
+  return Guarded([&]() -> absl::StatusOr<v1::PartitionComparison> {
+    ASSIGN_OR_RETURN(const auto model, cache_.Get(request.model()));
+    ASSIGN_OR_RETURN(const auto other, cache_.Get(request.other()));
+    for (const ServedModel* served : {model.get(), other.get()}) {
+      if (served->model->labels().empty())
+        return InvalidArgument("{} has no clusters to compare", served->name);
+    }
+    ASSIGN_OR_RETURN(
+        const double index,
+        AdjustedRandIndex(model->model->labels(), other->model->labels()));
+    v1::PartitionComparison comparison;
+    comparison.set_model(model->name);
+    comparison.set_other(other->name);
+    comparison.set_adjusted_rand_index(index);
+    return comparison;
   });
 }
 

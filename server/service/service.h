@@ -14,6 +14,7 @@
 #include "proto/wire/stream.h"
 #include "server/families/registry.h"
 #include "server/service/datasets.h"
+#include "server/service/evaluate.h"
 #include "server/service/job_queue.h"
 #include "server/service/limits.h"
 #include "server/service/models.h"
@@ -52,6 +53,7 @@ class Service {
       const v1::DeleteDatasetRequest& request);
 
   absl::StatusOr<v1::Job> Fit(const v1::FitRequest& request);
+  absl::StatusOr<v1::Job> Sweep(const v1::SweepRequest& request);
   absl::StatusOr<v1::Job> GetJob(const v1::GetJobRequest& request);
   absl::Status WatchJob(const v1::WatchJobRequest& request,
                         const Sink<v1::Job>& sink);
@@ -73,19 +75,22 @@ class Service {
                        const Sink<v1::ProjectResponse>& sink);
   absl::Status Forecast(const v1::ForecastRequest& request,
                         const Sink<v1::ForecastResponse>& sink);
+  absl::Status Reconstruct(const v1::ReconstructRequest& request,
+                           const Sink<v1::ReconstructResponse>& sink);
+  absl::Status Propagate(const v1::PropagateRequest& request,
+                         const Sink<v1::PropagateResponse>& sink);
+  absl::Status Evaluate(const v1::EvaluateRequest& request,
+                        const Sink<v1::EvaluateResponse>& sink);
+  absl::StatusOr<v1::PartitionComparison> ComparePartitions(
+      const v1::ComparePartitionsRequest& request);
 
  private:
-  // A model, and states that conform to it.
-  struct Subject {
-    std::shared_ptr<const ServedModel> served;
-    Snapshots data;
-  };
-
-  // For a request with `model`, `datasets` and `selection`. `states` is its
-  // inline tensor, or null.
+  // The models, each with the states of a request that has `datasets` and
+  // `selection`. `states` is its inline tensor, or null.
   template <typename Request>
-  absl::StatusOr<Subject> Prepare(const Request& request,
-                                  const v1::Tensor* states);
+  absl::StatusOr<std::vector<Subject>> Prepare(
+      const std::vector<std::string>& models, const Request& request,
+      const v1::Tensor* states);
 
   const ServiceOptions options_;
   Store& store_;

@@ -81,6 +81,7 @@ absl::StatusOr<v1::Model> Import(ModelStore& store, const Families& families,
   metadata.set_family(family.name);
   metadata.set_state_size(served.model->state_size());
   metadata.set_history(served.model->history());
+  metadata.set_lag(served.model->lag());
   return store.Add(std::move(metadata), arrays);
 }
 

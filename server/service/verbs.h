@@ -23,6 +23,15 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     const v1::ForecastRequest& request, const Limits& limits,
     const TensorSink& sink);
 
+absl::StatusOr<v1::PropagateSummary> RunPropagate(
+    const ServedModel& served, const std::optional<Snapshots>& data,
+    const v1::PropagateRequest& request, const Limits& limits,
+    const TensorSink& sink);
+
+absl::StatusOr<v1::ReconstructSummary> RunReconstruct(
+    const ServedModel& served, const v1::ReconstructRequest& request,
+    const TensorSink& sink);
+
 }  // namespace orrery
 
 #endif  // ORRERY_SERVER_SERVICE_VERBS_H_

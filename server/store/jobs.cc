@@ -143,6 +143,7 @@ absl::StatusOr<v1::ListJobsResponse> JobStore::List(
         break;
       }
       RETURN_IF_ERROR(ReadJob(db, row.Integer(0), *page.add_jobs()));
+      page.mutable_jobs()->rbegin()->clear_sweep();
     }
     return absl::OkStatus();
   }));
@@ -176,6 +177,16 @@ absl::Status JobStore::Report(int64_t id, std::string_view stage,
     job.set_stage(std::string(stage));
     job.set_fraction(fraction);
     return WriteJob(db, job);
+  });
+}
+
+absl::Status JobStore::SetSweep(int64_t id, const v1::SweepResult& sweep) {
+  return database_.Write(Survives::kCrash, [&](SQLite::Database& db) {
+    v1::Job job;
+    RETURN_IF_ERROR(ReadJob(db, id, job));
+    *job.mutable_sweep() = sweep;
+    RETURN_IF_ERROR(WriteJob(db, job));
+    return Succeed(db, id, "");
   });
 }
 

@@ -55,6 +55,9 @@ class JobStore {
 
   // Marks the job as running. Returns CANCELLED if it was told to stop.
   absl::Status Report(int64_t id, std::string_view stage, double fraction);
+  // Ends a sweep's job with what it found. Returns CANCELLED if it was told to
+  // stop.
+  absl::Status SetSweep(int64_t id, const v1::SweepResult& sweep);
   // Records the outcome, unless the job has ended already.
   absl::Status End(int64_t id, const absl::Status& outcome);
   // Ends the job inside the transaction that publishes its model. Returns

@@ -72,13 +72,13 @@ class ToyFamily : public Family {
    public:
     explicit Doubler(Vector state) : state_(std::move(state)) {}
 
-    absl::StatusOr<Matrix> Advance(Index steps) override {
-      Matrix states(steps, state_.size());
+    absl::StatusOr<ForecastBlock> Advance(Index rows, Index every) override {
+      Matrix states(rows, state_.size());
       Index done = 0;
-      while (done < steps && (state_ *= 2).allFinite()) {
-        states.row(done++) = state_;
+      while (done < rows * every && (state_ *= 2).allFinite()) {
+        states.row(done++ / every) = state_;
       }
-      return Matrix(states.topRows(done));
+      return ForecastBlock{done, states.topRows(done / every)};
     }
 
    private:
@@ -92,6 +92,7 @@ class ToyFamily : public Family {
 
     Index state_size() const override { return mean_.size(); }
     Index history() const override { return history_; }
+    Climate climate() const override { return {mean_, 1}; }
 
     absl::StatusOr<ProjectedBlock> Project(ConstMatrixRef states,
                                            const Snapshots& /*data*/,

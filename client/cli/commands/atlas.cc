@@ -1,8 +1,13 @@
-// fit atlas, and how an atlas is shown.
+// fit atlas, sweep atlas, and how an atlas is shown.
 
+#include <algorithm>
+
+#include "client/cli/atlas_arguments.h"
 #include "client/cli/fit_command.h"
 #include "client/cli/model_text.h"
+#include "client/cli/sweep_command.h"
 #include "fmt/format.h"
+#include "proto/wire/tensor.h"
 
 namespace orrery::cli {
 namespace {
@@ -12,88 +17,67 @@ class FitAtlas : public FitCommand {
     return Usage{
         "fit atlas",
         "Local charts with their own dynamics, for accurate fields",
-        "orrery fit atlas wake wake.npy --dt 0.1 --clusters 5 --rank 25"}
-        .With(GeometryArguments())
-        .With(DynamicsArguments());
-  }
-
-  std::vector<Argument> GeometryArguments() {
-    return {
-        {"--clusters K", &clusters_,
-         "The number of charts (default: chosen from the data)"},
-        {"--rank R", &rank_,
-         "The modes in a chart (default: chosen from the data)"},
-        {"--kmeans METHOD", options_.mutable_kmeans(),
-         "full (the default), minibatch or warmstart"},
-        {"--cluster-space SPACE", options_.mutable_cluster_space(),
-         "physical (the default), pod-lossless, pod-r or probes:16"},
-        {"--cluster-features FILE", &features_,
-         "Cluster by these features, a row for each snapshot"},
-        {"--weights FILE", &weights_, "A quadrature weight for each point"},
-        {"--overlap TAU", &overlap_,
-         "Snapshots also train charts up to TAU times as far as the nearest"},
-        {"--transition-snapshots", &transition_snapshots_,
-         "The first snapshot after an exit also trains the chart"},
-        {"--curved", &curved_, "Add a quadratic term to each chart"},
-    };
-  }
-
-  std::vector<Argument> DynamicsArguments() {
-    return {
-        {"--dynamics KIND", options_.mutable_dynamics(),
-         "learned (the default), galerkin, or none: only project"},
-        {"--system SYSTEM", options_.mutable_system(),
-         "For galerkin: the system that made the data"},
-        {"--set KEY=VALUE", &settings_, "That system's settings"},
-        {"--degree 1|2", &degree_, "Linear or quadratic (default: chosen)"},
-        {"--linear-penalty X", &linear_penalty_,
-         "A relative ridge penalty (default: chosen)"},
-        {"--quadratic-penalty X", &quadratic_penalty_,
-         "A relative ridge penalty (default: chosen)"},
-        {"--band TAU", &band_,
-         "Like --overlap, for the dynamics (default: chosen)"},
-        {"--effort X", &effort_, "Scales the work of choosing (default 1)"},
-    };
+        "orrery fit atlas wake wake.npy --dt 0.1 --clusters 5 --rank 25",
+        {{"--clusters K", &clusters_,
+          "The number of charts (default: chosen from the data)"}}}
+        .With(arguments_.Arguments(
+            "learned (the default), galerkin, or none: only project"));
   }
 
   absl::Status SetOptions(Session& session, v1::FitRequest& request) override {
-    v1::AtlasOptions& options = *request.mutable_atlas() = options_;
-    if (clusters_) options.set_clusters(*clusters_);
-    if (rank_) options.set_rank(*rank_);
-    if (overlap_) options.set_overlap(*overlap_);
-    options.set_transition_snapshots(transition_snapshots_);
-    options.set_curved(curved_);
-    options.mutable_system_settings()->Assign(settings_.begin(),
-                                              settings_.end());
-    if (degree_) options.set_degree(*degree_);
-    if (linear_penalty_) options.set_linear_penalty(*linear_penalty_);
-    if (quadratic_penalty_) options.set_quadratic_penalty(*quadratic_penalty_);
-    if (band_) options.set_band(*band_);
-    if (effort_) options.set_effort(*effort_);
-    if (!weights_.empty()) {
-      ASSIGN_OR_RETURN(*options.mutable_weights(), ReadValues(weights_));
-    }
-    if (!features_.empty()) {
-      ASSIGN_OR_RETURN(*options.mutable_cluster_features(),
-                       data().ShareAlongside(session, features_));
-    }
+    ASSIGN_OR_RETURN(*request.mutable_atlas(),
+                     arguments_.Read(session, data()));
+    if (clusters_) request.mutable_atlas()->set_clusters(*clusters_);
     return absl::OkStatus();
   }
 
-  v1::AtlasOptions options_;  // Those that are plain text.
   std::optional<int64_t> clusters_;
-  std::optional<int64_t> rank_;
-  std::string features_;
-  std::string weights_;
-  std::optional<double> overlap_;
-  bool transition_snapshots_ = false;
-  bool curved_ = false;
-  std::vector<std::string> settings_;
-  std::optional<int64_t> degree_;
-  std::optional<double> linear_penalty_;
-  std::optional<double> quadratic_penalty_;
-  std::optional<double> band_;
-  std::optional<double> effort_;
+  AtlasArguments arguments_;
+};
+
+class SweepAtlas : public SweepCommand {
+  Usage DescribeFamily() override {
+    return {"sweep atlas", "Compare atlases with different numbers of charts",
+            "orrery sweep atlas wake.npy --clusters 2,3,4,6,8 --rank 25",
+            arguments_.Arguments(
+                "none (the default), learned or galerkin: also time a run")};
+  }
+
+  absl::Status SetOptions(Session& session,
+                          v1::SweepRequest& request) override {
+    ASSIGN_OR_RETURN(*request.mutable_fit()->mutable_atlas(),
+                     arguments_.Read(session, data()));
+    return absl::OkStatus();
+  }
+
+  std::string TextOf(const v1::SweepResult& result) const override {
+    const v1::AtlasSweep& sweep = result.atlas();
+    TableRows rows = {
+        {"K", "squared error", "relative error", "distortion", "BIC"}};
+    if (sweep.rows(0).has_survival_time()) rows[0].emplace_back("survives");
+    for (const v1::AtlasSweepRow& row : sweep.rows()) {
+      rows.push_back({std::to_string(row.clusters()),
+                      fmt::format("{:.4g}", row.mean_squared_error()),
+                      fmt::format("{:.3g}", row.mean_relative_error()),
+                      fmt::format("{:.6g}", row.distortion()),
+                      fmt::format("{:.7g}", row.bic())});
+      if (!row.has_survival_time()) continue;
+      rows.back().push_back(
+          fmt::format("{:g} of {:g}", row.survival_time(), sweep.run_time()));
+    }
+    return fmt::format(
+        "K = {} is the smallest with about the least error at rank {}, on {} "
+        "held out{}\n{}",
+        sweep.most_accurate_clusters(), sweep.rank(),
+        Counted(sweep.held_out_snapshots(), "snapshot"),
+        sweep.has_suggested_clusters()
+            ? fmt::format(". The BIC's elbow is at K = {}",
+                          sweep.suggested_clusters())
+            : "",
+        FormatTable(rows, "  "));
+  }
+
+  AtlasArguments arguments_;
 };
 
 TableRows Facts(const v1::AtlasModel& atlas) {
@@ -106,8 +90,11 @@ TableRows Facts(const v1::AtlasModel& atlas) {
                      "mean: {:.3g})",
                      selection.chosen().error(), selection.run_time(),
                      selection.mean_error())});
+    const double horizon = selection.chosen().horizon();
     facts.push_back(
-        {"horizon", fmt::format("{:.4g}", selection.chosen().horizon())});
+        {"horizon",
+         fmt::format("{}{:.4g} time units until the error passes 10%",
+                     horizon < selection.run_time() ? "" : "over ", horizon)});
   }
   facts.push_back({"squared error",
                    fmt::format("{:.4g} on the training data (one global basis: "
@@ -122,17 +109,54 @@ TableRows Facts(const v1::AtlasModel& atlas) {
   return facts;
 }
 
+// The likeliest charts to follow chart k: "3 (80%), 1 (20%)".
+std::string Successors(const Matrix& transitions, int k) {
+  constexpr int kShown = 3;
+  std::vector<std::string> next;
+  Vector left = k < transitions.rows() ? Vector(transitions.row(k)) : Vector();
+  for (Index j = 0;
+       std::ssize(next) < kShown && left.size() > 0 && left.maxCoeff(&j) > 0;) {
+    next.push_back(
+        fmt::format("{} ({:.0f}%)", j, 100 * std::exchange(left[j], 0)));
+  }
+  return fmt::to_string(fmt::join(next, ", "));
+}
+
 std::string ChartTable(const v1::AtlasModel& atlas) {
-  TableRows rows = {{"chart", "snapshots", "modes", "energy kept"}};
+  TableRows rows = {{"chart", "snapshots", "modes", "energy kept", "leads to"}};
+  const Matrix transitions = ToMatrix(atlas.transitions()).value_or(Matrix());
   // An imported summary may have lists of different lengths.
   const int charts = std::min({atlas.cluster_sizes_size(), atlas.ranks_size(),
                                atlas.energy_kept_size()});
   for (int k = 0; k < charts; ++k) {
     rows.push_back({std::to_string(k), std::to_string(atlas.cluster_sizes(k)),
                     std::to_string(atlas.ranks(k)),
-                    fmt::format("{:.4f}%", 100 * atlas.energy_kept(k))});
+                    fmt::format("{:.4f}%", 100 * atlas.energy_kept(k)),
+                    Successors(transitions, k)});
   }
   return FormatTable(rows, "  ");
+}
+
+// The best setting that was tried with each number of charts.
+std::string TrialTable(const v1::AtlasSelection& selection) {
+  std::map<int64_t, v1::AtlasTrial> best;
+  for (const v1::AtlasTrial& trial : selection.trials()) {
+    v1::AtlasTrial& kept =
+        best.try_emplace(trial.clusters(), trial).first->second;
+    if (trial.error() < kept.error()) kept = trial;
+  }
+  TableRows rows = {{"charts", "rank", "dynamics", "band", "error", "horizon"}};
+  for (const auto& [clusters, trial] : best) {
+    rows.push_back({std::to_string(clusters), std::to_string(trial.rank()),
+                    std::string(trial.degree() == 1 ? "linear" : "quadratic") +
+                        (trial.guard() ? ", guarded" : ""),
+                    fmt::format("{:g}", trial.band()),
+                    fmt::format("{:.3g}", trial.error()),
+                    fmt::format("{:.4g}", trial.horizon())});
+  }
+  return fmt::format(
+      "\nThe best of the {} tried, by charts (--json lists all):\n{}",
+      Counted(selection.trials_size(), "setting"), FormatTable(rows, "  "));
 }
 
 }  // namespace
@@ -145,13 +169,16 @@ FamilyText DescribeAtlas(const v1::Model& model) {
                   model.history() > 0 ? "with" : "without"),
       Facts(atlas), "\n" + ChartTable(atlas)};
   if (!atlas.choices().empty()) {
-    text.details += fmt::format("\n{}\n", fmt::join(atlas.choices(), "\n"));
+    text.details +=
+        fmt::format("\nChosen:\n  {}\n", fmt::join(atlas.choices(), "\n  "));
   }
+  if (atlas.has_selection()) text.details += TrialTable(atlas.selection());
   return text;
 }
 
 void AddAtlasCommands(Commands& commands) {
   commands.push_back(std::make_unique<FitAtlas>());
+  commands.push_back(std::make_unique<SweepAtlas>());
 }
 
 }  // namespace orrery::cli

@@ -1,82 +1,120 @@
 #include <algorithm>
+#include <utility>
 
+#include "client/cli/archive_file.h"
 #include "client/cli/data_arguments.h"
+#include "client/cli/number_list.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/state_file.h"
 #include "client/cli/text.h"
-#include "core/data/select.h"
 
 namespace orrery::cli {
 namespace {
 
-absl::StatusOr<v1::ForecastSummary> Receive(const Client& client,
-                                            const v1::ForecastRequest& request,
-                                            StateWriter& writer) {
-  ProgressBar bar;
-  int64_t steps = 0;
-  return client.Forecast(
-      request,
-      [&](const std::string& name, const v1::Tensor& block) -> absl::Status {
-        if (name != "states") return absl::OkStatus();
-        RETURN_IF_ERROR(AppendStates(block, writer));
-        steps += block.shape(0);
-        return bar.Update("forecasting", steps, request.steps());
-      });
+// The layout of states that hold only some points of those of `whole`.
+v1::Layout AtPoints(v1::Layout whole,
+                    const google::protobuf::RepeatedField<int64_t>& points) {
+  v1::Layout layout = whole;
+  layout.clear_shape();
+  layout.clear_names();
+  layout.clear_masked();
+  layout.add_shape(points.size());
+  for (const int64_t point : points) {
+    const bool named =
+        whole.shape_size() == 1 && point >= 0 && point < whole.names_size();
+    layout.add_names(named ? whole.names(static_cast<int>(point))
+                           : fmt::format("point {}", point));
+  }
+  return layout;
 }
 
 class Forecast : public Command {
   Usage Describe() override {
-    return Usage{"forecast",
-                 "Predict the states that follow one",
-                 "orrery forecast wake wake.npy --steps 500 -o future.npy",
-                 {ModelArgument(&model_),
-                  {"--steps N", &steps_, "The number of states", kRequired},
-                  {"-o,--output FILE", &output_,
-                   "Row j is the state j + 1 steps after the start", kRequired},
-                  {"--row I", &row_,
-                   "The start, among the rows selected (default: the last)"},
-                  {"--max-norm X", &max_norm_,
-                   "Diverged at this distance from the training mean"}}}
+    return Usage{
+        "forecast",
+        "Predict the states that follow one",
+        "orrery forecast wake wake.npy --steps 500 -o future.npy",
+        {ModelArgument(&model_),
+         {"--steps N", &steps_, "The number of steps", kRequired},
+         {"-o,--output FILE", &output_,
+          "Row j is the state j + 1 steps after the start", kRequired},
+         {"--row I", &row_,
+          "The start, among the rows selected (default: the last)"},
+         {"--every N", &every_, "Write only every N-th step"},
+         {"--points I,J,...", &points_,
+          "Write only these points, by flat index from 0"},
+         {"--coordinates", &coordinates_,
+          "Write reduced coordinates to an .npz, not states"},
+         {"--details FILE.npz", &details_,
+          "Also write each row's time and what the model knows of its error"},
+         {"--max-norm X", &max_norm_,
+          "Diverged at this distance from the training mean"}}}
         .With(data_.Arguments());
   }
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
-    const v1::Layout& layout = model.layout();
-    ASSIGN_OR_RETURN(
-        StateWriter writer,
-        CreateStateFile(output_, data_.items(), layout,
-                        {.start_time = layout.has_dt() ? layout.dt() : 1}));
     v1::ForecastRequest request;
     request.set_model(FullName(model));
     request.set_steps(steps_.value_or(0));
+    request.set_seed(session.options().seed.value_or(0));
+    if (every_) request.set_every(*every_);
     if (max_norm_) request.set_max_norm(*max_norm_);
-    RETURN_IF_ERROR(SetStart(session, model, request));
+    if (coordinates_) request.set_output("coordinates");
+    RETURN_IF_ERROR(
+        ReadNumberList("--points", points_, *request.mutable_points()));
+    RETURN_IF_ERROR(CreateFiles(model, request));
+    RETURN_IF_ERROR(
+        data_.AddStartTo(session, model, row_.value_or(-1), request));
 
     ASSIGN_OR_RETURN(const v1::ForecastSummary summary,
-                     Receive(client, request, writer));
-    RETURN_IF_ERROR(writer.Finish());
+                     Receive(client, request));
+    if (writer_) RETURN_IF_ERROR(writer_->Finish());
+    if (archive_) RETURN_IF_ERROR(archive_->Finish());
     Report(session, summary);
     return absl::OkStatus();
   }
 
-  absl::Status SetStart(Session& session, const v1::Model& model,
-                        v1::ForecastRequest& request) const {
-    request.set_row(row_.value_or(-1));
-    if (!data_.AreFiles()) return data_.AddTo(session, request);
-    ASSIGN_OR_RETURN(OpenedData opened, data_.Open(session));
-    Snapshots& data = opened.snapshots;
-    // A server needs only the rows that the model reads. But the number of rows
-    // is how the service tells that a file is transposed.
-    if (data.cols() == model.state_size()) {
-      ASSIGN_OR_RETURN(const Index row, FindRow(data, request.row()));
-      data = RowsEndingAt(data, row, std::max<Index>(1, model.history()));
-      request.clear_row();
+  absl::Status CreateFiles(const v1::Model& model,
+                           const v1::ForecastRequest& request) {
+    if (coordinates_ && !(details_.empty() && points_.empty())) {
+      return InvalidArgument(
+          "--coordinates writes all it has to -o: leave out --details and "
+          "--points");
     }
-    ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(data));
+    RETURN_IF_ERROR(CheckDistinct(output_, details_));
+    if (coordinates_ || !details_.empty()) {
+      ASSIGN_OR_RETURN(archive_,
+                       ArchiveFile::Create(coordinates_ ? output_ : details_,
+                                           data_.items()));
+    }
+    if (coordinates_) return absl::OkStatus();
+    v1::Layout layout =
+        LayoutOfRuns(model, std::max<int64_t>(1, every_.value_or(1)));
+    if (!request.points().empty())
+      layout = AtPoints(std::move(layout), request.points());
+    ASSIGN_OR_RETURN(
+        writer_,
+        CreateStateFile(output_, data_.items(), layout,
+                        {.start_time = layout.has_dt() ? layout.dt() : 1}));
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::ForecastSummary> Receive(
+      const Client& client, const v1::ForecastRequest& request) {
+    ProgressBar bar;
+    int64_t steps = 0;
+    return client.Forecast(
+        request,
+        [&](const std::string& name, v1::Tensor block) -> absl::Status {
+          if (name == "states" && writer_) return AppendStates(block, *writer_);
+          if (name == "times") steps += block.shape(0) * every_.value_or(1);
+          if (archive_)
+            RETURN_IF_ERROR(archive_->Append(name, std::move(block)));
+          return bar.Update("forecasting", steps, request.steps());
+        });
   }
 
   void Report(Session& session, const v1::ForecastSummary& summary) const {
@@ -86,22 +124,39 @@ class Forecast : public Command {
       session.Warn(fmt::format("the forecast diverged at step {} of {}",
                                summary.diverged_at_step(), steps_.value_or(0)));
     }
+    std::string text = fmt::format(
+        "Wrote {} of {}, {:g} apart, to {}{}\n",
+        Counted(summary.steps(), "state"), summary.model(), summary.dt(),
+        output_, summary.has_diverged_at_step() ? "; then it diverged" : "");
+    if (const int last = summary.validation_times_size() - 1; last >= 0) {
+      const double reach = summary.validation_times(last);
+      text += fmt::format(
+          "In validation the error was {:.2g}% after one step and {:.3g}% "
+          "after {:g} time units{}\n",
+          100 * summary.validation_errors(0),
+          100 * summary.validation_errors(last), reach,
+          reach < 0.999 * static_cast<double>(summary.steps()) * summary.dt()
+              ? ", the longest tried"
+              : "");
+    }
     Json json = ToJson(summary);
     json["output"] = output_;
-    session.Print(
-        json, fmt::format(
-                  "Wrote {} of {}, {:g} apart, to {}{}\n",
-                  Counted(summary.steps(), "state"), summary.model(),
-                  summary.dt(), output_,
-                  summary.has_diverged_at_step() ? "; then it diverged" : ""));
+    session.Print(json, text);
   }
 
   std::string model_;
   DataArguments data_;
   std::optional<int64_t> row_;
   std::optional<int64_t> steps_;
+  std::optional<int64_t> every_;
+  std::string points_;
+  bool coordinates_ = false;
   std::optional<double> max_norm_;
   std::string output_;
+  std::string details_;
+
+  std::optional<StateWriter> writer_;
+  std::optional<ArchiveFile> archive_;
 };
 
 }  // namespace

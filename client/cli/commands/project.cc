@@ -1,28 +1,14 @@
-#include <filesystem>
-#include <map>
 #include <utility>
 
+#include "client/cli/archive_file.h"
 #include "client/cli/data_arguments.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/state_file.h"
 #include "client/cli/text.h"
-#include "core/formats/npz.h"
-#include "proto/convert/convert.h"
 
 namespace orrery::cli {
 namespace {
-
-using Tensors = std::map<std::string, v1::Tensor>;
-
-// Empties each tensor as it goes.
-absl::Status WriteTensors(const std::string& path, Tensors& tensors) {
-  NamedArrays arrays;
-  for (auto& [name, tensor] : tensors) {
-    ASSIGN_OR_RETURN(arrays[name], FromProto(std::exchange(tensor, {})));
-  }
-  return WriteNamedArrays(path, arrays);
-}
 
 class Project : public Command {
   Usage Describe() override {
@@ -39,7 +25,11 @@ class Project : public Command {
   }
 
   absl::Status Run(Session& session) override {
-    RETURN_IF_ERROR(CheckOutput());
+    RETURN_IF_ERROR(CheckDistinct(output_, reconstruction_));
+    std::optional<ArchiveFile> archive;
+    if (!output_.empty()) {
+      ASSIGN_OR_RETURN(archive, ArchiveFile::Create(output_, data_.items()));
+    }
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
     std::optional<StateWriter> writer;
@@ -56,44 +46,29 @@ class Project : public Command {
     request.set_omit_coordinates(output_.empty());
     RETURN_IF_ERROR(data_.AddTo(session, request));
 
-    Tensors tensors;
     ASSIGN_OR_RETURN(const v1::ProjectSummary summary,
-                     Receive(client, request, tensors, writer));
-    if (!output_.empty()) {
-      RETURN_IF_ERROR(WriteTensors(output_, tensors));
-    }
+                     Receive(client, request, archive, writer));
+    if (archive) RETURN_IF_ERROR(archive->Finish());
     if (writer) RETURN_IF_ERROR(writer->Finish());
     session.WarnAll(summary.warnings());
     session.Print(ToJson(summary), TextOf(summary));
     return absl::OkStatus();
   }
 
-  absl::Status CheckOutput() const {
-    if (output_.empty()) return absl::OkStatus();
-    if (!reconstruction_.empty() &&
-        std::filesystem::weakly_canonical(std::filesystem::absolute(output_)) ==
-            std::filesystem::weakly_canonical(
-                std::filesystem::absolute(reconstruction_))) {
-      return InvalidArgument("-o and --reconstruction are both {}", output_);
-    }
-    return CheckArchivePath(output_, data_.items());
-  }
-
-  absl::StatusOr<v1::ProjectSummary> Receive(
-      const Client& client, const v1::ProjectRequest& request, Tensors& tensors,
-      std::optional<StateWriter>& writer) const {
+  static absl::StatusOr<v1::ProjectSummary> Receive(
+      const Client& client, const v1::ProjectRequest& request,
+      std::optional<ArchiveFile>& archive, std::optional<StateWriter>& writer) {
     ProgressBar bar;
     int64_t rows = 0;
-    return client.Project(request,
-                          [&](const std::string& name, v1::Tensor block) {
-                            if (name == "reconstruction" && writer) {
-                              return AppendStates(block, *writer);
-                            }
-                            if (name == "residual") rows += block.shape(0);
-                            if (!output_.empty())
-                              AppendRows(std::move(block), tensors[name]);
-                            return bar.Count("snapshots projected", rows);
-                          });
+    return client.Project(
+        request, [&](const std::string& name, v1::Tensor block) {
+          if (name == "reconstruction" && writer) {
+            return AppendStates(block, *writer);
+          }
+          if (name == "residual") rows += block.shape(0);
+          if (archive) RETURN_IF_ERROR(archive->Append(name, std::move(block)));
+          return bar.Count("snapshots projected", rows);
+        });
   }
 
   std::string TextOf(const v1::ProjectSummary& summary) const {

@@ -1,0 +1,180 @@
+// evaluate and compare.
+
+#include <cmath>
+
+#include "client/cli/data_arguments.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/session.h"
+#include "client/cli/text.h"
+
+namespace orrery::cli {
+namespace {
+
+std::string Percent(double share, bool known = true) {
+  if (!known || std::isnan(share)) return "-";
+  return std::isinf(share) ? "diverged" : fmt::format("{:.3g}%", 100 * share);
+}
+
+std::string Figure(double value, bool known = true) {
+  return known && !std::isnan(value) ? fmt::format("{:.3g}", value) : "-";
+}
+
+// The first and last lead times, and two between, by their index.
+std::vector<int> LeadsToShow(int count) {
+  std::vector<int> shown;
+  for (const int i : {0, count / 3, 2 * count / 3, count - 1}) {
+    if (i >= 0 && i < count && (shown.empty() || i > shown.back()))
+      shown.push_back(i);
+  }
+  return shown;
+}
+
+std::string ForecastTable(const v1::Evaluation& evaluation,
+                          const std::vector<v1::Score>& scores) {
+  const std::vector<int> shown = LeadsToShow(evaluation.lead_times_size());
+  TableRows rows = {{"", "projection", "forecast"}};
+  for (const int i : shown)
+    rows[0].push_back(fmt::format("at {:.4g}", evaluation.lead_times(i)));
+  rows[0].insert(rows[0].end(), {"horizon", "diverged"});
+  for (const v1::Score& score : scores) {
+    const v1::ForecastScore& forecast = score.forecast();
+    const bool ran = score.has_forecast();
+    std::vector<std::string> row = {
+        score.model(),
+        Percent(score.projection_error(), score.has_projection_error()),
+        Percent(forecast.mean_error(), ran)};
+    for (const int i : shown)
+      row.push_back(ran ? Percent(forecast.median_errors(i)) : "-");
+    const bool outlasts =
+        ran && forecast.horizon() >= evaluation.lead_times(shown.back());
+    row.push_back((outlasts ? ">" : "") + Figure(forecast.horizon(), ran));
+    row.push_back(Percent(forecast.diverged(), ran));
+    rows.push_back(std::move(row));
+  }
+  return FormatTable(rows, "  ");
+}
+
+std::string LongRunTable(const std::vector<v1::Score>& scores) {
+  TableRows rows = {
+      {"", "mean", "variance", "spectrum", "autocorrelation", "clusters"}};
+  for (const v1::Score& score : scores) {
+    const v1::LongRunScore& run = score.long_run();
+    if (run.has_diverged_at_time()) {
+      rows.push_back({score.model(),
+                      fmt::format("diverged at {:g}", run.diverged_at_time()),
+                      "-", "-", "-", "-"});
+    } else if (score.has_long_run()) {
+      rows.push_back({score.model(), Percent(run.mean_error()),
+                      Percent(run.variance_error()),
+                      Figure(run.spectrum_error()),
+                      Figure(run.autocorrelation_error()),
+                      Figure(run.cluster_distribution_error(),
+                             run.has_cluster_distribution_error())});
+    }
+  }
+  return FormatTable(rows, "  ");
+}
+
+std::string DescribeEvaluation(const v1::Evaluation& evaluation) {
+  std::vector<v1::Score> scores(evaluation.models().begin(),
+                                evaluation.models().end());
+  scores.insert(scores.end(), evaluation.baselines().begin(),
+                evaluation.baselines().end());
+  std::string text =
+      fmt::format("Errors on {}, relative to the spread of the training data",
+                  Counted(evaluation.snapshots(), "snapshot"));
+  if (evaluation.starts() > 0)
+    text += ", from " + Counted(evaluation.starts(), "start");
+  text += "\n" + ForecastTable(evaluation, scores);
+  if (evaluation.starts() > 0) {
+    text += fmt::format(
+        "\nErrors in the statistics of one run of {:g} time units\n{}",
+        evaluation.long_run_time(), LongRunTable(scores));
+  }
+  TableRows own;
+  for (const v1::Score& score : scores) {
+    for (const v1::Measure& measure : score.measures()) {
+      own.push_back({score.model(), measure.name(), Figure(measure.value())});
+    }
+  }
+  return own.empty()
+             ? text
+             : text + "\nThe families' own measures\n" + FormatTable(own, "  ");
+}
+
+class Evaluate : public Command {
+  Usage Describe() override {
+    return Usage{
+        "evaluate",
+        "Score models on held-out data, beside two baselines",
+        "orrery evaluate wake wake@1 --on test.npy --steps 500",
+        {{"MODEL", &models_, "One or more, of any families", kRequired},
+         {"--steps N", &steps_,
+          "The rows that each forecast spans (default: half of the data, at "
+          "most 1000)"},
+         {"--starts N", &starts_, "The most forecasts (default 32)"}}}
+        .With(data_.Arguments("--on DATA"));
+  }
+
+  absl::Status Run(Session& session) override {
+    v1::EvaluateRequest request;
+    request.mutable_models()->Assign(models_.begin(), models_.end());
+    request.set_seed(session.options().seed.value_or(0));
+    if (steps_) request.set_steps(*steps_);
+    if (starts_) request.set_starts(*starts_);
+    RETURN_IF_ERROR(data_.AddTo(session, request));
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Receive(client, request));
+    session.WarnAll(evaluation.warnings());
+    session.Print(ToJson(evaluation), DescribeEvaluation(evaluation));
+    return absl::OkStatus();
+  }
+
+  static absl::StatusOr<v1::Evaluation> Receive(
+      const Client& client, const v1::EvaluateRequest& request) {
+    ProgressBar bar;
+    return client.Evaluate(request, [&](const v1::Working& working) {
+      return bar.Update(working.stage(), working.fraction());
+    });
+  }
+
+  std::vector<std::string> models_;
+  DataArguments data_;
+  std::optional<int64_t> steps_;
+  std::optional<int64_t> starts_;
+};
+
+class Compare : public Command {
+  Usage Describe() override {
+    return {"compare",
+            "Measure how alike two models' clusters of the same data are",
+            "orrery compare wake@1 wake@2",
+            {ModelArgument(&model_),
+             {"OTHER", &other_, "The second model", kRequired}}};
+  }
+
+  absl::Status Run(Session& session) override {
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const auto comparison,
+                     client.ComparePartitions(model_, other_));
+    session.Print(
+        ToJson(comparison),
+        fmt::format("Adjusted Rand index {:.3f} between {} and {} (1: the same "
+                    "clusters; 0: unrelated)\n",
+                    comparison.adjusted_rand_index(), comparison.model(),
+                    comparison.other()));
+    return absl::OkStatus();
+  }
+
+  std::string model_;
+  std::string other_;
+};
+
+}  // namespace
+
+void AddEvaluateCommands(Commands& commands) {
+  commands.push_back(std::make_unique<Evaluate>());
+  commands.push_back(std::make_unique<Compare>());
+}
+
+}  // namespace orrery::cli

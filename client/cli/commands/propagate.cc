@@ -1,0 +1,153 @@
+#include "client/cli/archive_file.h"
+#include "client/cli/data_arguments.h"
+#include "client/cli/number_list.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/session.h"
+#include "client/cli/state_file.h"
+#include "client/cli/text.h"
+
+namespace orrery::cli {
+namespace {
+
+class Propagate : public Command {
+  Usage Describe() override {
+    std::vector<Argument> data = data_.Arguments();
+    data[0].required = false;
+    return Usage{
+        "propagate",
+        "Carry uncertainty forward, as an ensemble",
+        "orrery propagate wake wake.npy --members 100 --steps 500 -o runs.npy",
+        {ModelArgument(&model_),
+         {"--steps N", &steps_, "The number of steps", kRequired},
+         {"-o FILE", &file_,
+          "(members, steps, state...), or an .npz of the other outputs",
+          kRequired},
+         {"--members E", &members_,
+          "The size of an ensemble from one start (without it or --row: a "
+          "member from each row)"},
+         {"--row I", &row_,
+          "That start, among the rows selected (default: the last)"},
+         {"--output WHAT", request_.mutable_output(),
+          "states (the default), or statistics: mean, spread and quantiles"},
+         {"--quantiles P1,P2,...", &quantiles_,
+          "For statistics (default 0.05,0.5,0.95)"},
+         {"--every N", &every_, "Write only every N-th step"},
+         {"--perturbation X", &perturbation_,
+          "Atlas: noise on each coordinate of the start, as a share of its "
+          "deviation (default 0.01)"},
+         {"--max-norm X", &max_norm_,
+          "Diverged at this distance from the training mean"}}}
+        .With(data);
+  }
+
+  absl::Status Run(Session& session) override {
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    RETURN_IF_ERROR(FillRequest(session, model));
+    const bool states =
+        request_.output().empty() || request_.output() == "states";
+    ASSIGN_OR_RETURN(
+        const v1::PropagateSummary summary,
+        states ? WriteMembers(client, model) : WriteArchive(client));
+    session.WarnAll(summary.warnings());
+    if (summary.diverged_members() > 0) {
+      session.MarkDiverged();
+      session.Warn(fmt::format(
+          "{} of {} diverged, the first at step {}, and {} from then on",
+          summary.diverged_members(), Counted(summary.members(), "member"),
+          summary.diverged_at_step(), states ? "are NaN" : "are left out"));
+    }
+    Json json = ToJson(summary);
+    json["output"] = file_;
+    session.Print(
+        json,
+        fmt::format("Wrote the {} of {} of {}, {} {:g} apart, to {}\n",
+                    states ? "states" : request_.output(),
+                    Counted(summary.members(), "member"), summary.model(),
+                    Counted(summary.steps(), "step"), summary.dt(), file_));
+    return absl::OkStatus();
+  }
+
+  absl::Status FillRequest(Session& session, const v1::Model& model) {
+    request_.set_model(FullName(model));
+    request_.set_steps(steps_.value_or(0));
+    request_.set_seed(session.options().seed.value_or(0));
+    if (members_) request_.set_members(*members_);
+    if (every_) request_.set_every(*every_);
+    if (perturbation_) request_.set_perturbation(*perturbation_);
+    if (max_norm_) request_.set_max_norm(*max_norm_);
+    RETURN_IF_ERROR(ReadNumberList("--quantiles", quantiles_,
+                                   *request_.mutable_quantiles()));
+    if (data_.items().empty()) {
+      return row_ ? InvalidArgument("--row needs the DATA that it is a row of")
+                  : absl::OkStatus();
+    }
+    if (!row_ && !members_) return data_.AddTo(session, request_);
+    return data_.AddStartTo(session, model, row_.value_or(-1), request_);
+  }
+
+  absl::StatusOr<v1::PropagateSummary> WriteMembers(
+      const Client& client, const v1::Model& model) const {
+    const int64_t every = std::max<int64_t>(1, every_.value_or(1));
+    const v1::Layout layout = LayoutOfRuns(model, every);
+    ASSIGN_OR_RETURN(
+        StateWriter writer,
+        CreateStateFile(file_, data_.items(), layout,
+                        {.start_time = layout.has_dt() ? layout.dt() : 1,
+                         .steps_per_member =
+                             std::max<int64_t>(1, request_.steps() / every)}));
+    ProgressBar bar;
+    int64_t rows = 0;
+    const auto take = [&](const std::string& name,
+                          const v1::Tensor& block) -> absl::Status {
+      if (name == "states") {
+        RETURN_IF_ERROR(AppendStates(block, writer));
+        rows += block.shape(0);
+      }
+      return bar.Count("states written", rows);
+    };
+    ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
+                     client.Propagate(request_, take));
+    RETURN_IF_ERROR(writer.Finish());
+    return summary;
+  }
+
+  absl::StatusOr<v1::PropagateSummary> WriteArchive(
+      const Client& client) const {
+    ASSIGN_OR_RETURN(ArchiveFile archive,
+                     ArchiveFile::Create(file_, data_.items()));
+    ProgressBar bar;
+    int64_t rows = 0;
+    const auto take = [&](const std::string& name,
+                          v1::Tensor block) -> absl::Status {
+      if (name == "mean") rows += block.shape(0);
+      RETURN_IF_ERROR(archive.Append(name, std::move(block)));
+      return bar.Update("propagating", rows * every_.value_or(1),
+                        request_.steps());
+    };
+    ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
+                     client.Propagate(request_, take));
+    RETURN_IF_ERROR(archive.Finish());
+    return summary;
+  }
+
+  v1::PropagateRequest request_;
+  std::string model_;
+  DataArguments data_;
+  std::string file_;
+  std::optional<int64_t> steps_;
+  std::optional<int64_t> members_;
+  std::optional<int64_t> row_;
+  std::optional<int64_t> every_;
+  std::string quantiles_;
+  std::optional<double> perturbation_;
+  std::optional<double> max_norm_;
+};
+
+}  // namespace
+
+void AddPropagateCommand(Commands& commands) {
+  commands.push_back(std::make_unique<Propagate>());
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,65 @@
+// Long-run statistics of a series of states, and how two series differ in them.
+
+#ifndef ORRERY_CORE_METRICS_STATISTICS_H_
+#define ORRERY_CORE_METRICS_STATISTICS_H_
+
+#include <span>
+#include <vector>
+
+#include "core/base/matrix.h"
+
+namespace orrery {
+
+// R(τ) / R(0) for τ = 0, ..., lags - 1, where R(τ) is the mean over t of
+// (q(t) - q̄)·(q(t + τ) - q̄). `series` is (rows, n), with rows >= lags. NaN if
+// it is constant.
+Vector Autocorrelation(ConstMatrixRef series, Index lags);
+
+// The share of the variance at each frequency j / (2 lags) cycles a step, from
+// an autocorrelation (lags) under a Hann window.
+Vector PowerSpectrum(const Vector& autocorrelation);
+
+double RmsDifference(const Vector& a, const Vector& b);
+
+// Between two lists of shares that each sum to 1: from 0 (the same) to 1.
+double TotalVariation(const Vector& a, const Vector& b);
+
+// The share of `labels` that each of 0, ..., clusters - 1 has.
+Vector SharesOf(std::span<const Index> labels, Index clusters);
+
+// Interpolates between the rising values of `sorted`, which is not empty.
+double Quantile(std::span<const double> sorted, double share);
+
+// `values` is not empty, and holds no NaN.
+double Median(std::vector<double> values);
+
+struct LongRunErrors {
+  // The distance between the means, over the truth's RMS distance from its own.
+  double mean = 0;
+  // The run's total variance over the truth's, less 1.
+  double variance = 0;
+  // The total variation between the power spectra.
+  double spectrum = 0;
+  // The RMS difference between the autocorrelations.
+  double autocorrelation = 0;
+};
+
+// Both are (rows, n), with at least `lags` rows.
+LongRunErrors CompareLongRuns(ConstMatrixRef run, ConstMatrixRef truth,
+                              Index lags);
+
+// Over the members of an ensemble, for each value.
+struct EnsembleStatistics {
+  Vector mean;       // (n)
+  Vector spread;     // (n): the standard deviation.
+  Matrix quantiles;  // (shares, n)
+};
+
+// `members` is (members, n). Rows that start with NaN have diverged and are
+// left out; if all have, the results are NaN.
+EnsembleStatistics DescribeEnsemble(ConstMatrixRef members,
+                                    std::span<const double> shares);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_METRICS_STATISTICS_H_

@@ -1,0 +1,159 @@
+// A model of any family, as the verbs see it: only the N flat values of a
+// state.
+
+#ifndef ORRERY_SERVER_FAMILIES_LOADED_MODEL_H_
+#define ORRERY_SERVER_FAMILIES_LOADED_MODEL_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/progress.h"
+#include "core/base/status.h"
+#include "core/data/array.h"
+#include "core/data/snapshots.h"
+#include "orrery/v1/run.pb.h"
+
+namespace orrery {
+
+// A block of states in a model's terms.
+struct ProjectedBlock {
+  // The family's own results, each with a row for each state.
+  NamedArrays arrays;
+  // (rows, N)
+  Matrix reconstruction;
+  // How many of the states are unlike the training data.
+  Index unfamiliar = 0;
+};
+
+// Some rows of a forecast.
+struct ForecastBlock {
+  // The steps taken. Fewer than asked for mean that the next one diverged.
+  Index steps = 0;
+  // (rows, N), or nothing if the request asks for another output.
+  std::optional<Matrix> states = {};
+  // (rows, N) each: sizes in the state's units, such as a "spread".
+  std::map<std::string, Matrix> fields = {};
+  // The family's own results, each with those rows.
+  NamedArrays arrays = {};
+};
+
+// A forecast under way.
+class Forecaster {
+ public:
+  virtual ~Forecaster() = default;
+
+  // Takes rows * every steps, and returns the state after each `every`.
+  virtual absl::StatusOr<ForecastBlock> Advance(Index rows, Index every) = 0;
+
+  // Asks for only the listed values in place of all N. Returns false if that
+  // would save nothing, and the caller is to pick them.
+  virtual bool Narrow(const std::vector<Index>& /*values*/) { return false; }
+
+  // Adds the family's warnings and findings, after the last block. The
+  // summary's dt is the model's step.
+  virtual void Summarize(v1::ForecastSummary& /*summary*/) const {}
+};
+
+// Members that are carried forward. They are run in groups, and a member's
+// numbers do not depend on its group.
+class Ensemble {
+ public:
+  virtual ~Ensemble() = default;
+
+  virtual Index members() const = 0;
+  // The time between steps, in the model's steps.
+  virtual double step() const { return 1; }
+  // The values that Advance keeps for each row of each member.
+  virtual Index values_kept() const = 0;
+
+  // Puts these members at their starts. Each member is started once.
+  virtual absl::Status Start(Range members) = 0;
+  // Takes them rows * every steps further, and keeps the state after each
+  // `every`.
+  virtual absl::Status Advance(Index rows, Index every,
+                               const Progress& progress) = 0;
+  // Of what was kept, these rows of these members, counted from the first of
+  // the group: (members * rows, N), member by member. NaN once one has
+  // diverged.
+  virtual Matrix States(Range members, Range rows) const = 0;
+
+  // For a request whose `output` is the family's own: all of it at once.
+  virtual absl::StatusOr<NamedArrays> OwnOutput(
+      const v1::PropagateRequest& request) {
+    return InvalidArgument("output is '{}', but must be states or statistics",
+                           request.output());
+  }
+
+  // Adds the family's warnings and findings, after the last member.
+  virtual void Summarize(v1::PropagateSummary& /*summary*/) const {}
+};
+
+// Where the training data lay.
+struct Climate {
+  Vector mean;        // (N)
+  double spread = 0;  // The RMS distance from it.
+};
+
+// A model that is ready to run. Immutable, and used from many threads. It
+// outlives the forecasts and ensembles that it starts.
+class LoadedModel {
+ public:
+  virtual ~LoadedModel() = default;
+
+  // N.
+  virtual Index state_size() const = 0;
+  // How many snapshots a forecast reads; 0 if the model has no dynamics.
+  virtual Index history() const = 0;
+  // The rows of the data that one step of a forecast spans.
+  virtual Index lag() const { return 1; }
+  virtual Climate climate() const = 0;
+  // (M): the cluster of each training snapshot, if the family has clusters.
+  virtual std::span<const Index> labels() const { return {}; }
+
+  // `states` are the finite `rows` of `data`, which is there for a family that
+  // needs the rows before them.
+  virtual absl::StatusOr<ProjectedBlock> Project(ConstMatrixRef states,
+                                                 const Snapshots& data,
+                                                 Range rows) const = 0;
+
+  // The states (rows, N) for arrays like those of Project, which come from a
+  // user.
+  virtual absl::StatusOr<Matrix> Reconstruct(
+      const NamedArrays& /*arrays*/) const {
+    return InvalidArgument(
+        "only an atlas reconstructs states from coordinates");
+  }
+
+  // `history` ends with the start. It has history() finite rows, or fewer if
+  // the user's trajectory has no more.
+  virtual absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
+      ConstMatrixRef history, const v1::ForecastRequest& request) const = 0;
+
+  // A run whose long-run statistics stand for the model's. A family whose
+  // forecast is a mean, which settles down, gives one of its paths.
+  virtual absl::StatusOr<std::unique_ptr<Forecaster>> StartLongRun(
+      ConstMatrixRef history, const v1::ForecastRequest& request) const {
+    return StartForecast(history, request);
+  }
+
+  // `data` holds the request's states, if it gave any. They may not be finite.
+  virtual absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
+      const std::optional<Snapshots>& /*data*/,
+      const v1::PropagateRequest& /*request*/) const {
+    return InvalidArgument("this model cannot propagate");
+  }
+
+  // The family's own measures on held-out data.
+  virtual absl::StatusOr<std::map<std::string, double>> Measure(
+      const Snapshots& /*data*/, const Progress& /*progress*/) const {
+    return std::map<std::string, double>();
+  }
+};
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_FAMILIES_LOADED_MODEL_H_
