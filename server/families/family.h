@@ -51,6 +51,10 @@ class Family {
   // The quick checks, which refuse a request before it becomes a job.
   virtual absl::Status Validate(const FitInput& input) const = 0;
 
+  // About how many bytes a fit of valid input holds at its peak, beside the
+  // mapped data. By default, DenseFitBytes.
+  virtual double FitBytes(const FitInput& input) const;
+
   virtual absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                           const Progress& progress) const = 0;
 
@@ -65,6 +69,9 @@ class Family {
   virtual absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(
       const v1::Model& metadata, const NamedArrays& arrays) const = 0;
 };
+
+// What a decomposition of the data takes, judged by its shape alone.
+double DenseFitBytes(const Snapshots& data);
 
 }  // namespace orrery
 

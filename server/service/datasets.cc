@@ -145,9 +145,10 @@ absl::StatusOr<std::string> Datasets::AddTemporary(Snapshots snapshots) {
                  "limit. Use or delete some",
                  temporaries_.size());
   }
-  temporaries_.emplace(name,
-                       Temporary{std::move(snapshots),
-                                 Clock::now() + limits_.temporary_lifetime});
+  temporaries_.emplace(
+      name, Temporary{std::move(snapshots),
+                      Clock::now() +
+                          std::chrono::seconds(limits_.temporary_seconds)});
   return name;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "orrery/v1/backup.pb.h"
 #include "orrery/v1/dataset.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
@@ -70,6 +71,8 @@ class Service {
   absl::Status ExportModel(const v1::ExportModelRequest& request,
                            const Sink<v1::ModelPart>& sink);
   absl::StatusOr<v1::Model> ImportModel(const Feed<v1::ModelPart>& feed);
+  absl::Status Backup(const v1::BackupRequest& request,
+                      const Sink<v1::BackupResponse>& sink);
 
   absl::Status Project(const v1::ProjectRequest& request,
                        const Sink<v1::ProjectResponse>& sink);
