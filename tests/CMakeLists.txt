@@ -19,3 +19,7 @@ target_compile_definitions(end_to_end_test PRIVATE
 orrery_test(formats
   FOLDERS core/formats
   LINK orrery::formats PkgConfig::FILE_LIBRARIES)
+
+# The fuzzer is linked by tests/fuzz. Here it is only compiled and linted.
+add_library(fuzz_objects OBJECT fuzz/parsers_fuzzer.cc)
+target_link_libraries(fuzz_objects PRIVATE orrery::formats)

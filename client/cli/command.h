@@ -37,6 +37,11 @@ inline Argument ModelArgument(std::string* model) {
           kRequired};
 }
 
+inline Argument ScaleArgument(std::string* scale) {
+  return {"--scale none|standard", scale,
+          "standard: divide each column or variable by its deviation"};
+}
+
 struct Usage {
   // "list", or with its group, "fit atlas".
   std::string name;
@@ -64,6 +69,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 // Each is defined in its file under commands/, and called in main.cc.
 void AddDemoCommand(Commands& commands);
 void AddSimulateCommand(Commands& commands);
+void AddInspectCommand(Commands& commands);
 void AddDataCommands(Commands& commands);
 void AddAtlasCommands(Commands& commands);
 void AddProjectCommand(Commands& commands);

@@ -31,14 +31,18 @@ std::vector<std::string> SplitList(const std::string& text) {
 
 std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
   return {
-      {syntax, &items_, "Files or dataset:NAME; time is the first axis",
-       kRequired},
+      {syntax, &items_,
+       "Files (NumPy, HDF5, NetCDF, MATLAB, text) or dataset:NAME", kRequired},
       {"--rows START:STOP[:STEP]", &rows_,
        "The rows of each, as a Python slice; a step multiplies dt"},
-      {"--var NAME", &variables_, "The variable, in a file with several"},
+      {"--var NAME", &variables_,
+       "The variable, in a file with several; u,v joins two"},
       {"--columns A,B", &columns_, "Only these, by name or by index from 0"},
       {"--time-axis N", &time_axis_, "The file's axis that is time, from 0"},
       {"--dt DT", &dt_, "The time between rows (default: the file's, or 1)"},
+      {"--missing error|interpolate", &missing_,
+       "What to do about an occasional missing value (default: error)"},
+      {"--resample DT", &resample_, "Interpolate uneven times to this step"},
   };
 }
 
@@ -69,6 +73,13 @@ absl::StatusOr<OpenOptions> DataArguments::Options() const {
     options.time_axis = static_cast<int>(*time_axis_);
   }
   options.dt = dt_;
+  options.interpolate_missing = missing_ == "interpolate";
+  if (!options.interpolate_missing && !missing_.empty() &&
+      missing_ != "error") {
+    return InvalidArgument(
+        "--missing is '{}', but must be error or interpolate", missing_);
+  }
+  options.resample = resample_;
   return options;
 }
 
@@ -87,6 +98,10 @@ absl::StatusOr<std::vector<std::string>> DataArguments::Share(
     return InvalidArgument(
         "--var and --time-axis are for files: a data set is one array, with "
         "time first");
+  }
+  if (resample_ && !AreFiles()) {
+    return InvalidArgument(
+        "--resample is for files: pass it to `orrery data add`");
   }
   std::vector<std::string> names;
   for (auto item = items_.begin(); item != items_.end();) {

@@ -79,6 +79,8 @@ class DataArguments {
   std::string columns_;
   std::optional<int64_t> time_axis_;
   std::optional<double> dt_;
+  std::string missing_;
+  std::optional<double> resample_;
 };
 
 // All the numbers in a small file, such as weights, in C order.

@@ -8,13 +8,15 @@ namespace orrery::cli {
 Usage FitCommand::Describe() {
   return DescribeFamily()
       .With({{"NAME", &name_,
-              "The model; a name that is taken gets a new version", kRequired}})
+              "The model; a name that is taken gets a new version", kRequired},
+             ScaleArgument(&scale_)})
       .With(data_.Arguments());
 }
 
 absl::Status FitCommand::Run(Session& session) {
   v1::FitRequest request;
   request.set_name(name_);
+  request.set_scale(scale_);
   request.set_seed(session.options().seed.value_or(0));
   RETURN_IF_ERROR(SetOptions(session, request));
   RETURN_IF_ERROR(data_.AddTo(session, request));

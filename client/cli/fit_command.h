@@ -26,6 +26,7 @@ class FitCommand : public Command {
                                   v1::FitRequest& request) = 0;
 
   std::string name_;
+  std::string scale_;
   DataArguments data_;
 };
 

@@ -21,6 +21,7 @@ Commands AllCommands() {
   Commands commands;
   AddDemoCommand(commands);
   AddSimulateCommand(commands);
+  AddInspectCommand(commands);
   AddDataCommands(commands);
   AddAtlasCommands(commands);
   AddProjectCommand(commands);

@@ -52,6 +52,10 @@ void PrintModel(Session& session, const v1::Model& model) {
     facts.push_back(
         {"columns", fmt::to_string(fmt::join(model.layout().names(), ", "))});
   }
+  if (!model.scale().empty()) {
+    facts.push_back(
+        {"scale", model.scale() + "; the figures here are in scaled units"});
+  }
   facts.push_back({"dt", FormatStep(model.layout())});
   if (!model.aliases().empty()) {
     facts.push_back(

@@ -15,7 +15,8 @@ Usage SweepCommand::Describe() {
       .With({{"--test DATA", &test_,
               "Score on this (default: on a part of DATA that is held out)"},
              {"--test-rows START:STOP[:STEP]", &test_rows_,
-              "The rows of --test, or else of DATA, to score on"}})
+              "The rows of --test, or else of DATA, to score on"},
+             ScaleArgument(&scale_)})
       .With(data_.Arguments());
 }
 
@@ -24,6 +25,7 @@ absl::Status SweepCommand::Run(Session& session) {
   RETURN_IF_ERROR(
       ReadNumberList("--clusters", clusters_, *request.mutable_clusters()));
   request.mutable_fit()->set_seed(session.options().seed.value_or(0));
+  request.mutable_fit()->set_scale(scale_);
   RETURN_IF_ERROR(SetOptions(session, request));
   RETURN_IF_ERROR(data_.AddTo(session, *request.mutable_fit()));
   if (!test_.empty() || !test_rows_.empty()) {

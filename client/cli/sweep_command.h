@@ -31,6 +31,7 @@ class SweepCommand : public Command {
   std::string clusters_;
   std::vector<std::string> test_;
   std::string test_rows_;
+  std::string scale_;
 };
 
 }  // namespace orrery::cli

@@ -3,9 +3,6 @@
 #ifndef ORRERY_CORE_DATA_SELECT_H_
 #define ORRERY_CORE_DATA_SELECT_H_
 
-#include <string>
-#include <vector>
-
 #include "absl/status/statusor.h"
 #include "core/data/snapshots.h"
 
@@ -13,11 +10,6 @@ namespace orrery {
 
 // Every `step`-th of `rows`, which lie within the trajectory.
 Trajectory SelectRows(const Trajectory& trajectory, Range rows, Index step = 1);
-
-// The listed entries of the state's first axis, in that order, each by its name
-// or its position from 0.
-absl::StatusOr<Snapshots> SelectColumns(
-    const Snapshots& data, const std::vector<std::string>& columns);
 
 // A row as users count it, from the end if negative, as an index from 0.
 absl::StatusOr<Index> FindRow(const Snapshots& data, Index row);

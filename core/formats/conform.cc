@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/data/stitch.h"
+#include "core/formats/columns.h"
 #include "core/formats/names.h"
-#include "core/formats/stored_array.h"
-#include "core/formats/views.h"
+#include "fmt/format.h"
 
 namespace orrery {
 namespace {
@@ -18,87 +18,81 @@ std::string NameOf(const Snapshots& data) {
   return name.empty() ? "the data" : name;
 }
 
-bool ShapesFit(std::vector<Index> a, std::vector<Index> b) {
-  std::erase(a, 1);
-  std::erase(b, 1);
-  return a == b || a.size() <= 1 || b.size() <= 1;
+std::vector<Index> LongAxes(std::vector<Index> shape) {
+  std::erase(shape, 1);
+  return shape;
 }
 
-// For each index along the first expected axis, the data's own. Empty if the
-// points correspond as they are.
-absl::StatusOr<std::vector<Index>> MatchNames(const Snapshots& data,
-                                              const StateLayout& expected,
-                                              const std::string& owner) {
-  const StateLayout& own = data.layout();
-  std::vector<Index> order;
-  if (own.names.empty() || expected.names.empty() ||
-      own.names == expected.names ||
-      !std::equal(own.shape.begin() + 1, own.shape.end(),
-                  expected.shape.begin() + 1, expected.shape.end())) {
-    return order;
-  }
-  const NameIndex index(own.names);
-  for (const std::string& name : expected.names) {
-    const std::optional<Index> found = index.Find(name);
-    if (!found) {
-      return InvalidArgument(
-          "{} needs one column named '{}', but those of {} are {}", owner, name,
-          NameOf(data), ListNames(own.names));
-    }
-    order.push_back(*found);
-  }
-  return order;
-}
-
-absl::Status CheckShape(const Snapshots& data, const StateLayout& expected,
+absl::Status CheckShape(const Snapshots& data, const StateLayout& wanted,
                         const std::string& owner) {
-  const StateLayout& own = data.layout();
-  if (own.points() == expected.points() &&
-      ShapesFit(own.shape, expected.shape)) {
+  const StateLayout& given = data.layout();
+  if (given.complex && !wanted.complex) {
+    return InvalidArgument("{} is complex, but {} is real", NameOf(data),
+                           owner);
+  }
+  if (given.points() != wanted.points()) {
+    const bool transposed = data.extents().front().size() == wanted.points();
+    return InvalidArgument(
+        "a state of {} has {} values, but a state of {} has {}{}", NameOf(data),
+        given.points(), owner, wanted.points(),
+        transposed ? ". Its transpose would fit: the first axis is taken as "
+                     "time, unless --time-axis names another"
+                   : "");
+  }
+  // A flattened field is still that field, but a (3, 4) one is no (4, 3) one.
+  const std::vector<Index> axes = LongAxes(given.shape);
+  const std::vector<Index> wanted_axes = LongAxes(wanted.shape);
+  if (axes.size() > 1 && wanted_axes.size() > 1 && axes != wanted_axes) {
+    return InvalidArgument(
+        "a state of {} has shape ({}), but a state of {} has shape ({}){}",
+        NameOf(data), fmt::join(given.shape, ", "), owner,
+        fmt::join(wanted.shape, ", "),
+        std::ranges::is_permutation(axes, wanted_axes)
+            ? ". Transpose its axes to match"
+            : "");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckMask(const Snapshots& data, const StateLayout& wanted,
+                       const std::string& owner) {
+  const std::vector<Index>& given = data.layout().masked;
+  const auto [mine, theirs] = std::ranges::mismatch(given, wanted.masked);
+  if (mine == given.end() && theirs == wanted.masked.end()) {
     return absl::OkStatus();
   }
+  const bool extra =
+      theirs == wanted.masked.end() || (mine != given.end() && *mine < *theirs);
   return InvalidArgument(
-      "a snapshot of {} has {} values in shape {}, but {} has {} in shape {}{}",
-      NameOf(data), own.points(), FormatShape(own.shape), owner,
-      expected.points(), FormatShape(expected.shape),
-      data.rows() == expected.points()
-          ? ". Its transpose would fit: see --time-axis"
-          : "");
+      "{} has another mask than {}: {} points are missing (NaN), not {}, and "
+      "{} is {}",
+      NameOf(data), owner, given.size(), wanted.masked.size(),
+      wanted.DescribePoint(extra ? *mine : *theirs),
+      extra ? "missing but needed" : "present but should be missing");
 }
 
-// The value at which each point starts, or -1 if it is masked.
-std::vector<Index> ValuesOfPoints(const StateLayout& layout) {
-  std::vector<Index> values(layout.points());
-  for (const Index point : layout.masked) values[point] = -1;
-  Index next = 0;
-  for (Index& value : values) {
-    if (value < 0) continue;
-    value = next;
-    next += layout.complex ? 2 : 1;
+absl::StatusOr<Snapshots> MatchNames(const Snapshots& data,
+                                     const StateLayout& wanted,
+                                     const std::string& owner) {
+  const StateLayout& given = data.layout();
+  // The names of a flattened field are its points', not its variables'.
+  if (given.names.empty() || wanted.names.empty() ||
+      given.names == wanted.names ||
+      (given.points() == wanted.points() &&
+       given.shape[0] != wanted.shape[0])) {
+    return data;
   }
-  return values;
-}
-
-// Where each unmasked point of `expected` starts among the data's values.
-absl::StatusOr<std::vector<Index>> MatchPoints(const Snapshots& data,
-                                               const StateLayout& expected,
-                                               const std::vector<Index>& order,
-                                               const std::string& owner) {
-  const std::vector<Index> own = ValuesOfPoints(data.layout());
-  const std::vector<Index> wanted = ValuesOfPoints(expected);
-  const Index each = expected.points() / std::max<Index>(1, std::ssize(order));
-  std::vector<Index> values;
-  for (Index p = 0; p < std::ssize(wanted); ++p) {
-    const Index value =
-        own[order.empty() ? p : order[p / each] * each + p % each];
-    if ((value < 0) != (wanted[p] < 0)) {
-      return InvalidArgument(
-          "{} has another mask than {}: {} is missing in {} only", NameOf(data),
-          owner, expected.DescribePoint(p), value < 0 ? NameOf(data) : owner);
+  const NameIndex index(given.names);
+  std::vector<Index> columns;
+  for (const std::string& name : wanted.names) {
+    const std::optional<Index> found = index.Find(name);
+    if (!found) {
+      return InvalidArgument("{} needs the column '{}' once, but {} has {}",
+                             owner, name, NameOf(data), ListNames(given.names));
     }
-    if (value >= 0) values.push_back(value);
+    columns.push_back(*found);
   }
-  return values;
+  return KeepColumns(data, columns);
 }
 
 std::string DescribeStep(const StateLayout& layout) {
@@ -108,36 +102,21 @@ std::string DescribeStep(const StateLayout& layout) {
 
 }  // namespace
 
-absl::StatusOr<Snapshots> Arrange(const Snapshots& data,
-                                  const StateLayout& expected,
+absl::StatusOr<Snapshots> Conform(const Snapshots& data,
+                                  const StateLayout& wanted,
                                   const std::string& owner) {
-  const StateLayout& own = data.layout();
-  if (own.complex && !expected.complex) {
-    return InvalidArgument("{} is complex, but {} is real", NameOf(data),
-                           owner);
-  }
-  ASSIGN_OR_RETURN(const auto order, MatchNames(data, expected, owner));
-  if (order.empty()) RETURN_IF_ERROR(CheckShape(data, expected, owner));
-  std::vector<Trajectory> trajectories = data.trajectories();
-  if (!order.empty() || own.masked != expected.masked) {
-    ASSIGN_OR_RETURN(const auto values,
-                     MatchPoints(data, expected, order, owner));
-    for (Trajectory& trajectory : trajectories) {
-      Stitcher stitcher;
-      for (const Index value : values) {
-        stitcher.Add(trajectory.source, {value, value + (own.complex ? 2 : 1)});
-      }
-      trajectory.source = std::move(stitcher).Finish();
-    }
-  }
-  if (expected.complex && !own.complex) {
+  ASSIGN_OR_RETURN(const Snapshots matched, MatchNames(data, wanted, owner));
+  RETURN_IF_ERROR(CheckShape(matched, wanted, owner));
+  RETURN_IF_ERROR(CheckMask(matched, wanted, owner));
+  std::vector<Trajectory> trajectories = matched.trajectories();
+  if (wanted.complex && !data.layout().complex) {
     for (Trajectory& trajectory : trajectories) {
       trajectory.source = WithZeroImaginary(trajectory.source);
     }
   }
-  StateLayout layout = expected;
-  layout.dt = own.dt;
-  layout.time_unit = own.time_unit;
+  StateLayout layout = wanted;
+  layout.dt = data.layout().dt;
+  layout.time_unit = data.layout().time_unit;
   return Snapshots::Create(std::move(layout), std::move(trajectories));
 }
 
@@ -145,6 +124,10 @@ bool SameStep(const StateLayout& a, const StateLayout& b) {
   const auto unit_a = SecondsIn(a.time_unit);
   const auto unit_b = SecondsIn(b.time_unit);
   const bool timed = unit_a && unit_b;
+  if (!timed && !a.time_unit.empty() && !b.time_unit.empty() &&
+      a.time_unit != b.time_unit) {
+    return false;
+  }
   const double x = a.step() * (timed ? *unit_a : 1);
   const double y = b.step() * (timed ? *unit_b : 1);
   const auto month = [](double s) { return std::abs(s / 86400 - 29.5) <= 1.5; };
@@ -152,18 +135,19 @@ bool SameStep(const StateLayout& a, const StateLayout& b) {
          (timed && month(x) && month(y));
 }
 
-absl::Status CheckStepsAgree(const Snapshots& data, const StateLayout& expected,
-                             const std::string& owner) {
-  if (!data.layout().dt || !expected.dt || SameStep(data.layout(), expected)) {
+absl::Status CheckSameStep(const Snapshots& data, const StateLayout& wanted,
+                           const std::string& owner) {
+  if (!data.layout().dt || !wanted.dt || SameStep(data.layout(), wanted)) {
     return absl::OkStatus();
   }
   return InvalidArgument(
-      "{} has dt {}, but {} has {}. Make them agree with --resample or a step "
+      "{} has dt = {}, but {} has dt = {}. Make them agree with --resample or "
+      "a step "
       "in --rows, or with --dt if a file is wrong",
-      NameOf(data), DescribeStep(data.layout()), owner, DescribeStep(expected));
+      NameOf(data), DescribeStep(data.layout()), owner, DescribeStep(wanted));
 }
 
-absl::StatusOr<Snapshots> Concatenate(const std::vector<Snapshots>& parts) {
+absl::StatusOr<Snapshots> Join(const std::vector<Snapshots>& parts) {
   // The first part to have names sets their order, and the first with a dt
   // sets that.
   const auto first_with = [&](const auto& has) -> const Snapshots& {
@@ -181,9 +165,10 @@ absl::StatusOr<Snapshots> Concatenate(const std::vector<Snapshots>& parts) {
       std::ranges::any_of(parts, &StateLayout::complex, &Snapshots::layout);
   std::vector<Trajectory> trajectories;
   for (const Snapshots& part : parts) {
-    RETURN_IF_ERROR(CheckStepsAgree(part, layout, NameOf(timed)));
+    RETURN_IF_ERROR(CheckSameStep(part, layout, NameOf(timed)));
     ASSIGN_OR_RETURN(const Snapshots same,
-                     Arrange(part, layout, NameOf(named)));
+                     Conform(part, layout, NameOf(named)));
+    // Conform alone would drop the named columns that the first part lacks.
     RETURN_IF_ERROR(CheckShape(part, layout, NameOf(named)));
     for (const Trajectory& one : same.trajectories()) {
       trajectories.push_back(one);

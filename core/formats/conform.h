@@ -11,13 +11,13 @@
 
 namespace orrery {
 
-// The snapshots with their values arranged as in `expected`. Named columns are
+// The snapshots with their values arranged as in `wanted`. Named columns are
 // matched by name in any letter case, and spare ones are left out; real values
 // may stand for complex ones, and a flat row for a field. Another size, shape
 // or mask is an error. dt stays the data's own. Messages call whoever expects
 // the layout `owner`, such as "the model".
-absl::StatusOr<Snapshots> Arrange(const Snapshots& data,
-                                  const StateLayout& expected,
+absl::StatusOr<Snapshots> Conform(const Snapshots& data,
+                                  const StateLayout& wanted,
                                   const std::string& owner);
 
 // Whether two known steps are the same: within 1%, or both a calendar month,
@@ -25,12 +25,12 @@ absl::StatusOr<Snapshots> Arrange(const Snapshots& data,
 bool SameStep(const StateLayout& a, const StateLayout& b);
 
 // Fails if both have a dt and it is not the same.
-absl::Status CheckStepsAgree(const Snapshots& data, const StateLayout& expected,
-                             const std::string& owner);
+absl::Status CheckSameStep(const Snapshots& data, const StateLayout& wanted,
+                           const std::string& owner);
 
 // All trajectories of `parts`, which is not empty and must agree in columns,
 // mask and dt.
-absl::StatusOr<Snapshots> Concatenate(const std::vector<Snapshots>& parts);
+absl::StatusOr<Snapshots> Join(const std::vector<Snapshots>& parts);
 
 }  // namespace orrery
 

@@ -60,7 +60,7 @@ absl::StatusOr<OpenedData> Interpret(const Contents& contents,
   }
   warnings.erase(std::unique(warnings.begin(), warnings.end()), warnings.end());
   for (std::string& warning : warnings) warning.insert(0, name + ": ");
-  ASSIGN_OR_RETURN(Snapshots snapshots, Concatenate(parts));
+  ASSIGN_OR_RETURN(Snapshots snapshots, Join(parts));
   return OpenedData{
       std::move(snapshots), {std::move(summary)}, std::move(warnings)};
 }

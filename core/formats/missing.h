@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/data/layout.h"
-#include "core/formats/views.h"
+#include "core/data/stitch.h"
 
 namespace orrery {
 

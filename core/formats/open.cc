@@ -125,7 +125,7 @@ absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
     files.push_back(std::move(one.files[0]));
     warnings.insert(warnings.end(), one.warnings.begin(), one.warnings.end());
   }
-  ASSIGN_OR_RETURN(Snapshots snapshots, Concatenate(parts));
+  ASSIGN_OR_RETURN(Snapshots snapshots, Join(parts));
   return OpenedData{std::move(snapshots), std::move(files),
                     std::move(warnings)};
 }

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "core/base/status.h"
+#include "core/formats/columns.h"
 #include "core/formats/missing.h"
-#include "core/formats/names.h"
 
 namespace orrery {
 namespace {
@@ -37,7 +36,8 @@ absl::StatusOr<Recording> LoadOne(const Contents& contents,
   layout.shape.erase(layout.shape.begin() + axis);
   // MATLAB has no arrays of one axis: a series is a row or a column.
   if (!contents.time_comes_first && layout.points() == 1) layout.shape.clear();
-  if (!layout.shape.empty() && std::ssize(variable.names) == layout.shape[0]) {
+  if (axis == 0 && !layout.shape.empty() &&
+      std::ssize(variable.names) == layout.shape[0]) {
     layout.names = variable.names;
   }
   if (!array.type.complex) return recording;
@@ -53,8 +53,8 @@ absl::StatusOr<Recording> LoadOne(const Contents& contents,
 }
 
 // Stacks parts of one shape along a new first axis, and others in a flat row.
-absl::StatusOr<Recording> Join(const std::vector<Recording>& parts,
-                               const std::vector<std::string>& names) {
+absl::StatusOr<Recording> JoinVariables(const std::vector<Recording>& parts,
+                                        const std::vector<std::string>& names) {
   Recording joined = parts[0];
   StateLayout& layout = joined.layout;
   bool alike = true;
@@ -86,54 +86,25 @@ absl::StatusOr<Recording> Join(const std::vector<Recording>& parts,
   return joined;
 }
 
-absl::StatusOr<std::vector<Index>> FindColumns(
-    const StateLayout& layout, const std::vector<std::string>& wanted) {
-  const Index count = layout.shape.empty() ? 1 : layout.shape[0];
-  const NameIndex index(layout.names);
-  std::vector<Index> columns;
-  for (const std::string& name : wanted) {
-    Index column = index.Find(name).value_or(-1);
-    if (column < 0 &&
-        !(absl::SimpleAtoi(name, &column) && column >= 0 && column < count)) {
-      return InvalidArgument(
-          "--columns has '{}', but its columns are {}0 to {}", name,
-          layout.names.empty() ? ""
-                               : ListNames(layout.names) + ", or by position ",
-          count - 1);
-    }
-    columns.push_back(column);
-  }
-  return columns;
-}
-
-// Keeps those indices of the state's first axis.
-void KeepColumns(const std::vector<Index>& columns, Recording& recording) {
-  StateLayout& layout = recording.layout;
-  if (layout.shape.empty()) layout.shape = {1};
-  const Index each = recording.source->cols() / layout.shape[0];
-  Stitcher stitcher;
-  std::vector<std::string> names;
-  for (const Index column : columns) {
-    stitcher.Add(recording.source, {column * each, (column + 1) * each});
-    if (!layout.names.empty()) names.push_back(layout.names[column]);
-  }
-  recording.source = std::move(stitcher).Finish();
-  layout.shape[0] = std::ssize(columns);
-  layout.names = std::move(names);
-}
-
 absl::Status SelectColumns(const Variable& variable, const OpenOptions& options,
                            Recording& recording) {
-  std::vector<Index> columns = variable.state_columns;
+  // What a table knows of its columns does not hold if time runs along them.
+  const bool upright = recording.time.axis == 0;
+  std::vector<Index> columns;
+  if (upright) columns = variable.state_columns;
   if (!options.columns.empty()) {
     ASSIGN_OR_RETURN(columns, FindColumns(recording.layout, options.columns));
   }
   if (columns.empty()) return absl::OkStatus();
   for (const Index column : columns) {
     const auto fault = variable.column_faults.find(column);
-    if (fault != variable.column_faults.end()) return fault->second;
+    if (upright && fault != variable.column_faults.end()) return fault->second;
   }
-  KeepColumns(columns, recording);
+  ASSIGN_OR_RETURN(const Snapshots all,
+                   Snapshots::Create(recording.layout, {{recording.source}}));
+  ASSIGN_OR_RETURN(const Snapshots kept, KeepColumns(all, columns));
+  recording.source = kept.trajectories()[0].source;
+  recording.layout = kept.layout();
   return absl::OkStatus();
 }
 
@@ -148,9 +119,9 @@ absl::StatusOr<Recording> LoadRecording(const Contents& contents,
     ASSIGN_OR_RETURN(parts.emplace_back(),
                      LoadOne(contents, *variable, options, warnings));
   }
-  ASSIGN_OR_RETURN(Recording recording, parts.size() == 1
-                                            ? parts[0]
-                                            : Join(parts, options.variables));
+  ASSIGN_OR_RETURN(
+      Recording recording,
+      parts.size() == 1 ? parts[0] : JoinVariables(parts, options.variables));
   RETURN_IF_ERROR(SelectColumns(*run[0], options, recording));
   return recording;
 }

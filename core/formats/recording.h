@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/data/stitch.h"
 #include "core/formats/choose.h"
 #include "core/formats/open.h"
-#include "core/formats/views.h"
 
 namespace orrery {
 

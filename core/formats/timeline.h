@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/formats/views.h"
+#include "core/data/stitch.h"
 
 namespace orrery {
 

@@ -113,6 +113,12 @@ absl::StatusOr<atlas::Options> ReadAtlasOptions(const FitInput& input) {
   atlas::Options options;
   RETURN_IF_ERROR(ReadGeometry(input, options));
   RETURN_IF_ERROR(ReadDynamics(input.request.atlas(), options));
+  if (options.dynamics == atlas::DynamicsKind::kGalerkin &&
+      input.request.scale() == "standard") {
+    return InvalidArgument(
+        "--scale standard cannot be used with --dynamics galerkin, whose "
+        "equations need the system's own units");
+  }
   options.seed = input.request.seed();
   return options;
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/data/select.h"
+#include "core/formats/columns.h"
 #include "core/formats/open.h"
 #include "proto/convert/convert.h"
 #include "server/service/states.h"
@@ -104,8 +105,10 @@ absl::StatusOr<Snapshots> Select(const Snapshots& data,
   ASSIGN_OR_RETURN(Snapshots rows, Snapshots::Create(std::move(layout),
                                                      std::move(trajectories)));
   if (selection.columns().empty()) return rows;
-  return SelectColumns(
-      rows, {selection.columns().begin(), selection.columns().end()});
+  ASSIGN_OR_RETURN(const std::vector<Index> columns,
+                   FindColumns(rows.layout(), {selection.columns().begin(),
+                                               selection.columns().end()}));
+  return KeepColumns(rows, columns);
 }
 
 }  // namespace

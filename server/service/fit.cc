@@ -8,6 +8,7 @@
 #include "core/formats/bytes.h"
 #include "proto/convert/convert.h"
 #include "server/service/models.h"
+#include "server/service/scaling.h"
 #include "server/service/states.h"
 #include "server/store/names.h"
 #include "server/store/stamps.h"
@@ -76,7 +77,8 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
 absl::Status FitAndStore(const NamedFamily& family, const FitInput& input,
                          ModelStore& store, int64_t job,
                          const Progress& progress) {
-  ASSIGN_OR_RETURN(FittedModel fitted, family.family->Fit(input, progress));
+  ASSIGN_OR_RETURN(FittedModel fitted,
+                   FitScaled(*family.family, input, progress));
   RETURN_IF_ERROR(progress.Report("saving", 0));
   v1::Model& model = fitted.metadata;
   model.set_name(input.request.name());
@@ -117,6 +119,7 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
   if (earlier) return *earlier;
 
   RETURN_IF_ERROR(input.status());
+  RETURN_IF_ERROR(CheckScale(request.scale()));
   RETURN_IF_ERROR(family->family->Validate(*input));
   return jobs.Submit(
       fmt::format("fit {} {}", family->name, request.name()), key,
@@ -137,6 +140,7 @@ absl::StatusOr<v1::Job> SubmitSweep(const v1::SweepRequest& request,
       {request.test_datasets().begin(), request.test_datasets().end()},
       request.test_selection());
   RETURN_IF_ERROR(family.status());
+  RETURN_IF_ERROR(CheckScale(request.fit().scale()));
   if (request.clusters().empty() ||
       request.clusters_size() > kMostSweepValues) {
     return InvalidArgument(
@@ -160,7 +164,7 @@ absl::StatusOr<v1::Job> SubmitSweep(const v1::SweepRequest& request,
       [&store, chosen = family->family, taken = *std::move(input), test,
        request](int64_t job, const Progress& progress) -> absl::Status {
         ASSIGN_OR_RETURN(const v1::SweepResult result,
-                         chosen->Sweep(taken, test, request, progress));
+                         SweepScaled(*chosen, taken, test, request, progress));
         return store.jobs().SetSweep(job, result);
       });
 }

@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
+#include "server/service/scaling.h"
 #include "server/store/names.h"
 
 namespace orrery {
@@ -41,6 +42,8 @@ absl::StatusOr<ServedModel> LoadModel(const Families& families,
         "the model's arrays are for states of {} values, but its layout has {}",
         served.model->state_size(), served.layout.size());
   }
+  ASSIGN_OR_RETURN(served.model,
+                   InUsersUnits(std::move(served.model), metadata, arrays));
   return served;
 }
 

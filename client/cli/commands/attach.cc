@@ -41,6 +41,12 @@ class Attach : public Command {
     ASSIGN_OR_RETURN(v1::Model model, client.Export(model_, keep));
     if (!model.has_atlas())
       return InvalidArgument("{} is not an atlas", FullName(model));
+    if (!model.scale().empty()) {
+      return InvalidArgument(
+          "{} was fitted with --scale, but an equation needs the system's own "
+          "units: fit it again without",
+          FullName(model));
+    }
     if (!model.layout().has_dt()) {
       return InvalidArgument(
           "{} does not know its time step: fit it again with --dt",

@@ -32,19 +32,18 @@ class Project : public Command {
     }
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    v1::ProjectRequest request;
+    request.set_model(FullName(model));
+    request.set_reconstruction(!reconstruction_.empty());
+    request.set_omit_coordinates(output_.empty());
+    // Its rows are the data's, which need not be the model's dt apart.
+    v1::Layout layout = model.layout();
+    RETURN_IF_ERROR(SetData(session, request, layout));
     std::optional<StateWriter> writer;
-    if (!reconstruction_.empty()) {
-      // Its rows are the data's, which need not be the model's dt apart.
-      v1::Layout layout = model.layout();
-      layout.clear_dt();
+    if (request.reconstruction()) {
       ASSIGN_OR_RETURN(writer,
                        CreateStateFile(reconstruction_, data_.items(), layout));
     }
-    v1::ProjectRequest request;
-    request.set_model(FullName(model));
-    request.set_reconstruction(writer.has_value());
-    request.set_omit_coordinates(output_.empty());
-    RETURN_IF_ERROR(data_.AddTo(session, request));
 
     ASSIGN_OR_RETURN(const v1::ProjectSummary summary,
                      Receive(client, request, archive, writer));
@@ -52,6 +51,20 @@ class Project : public Command {
     if (writer) RETURN_IF_ERROR(writer->Finish());
     session.WarnAll(summary.warnings());
     session.Print(ToJson(summary), TextOf(summary));
+    return absl::OkStatus();
+  }
+
+  // Also gives `layout` the files' dt, or none.
+  absl::Status SetData(Session& session, v1::ProjectRequest& request,
+                       v1::Layout& layout) const {
+    layout.clear_dt();
+    layout.clear_time_unit();
+    if (!data_.AreFiles()) return data_.AddTo(session, request);
+    ASSIGN_OR_RETURN(const OpenedData opened, data_.Open(session));
+    const StateLayout& own = opened.snapshots.layout();
+    if (own.dt) layout.set_dt(*own.dt);
+    layout.set_time_unit(own.time_unit);
+    ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(opened.snapshots));
     return absl::OkStatus();
   }
 

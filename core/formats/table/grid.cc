@@ -104,8 +104,9 @@ class GridReader {
     if (cell.kind == Cell::kText) {
       Note(column.first_text, line, text);
       const size_t start = text.find_first_not_of("+-(<>~$.");
-      column.damaged_numbers |= start != std::string_view::npos &&
-                                text[start] >= '0' && text[start] <= '9';
+      if (start < text.size() && text[start] >= '0' && text[start] <= '9') {
+        ++column.damaged_numbers;
+      }
       const std::string word = PlainName(text.substr(0, 16));
       if (word == "total" || word == "totals" || word == "sum") {
         Note(total_, line, text);

@@ -24,8 +24,8 @@ struct Example {
 struct ColumnTally {
   std::array<Index, Cell::kClock + 1> counts = {};  // By Cell::Kind.
   Example first_text;
-  // Whether some text starts as a number does: "12 kg", "(1.5)".
-  bool damaged_numbers = false;
+  // The texts that start as a number does: "12 kg", "(1.5)".
+  Index damaged_numbers = 0;
 
   // The kind of value that it has most of, else kText, else kEmpty.
   Cell::Kind kind() const;

@@ -40,6 +40,12 @@ Names SplitNames(const Line& line, char separator) {
 // Makes the names as many as the first row's cells, if they belong to them.
 bool Fit(Names& names, const std::vector<Cell>& row, bool comment) {
   while (names.size() > row.size() && names.back().empty()) names.pop_back();
+  // A spreadsheet pads a title with empty cells.
+  const auto empty = [](const std::string& name) { return name.empty(); };
+  if (names.size() > 1 && std::all_of(names.begin() + 1, names.end(), empty) &&
+      row.size() > 1 && row[1].has_value()) {
+    return false;
+  }
   if (names.size() + 1 != row.size() || names.empty()) {
     return names.size() == row.size();
   }

@@ -26,6 +26,7 @@ struct Row {
   bool garbled = false;
   bool whole = true;  // Whether no number has a decimal mark.
   double first = 0;
+  bool starts_with_time_name = false;
 
   Index width() const { return std::ssize(kinds); }
 };
@@ -36,7 +37,11 @@ Row Examine(const Line& line, char separator) {
   CellSplitter splitter(separator);
   for (const std::string_view text : splitter.Split(line.text)) {
     const Cell cell = ParseCell(text);
-    if (row.kinds.empty()) row.first = cell.value;
+    if (row.kinds.empty()) {
+      row.first = cell.value;
+      row.starts_with_time_name =
+          cell.kind == Cell::kText && ClassifyTimeName(text) != TimeName::kNo;
+    }
     row.kinds.push_back(cell.kind);
     row.whole = row.whole && cell.mark == 0;
     if (cell.has_value()) ++row.values;
@@ -137,9 +142,11 @@ size_t FirstDataRow(const std::vector<Row>& rows, Index width) {
     const bool below_header = i > 0 && rows[i - 1].values == 0 &&
                               rows[i - 1].width() == width &&
                               row.width() == width;
-    if (!below_header &&
-        (row.kinds[0] == Cell::kText || row.texts > row.values))
+    const bool title = row.kinds[0] == Cell::kText && row.width() != width;
+    if (title || (!below_header &&
+                  (row.starts_with_time_name || row.texts > row.values))) {
       break;
+    }
     first = i;
   }
   return first;

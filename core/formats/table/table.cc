@@ -52,7 +52,8 @@ Variable MakeState(const TableStructure& table, const Grid& grid,
     absl::Status fault = CheckColumn(
         table, grid, j, "Mend it, or choose other columns with --columns");
     if (!fault.ok()) state.column_faults[j] = std::move(fault);
-    if (column.kind() == Cell::kText && !column.damaged_numbers) {
+    if (column.kind() == Cell::kText &&
+        2 * column.damaged_numbers < column.counts[Cell::kText]) {
       labels.push_back(DescribeColumn(table, j));
     } else if (!time.columns.contains(j) &&
                (IsNamed(table, j) ||

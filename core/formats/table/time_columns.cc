@@ -170,8 +170,14 @@ class Finder {
     Take(parts["year"], std::move(times), "s");
   }
 
-  // Dates written as 20240131, if all values are such.
-  static std::optional<Values> AsCompactDates(Values values) {
+  // Dates written as 20240131, or as a spreadsheet's days since 1900, if all
+  // values are such.
+  static std::optional<Values> AsDates(Values values) {
+    if (std::ranges::all_of(values,
+                            [](double x) { return x > 2e4 && x < 7e4; })) {
+      for (double& value : values) value *= 86400;
+      return values;
+    }
     for (double& value : values) {
       if (value < 1e7 || value != std::floor(value)) return std::nullopt;
       value = SecondsAt(std::floor(value / 1e4),
@@ -193,8 +199,8 @@ class Finder {
           continue;
         }
         Values values = grid_.Column(j);
-        const auto dates = PlainName(Name(j)) == "date" ? AsCompactDates(values)
-                                                        : std::nullopt;
+        const auto dates =
+            PlainName(Name(j)) == "date" ? AsDates(values) : std::nullopt;
         if (dates) {
           Take(j, *dates, "s");
         } else if (AreTimes(sureness, values)) {

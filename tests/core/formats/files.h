@@ -4,14 +4,13 @@
 #define ORRERY_TESTS_CORE_FORMATS_FILES_H_
 
 #include <cmath>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <string>
 #include <vector>
 
 #include "core/formats/npy.h"
 #include "core/formats/open.h"
+#include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
 
 namespace orrery {
@@ -44,20 +43,12 @@ inline std::string Npy(const Shape& shape, const Values& values) {
 
 class FileTest : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(folder_); }
-
-  std::string Path(const std::string& name) const {
-    return folder_ + "/" + name;
-  }
-
+  std::string Path(const std::string& name) const { return folder_ / name; }
   std::string Write(const std::string& name, const std::string& bytes) const {
-    std::ofstream(Path(name), std::ios::binary) << bytes;
-    return Path(name);
+    return folder_.Write(name, bytes);
   }
-
   std::string Bytes(const std::string& name) const {
-    return std::string(MapFile(Path(name))->view);
+    return folder_.Read(name);
   }
 
   absl::StatusOr<OpenedData> Open(const std::string& name,
@@ -83,7 +74,7 @@ class FileTest : public testing::Test {
   }
 
  private:
-  std::string folder_ = testing::TempDir() + "orrery-XXXXXX";
+  ScratchFolder folder_;
 };
 
 }  // namespace orrery

@@ -57,6 +57,7 @@ TEST_F(TableTest, EverySpellingOfOneTableReadsTheSame) {
 
 TEST_F(TableTest, ReadsTablesWithoutNames) {
   for (const char* text : {"0 1.5 -2\n0.5 0.25 13\n1 -4 5\n",
+                           "Report,,\n0,1.5,-2\n0.5,0.25,13\n1,-4,5\n",
                            "0,0,1.5,-2\n1,0.5,0.25,13\n2,1,-4,5\n",
                            ",0,1\n0.0,1.5,-2\n0.5,0.25,13\n1.0,-4,5\n",
                            "# Probe 0 (0 0 0)\n#  Probe  0\n#  Time\n0 (1.5 "
@@ -85,6 +86,7 @@ TEST_F(TableTest, DatesGiveSeconds) {
            {"1/30/24 1:00 PM", "1/31/24 13:00", "2/1/24 1:00 pm"},
            {"01.02.2024", "02.02.2024", "03.02.2024"},
            {"31 Dec 2023", "1-Jan-2024", "January 2, 2024"},
+           {"45322", "45323", "45324"},
            {"20240131", "20240201", "20240202"}}) {
     ASSERT_OK_AND_ASSIGN(const OpenedData data,
                          Parse(fmt::format("Date;x\n{};5\n{};3\n{};4\n",
@@ -116,6 +118,7 @@ TEST_F(TableTest, NamesTheCauseOfWhatItCannotRead) {
   for (const auto& [text, cause] :
        std::vector<std::pair<std::string, std::string>>{
            {"x,y\nabout 1,2\n3,4\n5,6\n", "line 2, column 'x': 'about 1'"},
+           {"#DIV/0!,2\n3,4\n9,6\n", "line 1, column 0"},
            {"x,y\n1 kg,2\n3 kg,4\n", "'1 kg' is not a number"},
            {"x\ty\n1\t2\n(3.5)\t4\n5\t6\n", "'(3.5)'"},
            {"x,y\n1,2\n#DIV/0!,4\n5,6\n", "line 3"},
@@ -148,6 +151,12 @@ TEST_F(TableTest, ColumnsAreChosenByNameOrPosition) {
   EXPECT_THAT(data.snapshots.layout().names, ElementsAre("drag", "Lift"));
   EXPECT_THAT(Parse(text, {.columns = {"side"}}),
               IsRejected("Lift, bad, drag"));
+}
+
+TEST_F(TableTest, TimeMayRunAlongTheRows) {
+  ASSERT_OK_AND_ASSIGN(const OpenedData data,
+                       Parse("2 5 6\n1 7 8\n", {.time_axis = 1}));
+  EXPECT_THAT(ValuesOf(data), ElementsAre(2, 1, 5, 7, 6, 8));
 }
 
 TEST_F(TableTest, SaysWhatItLeavesOut) {

@@ -1,4 +1,4 @@
-#include "core/formats/views.h"
+#include "core/data/stitch.h"
 
 #include <algorithm>
 #include <utility>
@@ -13,8 +13,8 @@ class RowSlice : public Source {
   RowSlice(SourcePtr source, Range rows, Index step)
       : source_(std::move(source)),
         first_(rows.begin),
-        rows_((rows.size() - 1) / step + 1),
-        step_(rows_ == 1 ? 1 : step) {}
+        rows_(rows.size() == 0 ? 0 : (rows.size() - 1) / step + 1),
+        step_(rows_ <= 1 ? 1 : step) {}
 
   Index rows() const override { return rows_; }
   Index cols() const override { return source_->cols(); }

@@ -1,7 +1,7 @@
 // Sources that rearrange other sources without copying them.
 
-#ifndef ORRERY_CORE_FORMATS_VIEWS_H_
-#define ORRERY_CORE_FORMATS_VIEWS_H_
+#ifndef ORRERY_CORE_DATA_STITCH_H_
+#define ORRERY_CORE_DATA_STITCH_H_
 
 #include <functional>
 #include <memory>
@@ -13,7 +13,7 @@ namespace orrery {
 
 using SourcePtr = std::shared_ptr<const Source>;
 
-// Every `step`-th row of `rows`, which is not empty.
+// Every `step`-th row of `rows`.
 SourcePtr SliceRows(SourcePtr source, Range rows, Index step = 1);
 
 // Builds a source from stretches of other sources' columns.
@@ -46,4 +46,4 @@ absl::Status ForEachBlock(
 
 }  // namespace orrery
 
-#endif  // ORRERY_CORE_FORMATS_VIEWS_H_
+#endif  // ORRERY_CORE_DATA_STITCH_H_

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <cmath>
+
+#include "client/cli/data_arguments.h"
+#include "client/cli/session.h"
+#include "client/cli/text.h"
+#include "core/data/stitch.h"
+#include "core/formats/names.h"
+#include "core/formats/stored_array.h"
+#include "fmt/format.h"
+#include "proto/convert/convert.h"
+
+namespace orrery::cli {
+namespace {
+
+// Of all values used.
+struct Statistics {
+  double mean = 0;
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+};
+
+// Fails, naming it, if a value is not finite.
+absl::StatusOr<Statistics> Measure(const Snapshots& data) {
+  const double share = 1 / static_cast<double>(data.rows() * data.cols());
+  Statistics all;
+  for (const Trajectory& trajectory : data.trajectories()) {
+    RETURN_IF_ERROR(
+        ForEachBlock(*trajectory.source, [&](Index, const Matrix& block) {
+          all.mean += (share * block).sum();
+          all.min = std::min(all.min, block.minCoeff());
+          all.max = std::max(all.max, block.maxCoeff());
+          return std::isfinite(all.mean);
+        }));
+  }
+  if (!std::isfinite(all.mean))
+    RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
+  return all;
+}
+
+Json JsonOf(const OpenedData& opened, const Statistics& values) {
+  const Snapshots& data = opened.snapshots;
+  const StateLayout& layout = data.layout();
+  Json lengths = Json::array();
+  for (const Range extent : data.extents()) lengths.push_back(extent.size());
+  Json json = {{"snapshots", data.rows()},
+               {"trajectories", lengths},
+               {"state_size", data.cols()},
+               {"state_shape", layout.shape},
+               {"masked_points", layout.masked.size()},
+               {"complex", layout.complex},
+               {"columns", layout.names},
+               {"dt", layout.step()},
+               {"dt_known", layout.dt.has_value()},
+               {"time_unit", layout.time_unit},
+               {"mean", values.mean},
+               {"min", values.min},
+               {"max", values.max}};
+  for (const FileSummary& file : opened.files) {
+    json["files"].push_back({{"name", ToUtf8(file.name)},
+                             {"format", file.format},
+                             {"variables", file.variables},
+                             {"shape", file.shape},
+                             {"element_type", file.element_type},
+                             {"time_axis", file.time_axis},
+                             {"time_source", file.time_source}});
+  }
+  return json;
+}
+
+std::string TextOf(const FileSummary& file) {
+  return fmt::format(
+      "{}: {}, {}{} of shape {}, time along axis {}{}\n", file.name,
+      file.format,
+      file.variables.empty()
+          ? ""
+          : fmt::format("'{}', ", fmt::join(file.variables, "' and '")),
+      file.element_type, FormatShape(file.shape), file.time_axis,
+      file.time_source.empty() ? "" : " from " + file.time_source);
+}
+
+std::string TextOf(const OpenedData& opened, const Statistics& values) {
+  const Snapshots& data = opened.snapshots;
+  const StateLayout& layout = data.layout();
+  const v1::Layout message = ToProto(layout);
+  TableRows facts = {
+      {"snapshots",
+       fmt::format("{} in {}", data.rows(),
+                   Counted(std::ssize(data.extents()), "trajectory"))},
+      {"state", FormatState(message)},
+      {"values used", std::to_string(data.cols())}};
+  if (!layout.names.empty())
+    facts.push_back({"columns", ListNames(layout.names)});
+  facts.push_back(
+      {"dt", layout.dt ? FormatStep(message) : "unknown, so 1; --dt sets it"});
+  facts.push_back({"range", fmt::format("{:g} to {:g}, mean {:g}", values.min,
+                                        values.max, values.mean)});
+  std::string text;
+  for (const FileSummary& file : opened.files) text += TextOf(file);
+  return text + FormatTable(facts, "  ");
+}
+
+class Inspect : public Command {
+  Usage Describe() override {
+    return Usage{
+        "inspect",
+        "Show how files are understood: variable, shape, time, mask, range",
+        "orrery inspect ocean.nc --var sst"}
+        .With(data_.Arguments());
+  }
+
+  absl::Status Run(Session& session) override {
+    ASSIGN_OR_RETURN(const OpenedData opened, data_.Open(session));
+    ASSIGN_OR_RETURN(const Statistics values, Measure(opened.snapshots));
+    session.Print(JsonOf(opened, values), TextOf(opened, values));
+    return absl::OkStatus();
+  }
+
+  DataArguments data_;
+};
+
+}  // namespace
+
+void AddInspectCommand(Commands& commands) {
+  commands.push_back(std::make_unique<Inspect>());
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,164 @@
+// Users' own files, through the whole program.
+
+#include <cmath>
+#include <filesystem>
+
+#include "core/formats/open.h"
+#include "core/formats/writer.h"
+#include "fmt/format.h"
+#include "tests/end_to_end/program.h"
+
+namespace orrery {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class FilesTest : public ProgramTest {
+ protected:
+  // Rows of `format`, which gets the time and four waves.
+  static std::string Rows(const std::string& format) {
+    const Matrix waves = Waves(80, 4);
+    std::string text;
+    for (Index i = 0; i < waves.rows(); ++i) {
+      text += fmt::format(fmt::runtime(format), 0.5 * static_cast<double>(i),
+                          waves(i, 0), waves(i, 1), waves(i, 2), waves(i, 3));
+    }
+    return text;
+  }
+
+  StateLayout LayoutOf(const std::string& name) const {
+    return OpenFiles({folder / name}).value().snapshots.layout();
+  }
+};
+
+constexpr const char* kLinear =
+    " --clusters 1 --rank 4 --degree 1 --linear-penalty 1e-12";
+
+TEST_F(FilesTest, InspectShowsWhatWasUnderstood) {
+  folder.Write("log.csv", "time (s),a,b\n0,1,2\n2,,4\n4,5,6\n");
+  ExpectRefusal("inspect log.csv", "row 1 (line 3), column 'a'");
+  ExpectRefusal("inspect log.csv --missing zero", "--missing");
+  const nlohmann::json json = Json("inspect log.csv --missing interpolate");
+  EXPECT_EQ(json["snapshots"], 3);
+  EXPECT_EQ(json["state_size"], 2);
+  EXPECT_EQ(json["dt"], 2);
+  EXPECT_DOUBLE_EQ(json["mean"], 3.5);
+  EXPECT_EQ(Json("inspect log.csv --columns b --resample 1")["snapshots"], 5);
+  EXPECT_THAT(Run("inspect log.csv --columns b").out, HasSubstr("2 to 6"));
+}
+
+TEST_F(FilesTest, EverySpellingOfATableGivesTheSameModel) {
+  std::string german = Rows("{};{};{};{};{}\r\n");
+  std::ranges::replace(german, '.', ',');
+  std::string fortran = Rows("  {:.16E}  {:.16E}  {:.16E}  {:.16E}  {:.16E}\n");
+  std::ranges::replace(fortran, 'E', 'D');
+  std::string wide = "\xFF\xFE";
+  for (const char c : "t\ta\tb\tc\td\r" + Rows("{}\t{}\t{}\t{}\t{}\r"))
+    wide += {c, '\0'};
+  std::string clean;
+  for (const std::string& text : Words{
+           "t,a,b,c,d\n" + Rows("{},{},{},{},{}\n"),
+           "Pr\xFC"
+           "fstand 4\r\n\r\nt;a;b;c;d\r\n" +
+               german,
+           "#! FIELDS time a b c d\n" + fortran,
+           "# Forces\n# Time\t(a b)\t(c d)\n" + Rows("{}\t({} {})\t({} {})\n"),
+           "\"t\",\"a\",\"b\",\"c\",\"d\"\n" +
+               Rows("\"{}\",{},{},{},\"{}\"\n,,,,\n"),
+           wide}) {
+    folder.Write("table", text);
+    Json(std::string("fit atlas m table") + kLinear);
+    Json("forecast m table --steps 5 -o next.csv");
+    if (clean.empty()) clean = folder.Read("next.csv");
+    EXPECT_EQ(folder.Read("next.csv"), clean) << text.substr(0, 40);
+  }
+  EXPECT_THAT(clean, StartsWith("time,a,b,c,d\n0.5,"));
+  folder.Write("table", "D,t,C,B,A\n" + Rows("{4},{0},{3},{2},{1}\n"));
+  Json("forecast m table --steps 5 -o next.csv");
+  EXPECT_EQ(folder.Read("next.csv"), clean);
+}
+
+TEST_F(FilesTest, MaskedComplexFieldsKeepTheirFormInEveryOutput) {
+  StateLayout layout;
+  layout.shape = {2, 3};
+  layout.masked = {1, 5};
+  layout.complex = true;
+  layout.dt = 0.25;
+  const Matrix waves = Waves(105, 8);
+  ASSERT_OK_AND_ASSIGN(StateWriter writer,
+                       StateWriter::Create(folder / "field.h5", layout));
+  ASSERT_OK(writer.Append(waves.topRows(100)));
+  ASSERT_OK(writer.Finish());
+  for (const bool remote : {false, true}) {
+    if (remote) StartServer();
+    Json(std::string("fit atlas m field.h5 --scale standard") + kLinear);
+    Json("forecast m field.h5 --steps 5 -o next.npz");
+    Json("project m field.h5 --reconstruction again.h5");
+    EXPECT_TRUE(LayoutOf("next.npz") == layout);
+    EXPECT_TRUE(LayoutOf("again.h5") == layout);
+    EXPECT_LT((Load("next.npz") - waves.bottomRows(5)).norm(), 1e-6);
+  }
+}
+
+TEST_F(FilesTest, ScaledModelsDoNotDependOnUnits) {
+  Matrix plain = Waves(100, 6);
+  plain.col(5).setConstant(7);
+  const Vector units{{1e6, 1, 1e-6, 1e3, 1e-3, 1}};
+  Save("plain.npy", plain);
+  Save("mixed.npy", plain * units.asDiagonal());
+  for (const std::string name : {"plain", "mixed"}) {
+    Json(
+        fmt::format("fit atlas {0} {0}.npy --clusters 2 --rank 2 --degree 1 "
+                    "--scale standard",
+                    name));
+    Json(fmt::format("export {0} -o {0}.npz", name));
+    Json(fmt::format("import {0} {0}.npz", name));
+    Json(
+        fmt::format("project {0} {0}.npy --reconstruction {0}-back.npy", name));
+  }
+  const Matrix mixed =
+      Load("mixed-back.npy") * units.cwiseInverse().asDiagonal();
+  EXPECT_LT((mixed - Load("plain-back.npy")).norm(), 1e-8);
+  EXPECT_LT((mixed - plain).norm(), 0.5 * plain.leftCols(5).norm());
+  const Matrix scale = Load("plain.npz", "state_scale");
+  EXPECT_NEAR(
+      scale(0),
+      std::sqrt((plain.col(0).array() - plain.col(0).mean()).square().mean()),
+      1e-12);
+  EXPECT_EQ(scale(5), 1);
+  ExpectRefusal("fit atlas m plain.npy --scale big", "none or standard");
+}
+
+TEST_F(FilesTest, EveryVerbOfAScaledModelKeepsTheUnits) {
+  const Vector units{{1e6, 1, 1e-6, 1e3, 1, 1}};
+  const Matrix waves = Waves(105, 6);
+  Save("a.npy", waves.topRows(100) * units.asDiagonal());
+  Json(std::string("fit atlas m a.npy --scale standard") + kLinear);
+  Json("propagate m a.npy --rows 99: --steps 5 -o members.npy");
+  const Matrix member = Load("members.npy").reshaped<Eigen::RowMajor>(5, 6);
+  EXPECT_LT(
+      (member * units.cwiseInverse().asDiagonal() - waves.bottomRows(5)).norm(),
+      1e-6);
+  Json("sweep atlas a.npy --clusters 1,2 --rank 2 --scale standard");
+  Json("export m -o m.npz");
+  ExpectRefusal("attach m m.npz", "--scale");
+  ExpectRefusal("fit atlas m a.npy --scale standard --dynamics galerkin",
+                "--scale");
+}
+
+TEST_F(FilesTest, AnOceanForecastIsNanExactlyOnLand) {
+  const std::string ocean = ORRERY_SOURCE_DIR "/../shared/data/sst.mnmean.nc";
+  if (!std::filesystem::exists(ocean)) GTEST_SKIP() << "there is no " << ocean;
+  std::filesystem::create_symlink(ocean, folder / "sst.nc");
+  Json("fit atlas sst sst.nc --clusters 1 --rank 5 --degree 1");
+  Json("forecast sst sst.nc --steps 12 -o next.npy");
+  EXPECT_THAT(LayoutOf("next.npy").shape, testing::ElementsAre(89, 180));
+  EXPECT_EQ(LayoutOf("next.npy").masked, LayoutOf("sst.nc").masked);
+  const nlohmann::json next = Json("inspect next.npy");
+  EXPECT_EQ(next["state_size"], 10988);
+  EXPECT_NEAR(next["mean"], 14.05, 0.5);
+}
+
+}  // namespace
+}  // namespace orrery
