@@ -7,6 +7,7 @@
 #include "core/systems/flow_solver.h"
 #include "core/systems/ks_equation.h"
 #include "core/systems/ks_solver.h"
+#include "core/systems/logistic.h"
 #include "fmt/format.h"
 
 namespace orrery {
@@ -49,7 +50,7 @@ System Ks(SettingsReader& settings, double nu1, double nu2, Index grid,
   system.layout.shape = {p.grid, p.grid};
   const double step = ReadTiming(
       settings, {.dt = dt, .longest_step = dt, .transient = 100}, system);
-  system.start = [p, step] {
+  system.start = [p, step](uint64_t /*seed*/) {
     return std::make_unique<KsSolver>(p, step, KsInitialState(p.grid));
   };
   system.remedy = fmt::format(
@@ -67,7 +68,7 @@ System Flow(SettingsReader& settings, const Timing& timing,
   system.layout.shape = {3};
   system.layout.names = {"x", "y", "z"};
   const double step = ReadTiming(settings, timing, system);
-  system.start = [=] {
+  system.start = [=](uint64_t /*seed*/) {
     return std::make_unique<FlowSolver<Velocity>>(velocity, step, initial);
   };
   system.remedy = fmt::format(
@@ -100,6 +101,19 @@ System Rossler(SettingsReader& settings) {
               });
 }
 
+System Logistic(SettingsReader& settings) {
+  const LogisticMap map(
+      settings.Count("m", LogisticMap::kUsualSharpness, 1, 200));
+  System system;
+  system.layout.shape = {1};
+  system.layout.names = {"x"};
+  system.layout.dt = 1;
+  system.transient_steps =
+      std::llround(settings.Number("transient", 100, 0, kLargest));
+  system.start = [map](uint64_t seed) { return map.Start(seed); };
+  return system;
+}
+
 struct Entry {
   std::string_view name;
   System (*make)(SettingsReader&);
@@ -113,6 +127,7 @@ constexpr auto kSystems = std::to_array<Entry>({
     {"ks2d-chaotic", [](auto& s) { return Ks(s, 0.1, 0.1, 64, 0.01); }},
     {"lorenz63", Lorenz63},
     {"rossler", Rossler},
+    {"logistic", Logistic},
 });
 
 }  // namespace

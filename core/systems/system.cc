@@ -18,7 +18,7 @@ class WatchedSolver {
   WatchedSolver(const System& system, Index rows, const Progress& progress)
       : system_(system),
         progress_(progress),
-        solver_(system.start()),
+        solver_(system.start(system.seed)),
         state_(system.layout.size()),
         report_every_(std::max<Index>(1, kReportWork / state_.size())),
         total_steps_(static_cast<double>(system.transient_steps) +

@@ -36,8 +36,10 @@ struct System {
   // The solver's steps between rows, and those before the first row.
   Index substeps = 1;
   Index transient_steps = 0;
+  // Picks the noise of a system that has any.
+  uint64_t seed = 0;
   // Makes a solver at the initial state, with a time step of dt / substeps.
-  std::function<std::unique_ptr<Solver>()> start;
+  std::function<std::unique_ptr<Solver>(uint64_t seed)> start;
   // What to change if the run blows up.
   std::string remedy;
   // Null unless the system can be projected.

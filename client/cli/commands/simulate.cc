@@ -25,7 +25,8 @@ class SimulateSystem : public Command {
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Settings settings, ParseSettings(settings_));
-    ASSIGN_OR_RETURN(const System system, MakeSystem(system_, settings));
+    ASSIGN_OR_RETURN(System system, MakeSystem(system_, settings));
+    system.seed = session.options().seed.value_or(0);
     ASSIGN_OR_RETURN(StateWriter writer,
                      StateWriter::Create(output_, system.layout));
     const Index rows = steps_.value_or(0);
