@@ -23,3 +23,6 @@ orrery_test(formats
 # The fuzzer is linked by tests/fuzz. Here it is only compiled and linted.
 add_library(fuzz_objects OBJECT fuzz/parsers_fuzzer.cc)
 target_link_libraries(fuzz_objects PRIVATE orrery::formats)
+
+orrery_test(koopman FOLDERS core/koopman
+  LINK orrery::core orrery::formats nlohmann_json::nlohmann_json)

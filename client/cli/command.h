@@ -72,6 +72,7 @@ void AddSimulateCommand(Commands& commands);
 void AddInspectCommand(Commands& commands);
 void AddDataCommands(Commands& commands);
 void AddAtlasCommands(Commands& commands);
+void AddKoopmanCommands(Commands& commands);
 void AddProjectCommand(Commands& commands);
 void AddForecastCommand(Commands& commands);
 void AddPropagateCommand(Commands& commands);

@@ -24,6 +24,7 @@ Commands AllCommands() {
   AddInspectCommand(commands);
   AddDataCommands(commands);
   AddAtlasCommands(commands);
+  AddKoopmanCommands(commands);
   AddProjectCommand(commands);
   AddForecastCommand(commands);
   AddPropagateCommand(commands);

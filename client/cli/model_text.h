@@ -20,6 +20,7 @@ struct FamilyText {
 
 // Each is defined beside its family's commands.
 FamilyText DescribeAtlas(const v1::Model& model);
+FamilyText DescribeKoopman(const v1::Model& model);
 
 // A model as JSON, with the number of its masked points in place of their list.
 Json ModelJson(const v1::Model& model);

@@ -4,6 +4,7 @@
 #ifndef ORRERY_CLIENT_CPP_CLIENT_H_
 #define ORRERY_CLIENT_CPP_CLIENT_H_
 
+#include <complex>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -36,6 +37,9 @@ struct ProjectResult {
   Matrix coordinates;     // (rows, rank)
   Vector residual;        // (rows)
   Matrix reconstruction;  // (rows, points), if it was asked for.
+  // (rows, rank): what a Koopman model gives in place of `coordinates`.
+  MatrixOf<std::complex<double>> eigenfunctions;
+  MatrixOf<std::complex<double>> left_eigenfunctions;
 };
 
 struct ForecastResult {
@@ -114,6 +118,9 @@ class Client {
   absl::StatusOr<ForecastResult> Forecast(const std::string& model,
                                           ConstMatrixRef history,
                                           int64_t steps) const;
+  // The same with all of a request's options, such as an observable's output.
+  absl::StatusOr<ForecastResult> Forecast(v1::ForecastRequest request,
+                                          ConstMatrixRef history) const;
   // The states (rows, points) at `coordinates` (rows, rank) of `cluster`
   // (rows).
   absl::StatusOr<Matrix> Reconstruct(const std::string& model,

@@ -82,6 +82,16 @@ absl::Status Extract(Tensors& tensors, const std::string& name, Matrix& out) {
   return absl::OkStatus();
 }
 
+absl::Status Extract(Tensors& tensors, const std::string& name,
+                     MatrixOf<std::complex<double>>& out) {
+  Matrix parts;
+  absl::Status status = Extract(tensors, name, parts);
+  out = MatrixOf<std::complex<double>>::Map(
+      reinterpret_cast<const std::complex<double>*>(parts.data()), parts.rows(),
+      parts.cols() / 2);
+  return status;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Dataset> Client::AddDataset(const std::string& name,
@@ -114,6 +124,11 @@ absl::StatusOr<ProjectResult> Client::Project(const std::string& model,
               reinterpret_cast<char*>(result.cluster.data()));
   Matrix residual;
   status.Update(Extract(tensors, "residual", residual));
+  if (tensors.contains("left_coordinates")) {
+    status.Update(Extract(tensors, "coordinates", result.eigenfunctions));
+    status.Update(
+        Extract(tensors, "left_coordinates", result.left_eigenfunctions));
+  }
   status.Update(Extract(tensors, "coordinates", result.coordinates));
   status.Update(Extract(tensors, "reconstruction", result.reconstruction));
   if (!status.ok()) return status;
@@ -127,7 +142,12 @@ absl::StatusOr<ForecastResult> Client::Forecast(const std::string& model,
   v1::ForecastRequest request;
   request.set_model(model);
   request.set_steps(steps);
-  absl::Status status = Attach(*this, model, history,
+  return Forecast(std::move(request), history);
+}
+
+absl::StatusOr<ForecastResult> Client::Forecast(v1::ForecastRequest request,
+                                                ConstMatrixRef history) const {
+  absl::Status status = Attach(*this, request.model(), history,
                                &v1::ForecastRequest::mutable_initial, request);
   if (!status.ok()) return status;
   Tensors tensors;

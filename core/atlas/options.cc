@@ -2,21 +2,11 @@
 
 #include <cmath>
 
-#include "core/base/status.h"
+#include "core/base/check_range.h"
 #include "core/systems/registry.h"
 
 namespace orrery::atlas {
 namespace {
-
-template <typename T>
-absl::Status CheckRange(std::string_view name, std::optional<T> value, T lowest,
-                        T highest) {
-  if (!value.has_value() || (*value >= lowest && *value <= highest)) {
-    return absl::OkStatus();
-  }
-  return InvalidArgument("{} is {}, but must be from {} to {}", name, *value,
-                         lowest, highest);
-}
 
 absl::Status CheckWeights(const Vector& weights, const Snapshots& data) {
   if (weights.size() > 0 && weights.size() != data.cols()) {

@@ -108,6 +108,9 @@ class LoadedModel {
   virtual Index state_size() const = 0;
   // How many snapshots a forecast reads; 0 if the model has no dynamics.
   virtual Index history() const = 0;
+  // The consecutive snapshots that make up one state of the model. Project
+  // gives NaN for the rows that have fewer.
+  virtual Index window() const { return 1; }
   // The rows of the data that one step of a forecast spans.
   virtual Index lag() const { return 1; }
   virtual Climate climate() const = 0;
@@ -126,6 +129,12 @@ class LoadedModel {
       const NamedArrays& /*arrays*/) const {
     return InvalidArgument(
         "only an atlas reconstructs states from coordinates");
+  }
+
+  // The layout of what that forecast gives as its states, if not the model's.
+  virtual std::optional<StateLayout> OtherLayout(
+      const v1::ForecastRequest& /*request*/) const {
+    return std::nullopt;
   }
 
   // `history` ends with the start. It has history() finite rows, or fewer if

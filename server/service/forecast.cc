@@ -80,7 +80,9 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     const ServedModel& served, const Snapshots& data,
     const v1::ForecastRequest& request, const Limits& limits,
     const TensorSink& sink) {
-  ASSIGN_OR_RETURN(const Excerpt excerpt, ChoosePoints(served.layout, request));
+  const StateLayout layout =
+      served.model->OtherLayout(request).value_or(served.layout);
+  ASSIGN_OR_RETURN(const Excerpt excerpt, ChoosePoints(layout, request));
   ASSIGN_OR_RETURN(const Schedule schedule,
                    ReadSchedule(served, request, 1, limits));
   ASSIGN_OR_RETURN(
@@ -101,7 +103,7 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
   }
   const double dt = served.step() * static_cast<double>(schedule.every);
   const Index block_rows =
-      schedule.BlockRows(narrowed ? excerpt.layout : served.layout);
+      schedule.BlockRows(narrowed ? excerpt.layout : layout);
   Index done = 0;
   while (done < schedule.rows && !summary.has_diverged_at_step()) {
     const Index wanted = std::min(block_rows, schedule.rows - done);

@@ -19,12 +19,15 @@ constexpr Index kWaveValues = 1 << 24;
 struct ErrorSums {
   double squared = 0;
   double relative = 0;
+  // Of the states that have a whole window.
+  Index states = 0;
   Index nonzero_states = 0;
   Index unfamiliar_states = 0;
 
   ErrorSums& operator+=(const ErrorSums& other) {
     squared += other.squared;
     relative += other.relative;
+    states += other.states;
     nonzero_states += other.nonzero_states;
     unfamiliar_states += other.unfamiliar_states;
     return *this;
@@ -57,8 +60,13 @@ absl::StatusOr<Outcome> ProjectBlock(const ServedModel& served,
   const Vector residuals =
       (block.reconstruction - states).rowwise().norm().transpose();
   outcome.errors.unfamiliar_states = block.unfamiliar;
-  outcome.errors.squared = residuals.squaredNorm();
   for (Index i = 0; i < rows.size(); ++i) {
+    const Index row = rows.begin + i;
+    const Range trajectory =
+        *std::ranges::upper_bound(data.extents(), row, {}, &Range::end);
+    if (row - trajectory.begin + 1 < served.model->window()) continue;
+    ++outcome.errors.states;
+    outcome.errors.squared += residuals[i] * residuals[i];
     if (norms[i] == 0) continue;
     outcome.errors.relative += residuals[i] / norms[i];
     ++outcome.errors.nonzero_states;
@@ -79,7 +87,8 @@ absl::StatusOr<Outcome> ProjectBlock(const ServedModel& served,
 v1::ProjectSummary Summarize(const ErrorSums& sums, Index rows) {
   v1::ProjectSummary summary;
   summary.set_snapshots(rows);
-  summary.set_mean_squared_error(sums.squared / static_cast<double>(rows));
+  summary.set_mean_squared_error(sums.squared /
+                                 static_cast<double>(sums.states));
   summary.set_mean_relative_error(
       sums.nonzero_states == 0
           ? NAN
@@ -90,10 +99,16 @@ v1::ProjectSummary Summarize(const ErrorSums& sums, Index rows) {
         fmt::format("states that are unlike the training data: {} of {}",
                     sums.unfamiliar_states, rows));
   }
-  if (sums.nonzero_states < rows) {
+  if (sums.states < rows) {
+    summary.add_warnings(fmt::format(
+        "rows that have too few before them for the model's delays, and are "
+        "NaN: {} of {}",
+        rows - sums.states, rows));
+  }
+  if (sums.nonzero_states < sums.states) {
     summary.add_warnings(fmt::format(
         "the mean relative error leaves out the states that are zero: {} of {}",
-        rows - sums.nonzero_states, rows));
+        sums.states - sums.nonzero_states, rows));
   }
   return summary;
 }
@@ -104,6 +119,9 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
                                               const Snapshots& data,
                                               const v1::ProjectRequest& request,
                                               const TensorSink& sink) {
+  if (served.model->window() > 1) {
+    RETURN_IF_ERROR(CheckSameStep(data, served.layout, served.name));
+  }
   const Index block_rows = BlockRows(served.layout);
   const Index wave_blocks = std::clamp<Index>(
       kWaveValues / (block_rows * served.layout.points()), 1, kWaveBlocks);

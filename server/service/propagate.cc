@@ -139,6 +139,9 @@ absl::StatusOr<v1::PropagateSummary> RunPropagate(
                            limits.members);
   }
   RETURN_IF_ERROR(ReadSchedule(served, request, 1, limits).status());
+  if (data.has_value() && served.model->window() > 1) {
+    RETURN_IF_ERROR(CheckSameStep(*data, served.layout, served.name));
+  }
   ASSIGN_OR_RETURN(const std::unique_ptr<Ensemble> ensemble,
                    served.model->StartEnsemble(data, request));
   ASSIGN_OR_RETURN(const Schedule schedule,

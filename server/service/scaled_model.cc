@@ -83,6 +83,7 @@ class ScaledModel : public LoadedModel {
 
   Index state_size() const override { return inner_->state_size(); }
   Index history() const override { return inner_->history(); }
+  Index window() const override { return inner_->window(); }
   Index lag() const override { return inner_->lag(); }
   std::span<const Index> labels() const override { return inner_->labels(); }
 
@@ -105,11 +106,18 @@ class ScaledModel : public LoadedModel {
     return TimesScale(std::move(states), scale_);
   }
 
+  std::optional<StateLayout> OtherLayout(
+      const v1::ForecastRequest& request) const override {
+    return inner_->OtherLayout(request);
+  }
+
   absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
       ConstMatrixRef history,
       const v1::ForecastRequest& request) const override {
     ASSIGN_OR_RETURN(auto run, inner_->StartForecast(
                                    TimesScale(history, inverse_), request));
+    // Only the state was scaled for the fit.
+    if (OtherLayout(request).has_value()) return run;
     return std::make_unique<ScaledForecaster>(std::move(run), scale_);
   }
 

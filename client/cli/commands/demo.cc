@@ -1,5 +1,7 @@
 // Worked examples, each on a store of its own that is gone afterwards.
 
+#include "client/cli/commands/demo.h"
+
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -16,13 +18,6 @@
 namespace orrery::cli {
 namespace {
 
-// Tells the story as it happens, unless the result is to be JSON.
-void Say(const Session& session, const std::string& text) {
-  if (session.options().json) return;
-  fmt::print("{}\n", text);
-  (void)std::fflush(stdout);
-}
-
 double MeanRelativeError(ConstMatrixRef estimate, ConstMatrixRef truth) {
   return ((estimate - truth).rowwise().norm().array() /
           truth.rowwise().norm().array())
@@ -30,7 +25,7 @@ double MeanRelativeError(ConstMatrixRef estimate, ConstMatrixRef truth) {
 }
 
 absl::StatusOr<v1::Model> FitDemoAtlas(Session& session, const Snapshots& data,
-                                   int64_t clusters, int64_t rank) {
+                                       int64_t clusters, int64_t rank) {
   v1::FitRequest request;
   request.set_name("demo");
   request.set_seed(session.options().seed.value_or(0));
@@ -55,7 +50,8 @@ absl::Status TravellingWave(Session& session) {
   Say(session, fmt::format("Fitting an atlas to {} snapshots of {} values.",
                            kTraining, states.cols()));
   const Snapshots training(states.topRows(kTraining), system.layout.dt);
-  ASSIGN_OR_RETURN(const v1::Model model, FitDemoAtlas(session, training, 5, 25));
+  ASSIGN_OR_RETURN(const v1::Model model,
+                   FitDemoAtlas(session, training, 5, 25));
   session.WarnAll(model.warnings());
   ASSIGN_OR_RETURN(const Client client, session.Connect());
   ASSIGN_OR_RETURN(const auto projected, client.Project(model.name(), test));
@@ -100,7 +96,8 @@ struct Example {
   absl::Status (*run)(Session&);
 };
 
-constexpr std::array kExamples = {Example{"travelling", TravellingWave}};
+constexpr std::array kExamples = {Example{"travelling", TravellingWave},
+                                  Example{"logistic", LogisticDemo}};
 
 std::string ExampleNames() {
   std::array<std::string_view, kExamples.size()> names;
@@ -140,6 +137,12 @@ class Demo : public Command {
 };
 
 }  // namespace
+
+void Say(const Session& session, const std::string& text) {
+  if (session.options().json) return;
+  fmt::print("{}\n", text);
+  (void)std::fflush(stdout);
+}
 
 void AddDemoCommand(Commands& commands) {
   commands.push_back(std::make_unique<Demo>());

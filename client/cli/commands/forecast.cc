@@ -46,6 +46,8 @@ class Forecast : public Command {
           "Write only these points, by flat index from 0"},
          {"--coordinates", &coordinates_,
           "Write reduced coordinates to an .npz, not states"},
+         {"--state", &state_,
+          "Write the state, though the model has an observable"},
          {"--details FILE.npz", &details_,
           "Also write each row's time and what the model knows of its error"},
          {"--max-norm X", &max_norm_,
@@ -62,6 +64,9 @@ class Forecast : public Command {
     request.set_seed(session.options().seed.value_or(0));
     if (every_) request.set_every(*every_);
     if (max_norm_) request.set_max_norm(*max_norm_);
+    if (model.koopman().has_observable() && !state_) {
+      request.set_output("observable");
+    }
     if (coordinates_) request.set_output("coordinates");
     RETURN_IF_ERROR(
         ReadNumberList("--points", points_, *request.mutable_points()));
@@ -93,6 +98,13 @@ class Forecast : public Command {
     if (coordinates_) return absl::OkStatus();
     v1::Layout layout =
         LayoutOfRuns(model, std::max<int64_t>(1, every_.value_or(1)));
+    if (request.output() == "observable") {
+      v1::Layout observable = model.koopman().observable();
+      observable.clear_dt();
+      if (layout.has_dt()) observable.set_dt(layout.dt());
+      observable.set_time_unit(layout.time_unit());
+      layout = std::move(observable);
+    }
     if (!request.points().empty())
       layout = AtPoints(std::move(layout), request.points());
     ASSIGN_OR_RETURN(
@@ -151,6 +163,7 @@ class Forecast : public Command {
   std::optional<int64_t> every_;
   std::string points_;
   bool coordinates_ = false;
+  bool state_ = false;
   std::optional<double> max_norm_;
   std::string output_;
   std::string details_;

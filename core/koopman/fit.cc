@@ -1,0 +1,157 @@
+#include "core/koopman/fit.h"
+
+#include <utility>
+
+#include "core/koopman/dictionary_fit.h"
+#include "core/koopman/search.h"
+#include "core/koopman/spectrum.h"
+#include "core/koopman/survey.h"
+
+namespace orrery::koopman {
+namespace {
+
+// With more features than this, the jackknife refits only within the span of
+// the operator's directions.
+constexpr Index kMostRefittedFeatures = 128;
+
+// The operator, and the moments of the features that it acts on.
+struct Solution {
+  Operator op;
+  Moments moments;
+};
+
+absl::StatusOr<Solution> SolveAndScore(const Lifting& lifting,
+                                       const EstimatorSettings& settings,
+                                       Centering centering,
+                                       const Progress& progress,
+                                       Summary& summary) {
+  const HoldOut pairs = HoldOutPairs(lifting);
+  Stage work(progress, "summing covariances", summary.pairs);
+  ASSIGN_OR_RETURN(const Moments training,
+                   lifting.Accumulate(pairs.training, work));
+  ASSIGN_OR_RETURN(const Moments held_out,
+                   lifting.Accumulate(pairs.stretches, work));
+  Solution solution = {{}, training};
+  solution.moments += held_out;
+  Operator trial;
+  RETURN_IF_ERROR(
+      TryParallelFor(held_out.count > 0 ? 2 : 1, [&](Index i) -> absl::Status {
+        const Moments& moments = i == 0 ? solution.moments : training;
+        ASSIGN_OR_RETURN(
+            (i == 0 ? solution.op : trial),
+            Estimate(moments.Average(centering.features), settings));
+        return absl::OkStatus();
+      }));
+  if (trial.rank() > 0) {
+    ASSIGN_OR_RETURN(summary.vamp_score,
+                     VampScore(held_out.Project(trial.directions)));
+  }
+  if (solution.op.rank() == 0) {
+    return InvalidArgument(
+        "the snapshots that start a pair are all equal, so they say nothing of "
+        "what comes next: give a longer recording");
+  }
+  return solution;
+}
+
+// Replaces the features by an orthonormal basis of the operator's directions.
+void Narrow(Lifting& lifting, Solution& solution) {
+  Matrix rows = solution.op.directions.transpose();
+  OrthonormalizeRows(rows);
+  const Matrix basis = rows.transpose();
+  lifting = lifting.Combined(basis);
+  solution.moments = solution.moments.Project(basis);
+  solution.op.directions = Times(rows, solution.op.directions);
+}
+
+absl::StatusOr<Model> Assemble(const Lifting& lifting, const Solution& solution,
+                               const std::vector<Target>& targets,
+                               const EstimatorSettings& settings,
+                               Centering centering, const Progress& progress,
+                               Summary& summary) {
+  const Operator& op = solution.op;
+  const Reduced psi = Reduced::Of(
+      op, solution.moments, solution.moments.Average(centering.features).xx,
+      settings.estimator, centering);
+  ASSIGN_OR_RETURN(
+      const Survey survey,
+      SurveyPairs(lifting, op.directions, psi.mean, targets, progress));
+  Model model;
+  model.lag = lifting.lag;
+  model.embedding = lifting.embedding;
+  model.dictionary = lifting.dictionary;
+  model.encoder = lifting.Combined(op.directions).basis;
+  model.step = psi.step;
+  ASSIGN_OR_RETURN(model.decoder, psi.Decoder(survey.now[0]));
+  ASSIGN_OR_RETURN(model.readout, psi.Readout(survey.now[0], survey.next[0]));
+  if (targets.size() > 1) {
+    ASSIGN_OR_RETURN(model.observable,
+                     psi.Readout(survey.now[1], survey.next[1]));
+  }
+  const Moments moments = solution.moments.Project(op.directions);
+  RETURN_IF_ERROR(SetEigenfunctions(psi, moments, model));
+  summary.spectrum = DescribeSpectrum(
+      model, moments, survey.now[0],
+      static_cast<double>(model.lag) * targets[0].values.layout().step());
+  RETURN_IF_ERROR(progress.Report("estimating errors", 0));
+  RETURN_IF_ERROR(
+      SetStandardErrors(survey.blocks, settings, centering, summary.spectrum));
+  return model;
+}
+
+void RecordChoice(const Lifting& lifting, const EstimatorSettings& settings,
+                  Summary& summary) {
+  const Embedding& embedding = lifting.embedding;
+  summary.estimator = settings.estimator;
+  summary.alpha = settings.alpha;
+  summary.delays = embedding.delays.count;
+  summary.delay_spacing = embedding.delays.spacing;
+  if (embedding.basis.size() > 0) summary.pod_rank = embedding.basis.rows();
+  summary.feature_count = lifting.size();
+  summary.pairs = CountRows(lifting.pairs());
+}
+
+}  // namespace
+
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress) {
+  RETURN_IF_ERROR(Validate(options, data));
+  ASSIGN_OR_RETURN(const EmbeddedData embedded, Embed(data, options, progress));
+  std::vector<Target> targets = {{data, embedded.extent.mean}};
+  if (options.observable.has_value()) {
+    ASSIGN_OR_RETURN(Extent extent,
+                     MeasureExtent(*options.observable, progress));
+    targets.push_back({*options.observable, std::move(extent.mean)});
+  }
+
+  Summary summary;
+  summary.centered = options.centered();
+  ASSIGN_OR_RETURN(Lifting lifting,
+                   FitDictionary(embedded, options, progress, summary));
+  ASSIGN_OR_RETURN(Choice choice,
+                   ChooseSettings(lifting, options, progress, summary));
+  lifting.embedding.delays = choice.delays;
+  EstimatorSettings& settings = choice.settings;
+  RecordChoice(lifting, settings, summary);
+
+  const Centering centering = Centering::Of(options);
+  ASSIGN_OR_RETURN(
+      Solution solution,
+      SolveAndScore(lifting, settings, centering, progress, summary));
+  summary.rank = solution.op.rank();
+  if (summary.rank < settings.rank &&
+      (options.rank || options.features.kind != FeatureKind::kIdentity)) {
+    summary.warnings.push_back(fmt::format(
+        "the rank was lowered from {} to {}: the features have no more "
+        "directions with over {:g} of the largest variance",
+        settings.rank, summary.rank, kNegligibleVariance));
+  }
+  settings.rank = summary.rank;
+  if (lifting.size() > kMostRefittedFeatures) Narrow(lifting, solution);
+  ASSIGN_OR_RETURN(Model model, Assemble(lifting, solution, targets, settings,
+                                         centering, progress, summary));
+  model.extent = embedded.extent;
+  return Fitted{std::move(model), std::move(summary)};
+}
+
+}  // namespace orrery::koopman

@@ -1,0 +1,25 @@
+#ifndef ORRERY_CORE_KOOPMAN_FIT_H_
+#define ORRERY_CORE_KOOPMAN_FIT_H_
+
+#include "core/base/progress.h"
+#include "core/data/snapshots.h"
+#include "core/koopman/model.h"
+#include "core/koopman/options.h"
+#include "core/koopman/summary.h"
+
+namespace orrery::koopman {
+
+struct Fitted {
+  Model model;
+  Summary summary;
+};
+
+// Fits a Koopman operator. The same data and options give the same model at any
+// number of threads. A NaN in the data is an error that names its row and
+// column; there is no need to look for one first.
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress = {});
+
+}  // namespace orrery::koopman
+
+#endif  // ORRERY_CORE_KOOPMAN_FIT_H_

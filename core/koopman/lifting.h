@@ -1,0 +1,67 @@
+#ifndef ORRERY_CORE_KOOPMAN_LIFTING_H_
+#define ORRERY_CORE_KOOPMAN_LIFTING_H_
+
+#include <utility>
+
+#include "core/koopman/dictionary.h"
+#include "core/koopman/embedding.h"
+#include "core/koopman/moments.h"
+#include "core/koopman/pairs.h"
+#include "core/linalg/passes.h"
+
+namespace orrery::koopman {
+
+// The features of the training data, which are computed as they are read and
+// never held whole.
+struct Lifting {
+  Snapshots coordinates;
+  Embedding embedding;
+  Dictionary dictionary;
+  Index lag = 1;
+  // (dictionary's features, p): the combinations of them that are used. Empty
+  // if they are used as they are.
+  Matrix basis = {};
+  // Whether the n scaled coordinates of the newest snapshot follow the p
+  // features.
+  bool with_coordinates = false;
+
+  // p.
+  Index size() const;
+  Runs pairs() const;
+  // The same with the features times `combinations` (p, k).
+  Lifting Combined(const Matrix& combinations) const;
+
+  // The features of the windows that end at `rows`.
+  absl::StatusOr<Matrix> Read(Range rows) const;
+
+  // The features of the earlier states of the pairs that start at `rows`, and
+  // from row `offset` on those of the later ones.
+  struct Tile {
+    Matrix features;
+    Index offset;
+  };
+  absl::StatusOr<Tile> ReadPairs(Range rows) const;
+  // The same pairs in runs that are short enough to read at once.
+  Runs Tiles(const Runs& pairs) const;
+
+  // Advances `work` by the number of pairs.
+  absl::StatusOr<Moments> Accumulate(const Runs& pairs, Stage& work) const;
+};
+
+// term(0) + ... + term(count - 1), for terms of about `values` numbers. Large
+// terms are formed one at a time, so that memory does not grow with the
+// threads; their own products are parallel.
+template <typename T, typename Term>
+absl::StatusOr<T> SumTerms(Index count, Index values, const Term& term) {
+  if (values <= Index{1} << 20) return ParallelSum<T>({0, count}, term);
+  ASSIGN_OR_RETURN(T sum, term(0));
+  for (Index i = 1; i < count; ++i) {
+    ASSIGN_OR_RETURN(const T next, term(i));
+    sum += next;
+  }
+  return sum;
+}
+
+}  // namespace orrery::koopman
+
+#endif  // ORRERY_CORE_KOOPMAN_LIFTING_H_

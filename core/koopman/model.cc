@@ -1,0 +1,92 @@
+#include "core/koopman/model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/koopman/moments.h"
+#include "core/koopman/pairs.h"
+#include "core/linalg/passes.h"
+
+namespace orrery::koopman {
+namespace {
+
+ComplexMatrix ApplyComplex(ConstMatrixRef psi, const ComplexMatrix& map) {
+  ComplexMatrix values = TimesComplex(psi, map.topRows(psi.cols()));
+  values.rowwise() += map.row(psi.cols());
+  return values;
+}
+
+}  // namespace
+
+absl::Status Model::CheckHistory(const Snapshots& data) const {
+  const Index longest =
+      std::ranges::max(data.extents(), {}, &Range::size).size();
+  if (longest >= history()) return absl::OkStatus();
+  return InvalidArgument(
+      "the model has {} delays, so a state needs {} consecutive snapshots, but "
+      "there are only {}: give more, or fit with --delays 1",
+      embedding.delays.count, history(), longest);
+}
+
+absl::StatusOr<Matrix> Model::Encode(ConstMatrixRef states) const {
+  const Snapshots coordinates(embedding.Reduce(states));
+  RETURN_IF_ERROR(CheckHistory(coordinates));
+  Matrix psi(states.rows() - history() + 1, rank());
+  const Blocks blocks({history() - 1, states.rows()}, 256);
+  RETURN_IF_ERROR(TryParallelFor(blocks.count(), [&](Index i) -> absl::Status {
+    ASSIGN_OR_RETURN(Matrix windows, embedding.Windows(coordinates, blocks[i]));
+    psi.middleRows(blocks[i].begin - history() + 1, blocks[i].size()) =
+        Times(dictionary.Apply(std::move(windows)), encoder);
+    return absl::OkStatus();
+  }));
+  return psi;
+}
+
+absl::StatusOr<Matrix> Model::Encode(const Snapshots& data, Range rows) const {
+  Matrix psi = Matrix::Constant(rows.size(), rank(), NAN);
+  const Runs ends = Intersect(PairStarts(data.extents(), history(), 0), rows);
+  for (const Range run :
+       CutRuns(ends, std::max(history(), (1 << 20) / data.cols()))) {
+    const Range needed = {run.begin - history() + 1, run.end};
+    ASSIGN_OR_RETURN(const Matrix states, data.Read(needed));
+    if (!states.allFinite()) RETURN_IF_ERROR(data.CheckFinite(needed));
+    ASSIGN_OR_RETURN(psi.middleRows(run.begin - rows.begin, run.size()),
+                     Encode(states));
+  }
+  return psi;
+}
+
+ComplexMatrix Model::RightEigenfunctions(ConstMatrixRef psi) const {
+  return ApplyComplex(psi, right);
+}
+
+ComplexMatrix Model::LeftEigenfunctions(ConstMatrixRef psi) const {
+  return ApplyComplex(psi, left);
+}
+
+absl::StatusOr<ComplexMatrix> Model::Modes() const {
+  ASSIGN_OR_RETURN(const ComplexMatrix inverse,
+                   PseudoInverse(right.topRows(rank())));
+  ComplexMatrix modes(rank(), state_size());
+  modes.real() = Times(inverse.real(), decoder.matrix);
+  modes.imag() = Times(inverse.imag(), decoder.matrix);
+  return modes;
+}
+
+absl::StatusOr<double> VampScore(const Model& model, const Snapshots& data,
+                                 const Progress& progress) {
+  const Runs tiles =
+      CutRuns(PairStarts(data.extents(), model.history(), model.lag), 4096);
+  Stage work(progress, "scoring features", std::ssize(tiles));
+  Moments moments;
+  for (const Range rows : tiles) {
+    ASSIGN_OR_RETURN(Matrix psi,
+                     model.Encode(data, {rows.begin, rows.end + model.lag}));
+    moments += Moments::Of(std::move(psi), rows.size(), model.lag);
+    RETURN_IF_ERROR(work.Advance(1));
+  }
+  return VampScore(moments);
+}
+
+}  // namespace orrery::koopman

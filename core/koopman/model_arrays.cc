@@ -1,0 +1,197 @@
+// A model as named arrays, and back.
+
+#include <utility>
+
+#include "core/base/check_range.h"
+#include "core/koopman/model.h"
+
+namespace orrery::koopman {
+namespace {
+
+// The offset is the last row.
+Array AffineArray(const Affine& map) {
+  Matrix rows(map.matrix.rows() + 1, map.matrix.cols());
+  rows << map.matrix, map.offset;
+  return ToArray(rows);
+}
+
+std::string LayerName(size_t layer) {
+  return fmt::format("network_layer_{}", layer);
+}
+
+// Reads the arrays in turn, and keeps the first error. What it cannot read is
+// empty.
+class ArrayReader {
+ public:
+  explicit ArrayReader(const NamedArrays& arrays) : arrays_(arrays) {}
+
+  const absl::Status& status() const { return status_; }
+  bool Has(const std::string& name) const { return arrays_.contains(name); }
+
+  // An array of one axis is read as one row.
+  template <typename T = double>
+  MatrixOf<T> Read(const std::string& name, const std::vector<Index>& shape) {
+    const auto array = FindArray<T>(arrays_, name, shape);
+    status_.Update(array.status());
+    if (array.ok() && array->values.empty()) {
+      status_.Update(InvalidArgument("the array '{}' is empty", name));
+    }
+    if (!status_.ok()) return MatrixOf<T>(1, 0);
+    const Index cols = array->shape.back();
+    return MatrixOf<T>::Map(array->values.data(),
+                            std::ssize(array->values) / cols, cols);
+  }
+
+  Affine ReadAffine(const std::string& name, Index inputs, Index outputs) {
+    const Matrix rows = Read(name, {inputs + 1, outputs});
+    return {rows.topRows(rows.rows() - 1), rows.bottomRows(1)};
+  }
+
+  Index ReadCount(const std::string& name, Index lowest, Index highest) {
+    const MatrixOf<Index> value = Read<Index>(name, {1});
+    if (status_.ok()) {
+      status_ = CheckRange<Index>("the array '" + name + "'", value(0), lowest,
+                                  highest);
+    }
+    return status_.ok() ? value(0) : lowest;
+  }
+
+  double ReadPositive(const std::string& name) {
+    const Matrix value = Read(name, {1});
+    if (status_.ok() && value(0) <= 0) {
+      status_ = InvalidArgument("the array '{}' must be positive", name);
+    }
+    return status_.ok() ? value(0) : 1;
+  }
+
+ private:
+  const NamedArrays& arrays_;
+  absl::Status status_;
+};
+
+void SaveDictionary(const Dictionary& dictionary, NamedArrays& arrays) {
+  arrays["feature_kind"] =
+      ToArray(std::vector{static_cast<Index>(dictionary.features.kind)});
+  arrays["feature_size"] = ToArray(std::vector{dictionary.features.size});
+  if (dictionary.centers.size() > 0) {
+    arrays["centers"] = ToArray(dictionary.centers);
+    arrays["gamma"] = ToArray(Vector{{dictionary.gamma}});
+  }
+  if (dictionary.features.kind != FeatureKind::kNeural) return;
+  const Network<double>& network = dictionary.network;
+  arrays["periodic"] = ToArray(std::vector<Index>{dictionary.periodic});
+  for (size_t i = 0; i < network.layers(); ++i)
+    arrays[LayerName(i)] = ToArray(network.parameters[i]);
+  arrays["network_bias"] = ToArray(Vector(network.bias()));
+  arrays["network_head"] = ToArray(network.head());
+}
+
+void LoadNetwork(ArrayReader& reader, Index window_size,
+                 Dictionary& dictionary) {
+  dictionary.periodic = reader.ReadCount("periodic", 0, 1) == 1;
+  std::vector<Matrix>& parameters = dictionary.network.parameters;
+  const Index outputs = dictionary.features.size;
+  Index width = dictionary.CountNetworkInputs(window_size);
+  for (bool last = false; !last;) {
+    last = !reader.Has(LayerName(parameters.size() + 1));
+    parameters.push_back(reader.Read(LayerName(parameters.size()),
+                                     {width, last ? outputs : kAnyLength}));
+    width = parameters.back().cols();
+  }
+  parameters.push_back(reader.Read("network_bias", {outputs}));
+  parameters.push_back(reader.Read("network_head", {outputs, outputs}));
+}
+
+Dictionary LoadDictionary(ArrayReader& reader, Index window_size) {
+  using enum FeatureKind;
+  Dictionary dictionary;
+  const auto kind = static_cast<FeatureKind>(
+      reader.ReadCount("feature_kind", 0, static_cast<Index>(kNeural)));
+  dictionary.features = {
+      kind, reader.ReadCount("feature_size",
+                             kind == kIdentity || kind == kKernel ? 0 : 1,
+                             kMostFeatures)};
+  if (kind == kRbf || kind == kKernel || kind == kNystroem) {
+    dictionary.centers = reader.Read("centers", {kAnyLength, window_size});
+    dictionary.gamma = reader.ReadPositive("gamma");
+  }
+  if (kind == kNeural) LoadNetwork(reader, window_size, dictionary);
+  return dictionary;
+}
+
+Embedding LoadEmbedding(ArrayReader& reader, Index state_size) {
+  Embedding embedding;
+  Index n = state_size;
+  if (reader.Has("pod_basis")) {
+    embedding.basis = reader.Read("pod_basis", {kAnyLength, state_size});
+    n = embedding.basis.rows();
+  }
+  embedding.origin = reader.Read("origin", {n});
+  embedding.scale = reader.Read("scale", {n});
+  embedding.delays = {
+      reader.ReadCount("delays", 1, kMostFeatures / std::max<Index>(n, 1)),
+      reader.ReadCount("delay_spacing", 1, kMostLag)};
+  return embedding;
+}
+
+}  // namespace
+
+Array ToComplexArray(const ComplexMatrix& matrix) {
+  return {{matrix.rows(), matrix.cols()},
+          std::vector(matrix.data(), matrix.data() + matrix.size())};
+}
+
+NamedArrays ToArrays(const Model& model) {
+  const Embedding& embedding = model.embedding;
+  NamedArrays arrays;
+  arrays["lag"] = ToArray(std::vector{model.lag});
+  arrays["mean"] = ToArray(model.extent.mean);
+  arrays["spread"] = ToArray(Vector{{model.extent.spread}});
+  if (embedding.basis.size() > 0)
+    arrays["pod_basis"] = ToArray(embedding.basis);
+  arrays["origin"] = ToArray(embedding.origin);
+  arrays["scale"] = ToArray(embedding.scale);
+  arrays["delays"] = ToArray(std::vector{embedding.delays.count});
+  arrays["delay_spacing"] = ToArray(std::vector{embedding.delays.spacing});
+  SaveDictionary(model.dictionary, arrays);
+  arrays["encoder"] = ToArray(model.encoder);
+  arrays["transition"] = AffineArray(model.step);
+  arrays["readout"] = AffineArray(model.readout);
+  if (model.observable)
+    arrays["observable_readout"] = AffineArray(*model.observable);
+  arrays["decoder"] = AffineArray(model.decoder);
+  arrays["eigenvalues"] = {{model.rank()}, model.eigenvalues};
+  arrays["right_eigenvectors"] = ToComplexArray(model.right);
+  arrays["left_eigenvectors"] = ToComplexArray(model.left);
+  return arrays;
+}
+
+absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
+  ArrayReader reader(arrays);
+  Model model;
+  model.lag = reader.ReadCount("lag", 1, kMostLag);
+  model.extent = {reader.Read("mean", {kAnyLength}),
+                  reader.ReadPositive("spread")};
+  const Index size = model.state_size();
+  model.embedding = LoadEmbedding(reader, size);
+  const Index window_size = model.embedding.window_size();
+  model.dictionary = LoadDictionary(reader, window_size);
+  model.encoder =
+      reader.Read("encoder", {model.dictionary.Count(window_size), kAnyLength});
+  const Index rank = model.rank();
+  model.step = reader.ReadAffine("transition", rank, rank);
+  model.readout = reader.ReadAffine("readout", rank, size);
+  if (reader.Has("observable_readout")) {
+    model.observable =
+        reader.ReadAffine("observable_readout", rank, kAnyLength);
+  }
+  model.decoder = reader.ReadAffine("decoder", rank, size);
+  const ComplexMatrix values = reader.Read<Complex>("eigenvalues", {rank});
+  model.eigenvalues.assign(values.data(), values.data() + values.size());
+  model.right = reader.Read<Complex>("right_eigenvectors", {rank + 1, rank});
+  model.left = reader.Read<Complex>("left_eigenvectors", {rank + 1, rank});
+  RETURN_IF_ERROR(reader.status());
+  return model;
+}
+
+}  // namespace orrery::koopman

@@ -1,0 +1,56 @@
+// The maps from the reduced features ψ to what they say of other quantities.
+
+#ifndef ORRERY_CORE_KOOPMAN_READOUT_H_
+#define ORRERY_CORE_KOOPMAN_READOUT_H_
+
+#include "core/koopman/affine.h"
+#include "core/koopman/estimator.h"
+
+namespace orrery::koopman {
+
+// What is fitted about its mean.
+struct Centering {
+  // Only identity features are: the others hold the constant themselves, and
+  // its eigenvalue 1 belongs to their spectrum.
+  bool features = false;
+  // The quantities to forecast.
+  bool targets = false;
+
+  static Centering Of(const Options& options) {
+    return {
+        options.centered() && options.features.kind == FeatureKind::kIdentity,
+        options.centered()};
+  }
+};
+
+// How a quantity F (m), at one time of a pair, goes with ψ at the earlier time.
+struct Association {
+  Vector mean;        // (m)
+  Matrix covariance;  // (r, m), about both means.
+};
+
+// ψ over the training pairs, and the maps that follow from it.
+struct Reduced {
+  Estimator estimator;
+  Centering centering;
+  // From ψ to its expectation a step later.
+  Affine step;
+  Vector mean;  // (r), at the earlier time.
+  // (r, r), at the earlier time, and about the mean if the features are.
+  Matrix covariance;
+
+  // `moments` are those of the features that gave `op`, and `xx` is their
+  // covariance as `centering` has it.
+  static Reduced Of(const Operator& op, const Moments& moments,
+                    const Matrix& xx, Estimator estimator, Centering centering);
+
+  // From ψ to the least-squares estimate of F at the same time.
+  absl::StatusOr<Affine> Decoder(const Association& now) const;
+  // From ψ to the expectation of F a step later.
+  absl::StatusOr<Affine> Readout(const Association& now,
+                                 const Association& next) const;
+};
+
+}  // namespace orrery::koopman
+
+#endif  // ORRERY_CORE_KOOPMAN_READOUT_H_

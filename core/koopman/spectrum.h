@@ -1,0 +1,35 @@
+// The eigenfunctions of a fitted operator, and how far to trust each.
+
+#ifndef ORRERY_CORE_KOOPMAN_SPECTRUM_H_
+#define ORRERY_CORE_KOOPMAN_SPECTRUM_H_
+
+#include <span>
+#include <vector>
+
+#include "core/koopman/model.h"
+#include "core/koopman/readout.h"
+#include "core/koopman/summary.h"
+
+namespace orrery::koopman {
+
+// Sets the model's eigenvalues and eigenfunctions. `moments` are those of ψ.
+absl::Status SetEigenfunctions(const Reduced& psi, const Moments& moments,
+                               Model& model);
+
+// Everything but the standard errors. `moments` are those of ψ, `state` is the
+// state's association with it at the same time, and `step` is lag × dt.
+std::vector<SpectralLine> DescribeSpectrum(const Model& model,
+                                           const Moments& moments,
+                                           const Association& state,
+                                           double step);
+
+// Refits without each of the consecutive `blocks` of pairs in turn, and matches
+// every eigenvalue with the nearest of each refit.
+absl::Status SetStandardErrors(std::span<const Moments> blocks,
+                               const EstimatorSettings& settings,
+                               Centering centering,
+                               std::vector<SpectralLine>& spectrum);
+
+}  // namespace orrery::koopman
+
+#endif  // ORRERY_CORE_KOOPMAN_SPECTRUM_H_
