@@ -206,6 +206,9 @@ absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
         "the arrays hold both learned dynamics ('step_linear') and an equation "
         "('A'); to replace the one by the other, use `orrery attach`");
   }
+  if (learned != nullptr || galerkin != nullptr) {
+    RETURN_IF_ERROR(CheckSwitchesFit(model.geometry.clusters(), model.geometry.rank()));
+  }
   if (learned != nullptr) {
     model.SetDynamics(learned);
     if (arrays.contains("validation_leads")) {

@@ -1,7 +1,9 @@
 #include "core/atlas/options.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "core/atlas/switches.h"
 #include "core/base/check_range.h"
 #include "core/systems/registry.h"
 
@@ -52,6 +54,10 @@ absl::Status CheckDynamics(const Options& options, const Snapshots& data) {
        options.band)) {
     return InvalidArgument(
         "degree, band and the penalties apply only to learned dynamics");
+  }
+  if (options.dynamics != DynamicsKind::kNone) {
+    // A rank that is left out may come to 50 by energy; the search keeps to the limit.
+    RETURN_IF_ERROR(CheckSwitchesFit(options.clusters.value_or(1), std::min(options.rank.value_or(50), data.cols())));
   }
   if (options.dynamics == DynamicsKind::kGalerkin) {
     return GalerkinSystem(options, data).status();

@@ -137,6 +137,7 @@ class Search {
     double best_here = kInfinity;
     int failures = 0;
     for (const Index rank : RankLadder(*charts)) {
+      if (!CheckSwitchesFit(clusters, std::min(rank, charts->rank())).ok()) break;
       Model model;
       model.geometry = charts->Truncated(rank);
       model.envelope = ground_.envelope();

@@ -3,10 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/status.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/parallel.h"
 
 namespace orrery::atlas {
+
+absl::Status CheckSwitchesFit(Index clusters, Index rank) {
+  // Each pair of charts also costs about as much as four more modes would.
+  constexpr Index kMostCoordinates = 16'000;
+  if (rank + 4 <= kMostCoordinates / clusters) return absl::OkStatus();
+  return InvalidArgument(
+      "{} charts of rank {} are too many for dynamics: clusters times (rank + 4) may be at most {}",
+      clusters, rank, kMostCoordinates);
+}
 
 Switches::Switches(const Geometry& geometry, const Vector& mean)
     : charts_(geometry.clusters()) {

@@ -3,9 +3,13 @@
 
 #include <vector>
 
+#include "absl/status/status.h"
 #include "core/atlas/geometry.h"
 
 namespace orrery::atlas {
+
+// Fails if the tables for K charts of rank r would pass about 2 GB.
+absl::Status CheckSwitchesFit(Index clusters, Index rank);
 
 // The tables that let a run find its chart, and change to it, without leaving
 // reduced coordinates. They take (K r)² values.
