@@ -10,6 +10,9 @@
 namespace orrery::atlas {
 namespace {
 
+// The winner is fitted only once, so it can afford more pairs than a trial.
+constexpr Index kRefitThoroughness = 4;
+
 // A model on all the training rows, before it is given its dynamics.
 struct Refit {
   Fitted fitted;
@@ -33,8 +36,9 @@ absl::StatusOr<Refit> RefitWith(ChartFitter& fitter, const Options& options,
       Territory::Measure(fitter.data(), model.geometry.centroids, progress));
   ASSIGN_OR_RETURN(
       const Learner learner,
-      Learner::Create({fitter.data(), training, territory}, model.geometry,
-                      model.switches, setting.degree, setting.band, progress));
+      Learner::Create({fitter.data(), training, territory, kRefitThoroughness},
+                      model.geometry, model.switches, setting.degree,
+                      setting.band, progress));
   refit.steps = learner.Solve(setting);
   return refit;
 }

@@ -106,7 +106,8 @@ absl::StatusOr<Learner> Learner::Create(const Training& training,
   Learner learner;
   learner.regressions_.resize(geometry.clusters());
   learner.guards_.resize(geometry.clusters());
-  const Index most = MostPairs(geometry.clusters(), geometry.rank(), degree);
+  const Index most = training.thoroughness *
+                     MostPairs(geometry.clusters(), geometry.rank(), degree);
   const auto train = [&](Index k) -> absl::Status {
     const PairRows pairs = ChoosePairs(training, k, band, most);
     std::vector<Index> ends = pairs.starts;
@@ -116,9 +117,9 @@ absl::StatusOr<Learner> Learner::Create(const Training& training,
     ASSIGN_OR_RETURN(const Matrix outputs,
                      CoordinatesOf(training.data, ends, geometry, k, progress));
     learner.guards_[k] = GuardFor(outputs);
-    ASSIGN_OR_RETURN(
-        learner.regressions_[k],
-        Regression::Create(inputs, outputs - inputs, degree, progress, kLearning));
+    ASSIGN_OR_RETURN(learner.regressions_[k],
+                     Regression::Create(inputs, outputs - inputs, degree,
+                                        progress, kLearning));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(TryParallelFor(geometry.clusters(), train));

@@ -20,6 +20,8 @@ class Learner {
     const Snapshots& data;
     const std::vector<Range>& stretches;
     const Territory& territory;
+    // Multiplies MostPairs.
+    Index thoroughness = 1;
   };
 
   // Trains each chart on the pairs that start within `band` of it, both ends in
@@ -34,7 +36,7 @@ class Learner {
   // the learner's. Nothing if the penalties are too small for the solve.
   std::optional<std::vector<LearnedStep>> Solve(const Setting& setting) const;
 
-  // The most pairs that one chart trains on; more add time but little accuracy.
+  // The most pairs that one chart trains on: enough to compare settings by.
   static Index MostPairs(Index clusters, Index rank, int degree);
 
  private:

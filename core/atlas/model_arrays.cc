@@ -207,7 +207,8 @@ absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
         "('A'); to replace the one by the other, use `orrery attach`");
   }
   if (learned != nullptr || galerkin != nullptr) {
-    RETURN_IF_ERROR(CheckSwitchesFit(model.geometry.clusters(), model.geometry.rank()));
+    RETURN_IF_ERROR(
+        CheckSwitchesFit(model.geometry.clusters(), model.geometry.rank()));
   }
   if (learned != nullptr) {
     model.SetDynamics(learned);

@@ -56,8 +56,11 @@ absl::Status CheckDynamics(const Options& options, const Snapshots& data) {
         "degree, band and the penalties apply only to learned dynamics");
   }
   if (options.dynamics != DynamicsKind::kNone) {
-    // A rank that is left out may come to 50 by energy; the search keeps to the limit.
-    RETURN_IF_ERROR(CheckSwitchesFit(options.clusters.value_or(1), std::min(options.rank.value_or(50), data.cols())));
+    // A rank that is left out may come to 50 by energy; the search keeps to the
+    // limit.
+    RETURN_IF_ERROR(
+        CheckSwitchesFit(options.clusters.value_or(1),
+                         std::min(options.rank.value_or(50), data.cols())));
   }
   if (options.dynamics == DynamicsKind::kGalerkin) {
     return GalerkinSystem(options, data).status();

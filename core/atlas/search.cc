@@ -73,7 +73,9 @@ class Search {
   }
 
   // Whether nothing could do more than tie with the best.
-  bool Perfect() const { return best_ < std::log(kNegligibleError) + ground_.tie(); }
+  bool Perfect() const {
+    return best_ < std::log(kNegligibleError) + ground_.tie();
+  }
 
   Index TrainingRows() const { return CountRows(ground_.plan().training); }
 
@@ -137,7 +139,8 @@ class Search {
     double best_here = kInfinity;
     int failures = 0;
     for (const Index rank : RankLadder(*charts)) {
-      if (!CheckSwitchesFit(clusters, std::min(rank, charts->rank())).ok()) break;
+      if (!CheckSwitchesFit(clusters, std::min(rank, charts->rank())).ok())
+        break;
       Model model;
       model.geometry = charts->Truncated(rank);
       model.envelope = ground_.envelope();

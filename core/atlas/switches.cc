@@ -14,7 +14,8 @@ absl::Status CheckSwitchesFit(Index clusters, Index rank) {
   constexpr Index kMostCoordinates = 16'000;
   if (rank + 4 <= kMostCoordinates / clusters) return absl::OkStatus();
   return InvalidArgument(
-      "{} charts of rank {} are too many for dynamics: clusters times (rank + 4) may be at most {}",
+      "{} charts of rank {} are too many for dynamics: clusters times (rank + "
+      "4) may be at most {}",
       clusters, rank, kMostCoordinates);
 }
 

@@ -156,11 +156,16 @@ TEST_P(Verbs, SweepAndCompareJudgePartitions) {
 using OwnEquation = ProgramTest;
 
 TEST_F(OwnEquation, TheWorkedExampleFollowsItsSolver) {
-  const std::string programs = std::filesystem::path(ORRERY_PROGRAM).parent_path();
-  const Outcome outcome = Process(folder, {"/usr/bin/python3", ORRERY_SOURCE_DIR "/docs/examples/own_equation.py"},
-                                  {"PATH=" + programs}).Wait();
+  const std::string programs =
+      std::filesystem::path(ORRERY_PROGRAM).parent_path();
+  const Outcome outcome = Process(folder,
+                                  {"/usr/bin/python3", ORRERY_SOURCE_DIR
+                                   "/docs/examples/own_equation.py"},
+                                  {"PATH=" + programs})
+                              .Wait();
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_TRUE(Load("forecast.npy").isApprox(Load("burgers.npz").bottomRows(300), 2e-3));
+  EXPECT_TRUE(
+      Load("forecast.npy").isApprox(Load("burgers.npz").bottomRows(300), 2e-3));
   EXPECT_EQ(Json("show burgers")["version"], 2);
   ExpectRefusal("attach burgers atlas.npz", "no array 'b'");
   ExpectRefusal("attach burgers equation.npz --substeps 0", "substeps");

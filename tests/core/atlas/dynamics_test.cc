@@ -74,8 +74,9 @@ TEST(LearnedDynamics, TrainOnArrivalsAsARunMeetsThem) {
       Learner::Create({data, data.extents(), territory}, geometry,
                       Switches(geometry, Vector::Zero(2)), 1, 1, {}));
   // Through (0, 5) and (5, 7): a' - a = 5 - 0.6 a.
-  EXPECT_TRUE(
-      learner.Solve({.linear_penalty = 1e-12})->at(1).coefficients.isApprox(Matrix{{5}, {-0.6}}, 1e-9));
+  EXPECT_TRUE(learner.Solve({.linear_penalty = 1e-12})
+                  ->at(1)
+                  .coefficients.isApprox(Matrix{{5}, {-0.6}}, 1e-9));
 }
 
 TEST(AtlasSelection, PrefersTheSmallestModelThatIsExact) {
