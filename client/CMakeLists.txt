@@ -8,7 +8,7 @@ find_package(CLI11 CONFIG REQUIRED)
 add_executable(orrery)
 orrery_sources(orrery cli cli/commands)
 target_link_libraries(orrery PRIVATE
-  orrery::client orrery::grpc orrery::formats CLI11::CLI11)
+  orrery::client orrery::grpc orrery::http orrery::formats CLI11::CLI11)
 target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 set_target_properties(orrery PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

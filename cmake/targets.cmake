@@ -37,6 +37,19 @@ function(orrery_library name)
   target_link_libraries(orrery_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# orrery_embed(TARGET HEADER NAME FILE) lets the target include
+# "embedded/HEADER", which holds the file's bytes as the std::string_view NAME.
+function(orrery_embed target header name file)
+  set(root ${PROJECT_BINARY_DIR}/generated)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${root}/embedded/${header}
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${file}
+            -DOUTPUT=${root}/embedded/${header} -P ${script}
+    DEPENDS ${file} ${script})
+  target_sources(${target} PRIVATE ${root}/embedded/${header})
+  target_include_directories(${target} SYSTEM PRIVATE ${root})
+endfunction()
+
 # orrery_test(NAME FOLDERS folder... LINK lib...) declares the GoogleTest
 # program NAME_test.
 function(orrery_test name)

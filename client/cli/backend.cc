@@ -35,8 +35,7 @@ class Embedded : public Backend {
 
 class Remote : public Backend {
  public:
-  Remote(const Address& address, const std::string& token)
-      : client_(address.ToString(), token) {}
+  explicit Remote(Client client) : client_(std::move(client)) {}
 
   const Client& client() const override { return client_; }
 
@@ -75,7 +74,13 @@ absl::StatusOr<std::unique_ptr<Backend>> Backend::Open(
   ASSIGN_OR_RETURN(const Address address, Address::Parse(options.server));
   ASSIGN_OR_RETURN(std::string token, options.GivenToken());
   if (token.empty()) token = StoredTokenFor(address, options);
-  return std::make_unique<Remote>(address, token);
+  if (options.tls_ca.empty() || !address.path.empty()) {
+    return std::make_unique<Remote>(Client(address.ToString(), token));
+  }
+  ASSIGN_OR_RETURN(const std::string trusted,
+                   ReadPem("--tls-ca", options.tls_ca));
+  // The certificate must match the host as it was typed.
+  return std::make_unique<Remote>(Client(options.server, token, trusted));
 }
 
 absl::StatusOr<v1::Dataset> Upload(const Client& client,

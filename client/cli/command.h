@@ -28,7 +28,14 @@ struct Argument {
       target;
   std::string help;
   bool required = false;
+  // Whether --some-name can also be set as ORRERY_SOME_NAME.
+  bool from_environment = false;
 };
+
+inline std::vector<Argument> FromEnvironment(std::vector<Argument> arguments) {
+  for (Argument& argument : arguments) argument.from_environment = true;
+  return arguments;
+}
 
 inline constexpr bool kRequired = true;
 

@@ -53,7 +53,7 @@ absl::Status Apply(const GlobalOptions& options) {
 }
 
 absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
-  GlobalOptions options = GlobalOptions::FromEnvironment();
+  GlobalOptions options;
   const Commands commands = AllCommands();
   ASSIGN_OR_RETURN(Command* const command,
                    ParseCommandLine(argc, argv, options.Arguments(), commands));

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
+#include "core/formats/bytes.h"
 #include "server/store/store.h"
 
 namespace orrery::cli {
@@ -19,25 +20,20 @@ std::string Environment(const char* name) {
 
 }  // namespace
 
-GlobalOptions GlobalOptions::FromEnvironment() {
-  GlobalOptions options;
-  options.store = Environment("ORRERY_STORE");
-  options.server = Environment("ORRERY_SERVER");
-  return options;
-}
-
 std::vector<Argument> GlobalOptions::Arguments() {
-  return {
-      {"--store DIR", &store,
-       "The store (ORRERY_STORE; default ~/.local/share/orrery)"},
-      {"--server ADDRESS", &server,
-       "Use the server at HOST:PORT or unix:PATH (ORRERY_SERVER)"},
+  std::vector<Argument> arguments = FromEnvironment({
+      {"--store DIR", &store, "The store (default ~/.local/share/orrery)"},
+      {"--server ADDRESS", &server, "Use the server at HOST:PORT or unix:PATH"},
       {"--token-file FILE", &token_file,
        "Holds the server's token (or set ORRERY_TOKEN)"},
-      {"--json", &json, "Print the result as one JSON object"},
+      {"--tls-ca FILE", &tls_ca,
+       "Reach the server over TLS, and trust these certificates"},
       {"--threads N", &threads, "The most threads to compute with"},
-      {"--seed S", &seed, "Seeds every random choice (default 0)"},
-  };
+  });
+  arguments.push_back({"--json", &json, "Print the result as one JSON object"});
+  arguments.push_back(
+      {"--seed S", &seed, "Seeds every random choice (default 0)"});
+  return arguments;
 }
 
 absl::StatusOr<std::filesystem::path> GlobalOptions::StoreDirectory() const {
@@ -50,18 +46,33 @@ absl::StatusOr<std::filesystem::path> GlobalOptions::StoreDirectory() const {
 }
 
 absl::StatusOr<std::string> GlobalOptions::GivenToken() const {
-  std::string token = Environment("ORRERY_TOKEN");
+  return FindToken(token_file, "ORRERY_TOKEN");
+}
+
+absl::StatusOr<std::string> FindToken(const std::string& file,
+                                      const char* variable) {
+  std::string token = Environment(variable);
   absl::StripAsciiWhitespace(&token);
-  if (!token_file.empty()) {
-    ASSIGN_OR_RETURN(token, ReadToken(token_file));
+  if (!file.empty()) {
+    ASSIGN_OR_RETURN(token, ReadToken(file));
   }
   if (token.size() > kMaxTokenBytes ||
       !std::ranges::all_of(token, absl::ascii_isprint)) {
     return InvalidArgument(
         "the token in {} must be one line of at most {} ASCII characters",
-        token_file.empty() ? "ORRERY_TOKEN" : token_file, kMaxTokenBytes);
+        file.empty() ? variable : file, kMaxTokenBytes);
   }
   return token;
+}
+
+absl::StatusOr<std::string> ReadPem(const std::string& flag,
+                                    const std::string& file) {
+  const absl::StatusOr<Bytes> bytes = MapFile(file);
+  if (!bytes.ok()) return Within(flag + " " + file, bytes.status());
+  if (bytes->view.find("-----BEGIN ") == std::string_view::npos) {
+    return InvalidArgument("{} {}: it must be a PEM file", flag, file);
+  }
+  return std::string(bytes->view);
 }
 
 }  // namespace orrery::cli

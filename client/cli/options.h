@@ -14,8 +14,6 @@ namespace orrery::cli {
 
 // The options that are accepted anywhere on the line.
 struct GlobalOptions {
-  static GlobalOptions FromEnvironment();
-
   std::vector<Argument> Arguments();
 
   absl::StatusOr<std::filesystem::path> StoreDirectory() const;
@@ -25,10 +23,19 @@ struct GlobalOptions {
   std::string store;
   std::string server;
   std::string token_file;
+  std::string tls_ca;
   bool json = false;
   std::optional<int64_t> threads;
   std::optional<int64_t> seed;
 };
+
+// The token in `file`, or without one, in the environment variable.
+absl::StatusOr<std::string> FindToken(const std::string& file,
+                                      const char* variable);
+
+// The text of a certificate or a key, which was given as `flag`.
+absl::StatusOr<std::string> ReadPem(const std::string& flag,
+                                    const std::string& file);
 
 }  // namespace orrery::cli
 

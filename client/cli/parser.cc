@@ -9,8 +9,10 @@
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
 #include "fmt/format.h"
@@ -82,6 +84,10 @@ void Declare(CLI::App& app, const std::vector<Argument>& arguments) {
         },
         argument.target);
     if (!IsPath(argument)) option->transform(ToUtf8);
+    if (argument.from_environment) {
+      option->envname(absl::AsciiStrToUpper(absl::StrReplaceAll(
+          name_and_value.first, {{"--", "ORRERY_"}, {"-", "_"}})));
+    }
     option->description(argument.help)
         ->type_name(name_and_value.second)
         ->required(argument.required);

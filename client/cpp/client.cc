@@ -11,13 +11,17 @@ namespace {
 
 using Stub = v1::Orrery::Stub;
 
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address) {
+std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
+                                           const std::string& tls_ca) {
   KeepGrpcRunning();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // Otherwise http_proxy captures even loopback, and sees the token.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
+  return grpc::CreateCustomChannel(address,
+                                   tls_ca.empty()
+                                       ? grpc::InsecureChannelCredentials()
+                                       : grpc::SslCredentials({tls_ca, "", ""}),
                                    arguments);
 }
 
@@ -60,9 +64,10 @@ absl::StatusOr<Other> ReadArrays(const Connection& connection, Method method,
 
 }  // namespace
 
-Client::Client(const std::string& address, const std::string& token)
-    : connection_(
-          std::make_shared<Connection>(OpenChannel(address), address, token)) {}
+Client::Client(const std::string& address, const std::string& token,
+               const std::string& tls_ca)
+    : connection_(std::make_shared<Connection>(OpenChannel(address, tls_ca),
+                                               address, token)) {}
 
 Client::Client(const std::shared_ptr<grpc::Channel>& channel,
                const std::string& token)

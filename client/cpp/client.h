@@ -65,8 +65,10 @@ class Client {
   // Gives an upload's next snapshots (rows, N), or no rows at the end.
   using BlockReader = std::function<absl::StatusOr<Matrix>()>;
 
-  // `address` is HOST:PORT or unix:PATH. The first call connects.
-  Client(const std::string& address, const std::string& token);
+  // `address` is HOST:PORT or unix:PATH. The first call connects, over TLS if
+  // `tls_ca` holds the certificates to trust, in PEM.
+  Client(const std::string& address, const std::string& token,
+         const std::string& tls_ca = "");
   // For a channel with settings of your own.
   Client(const std::shared_ptr<grpc::Channel>& channel,
          const std::string& token);

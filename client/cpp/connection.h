@@ -121,9 +121,10 @@ class Client::Connection {
     if (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
         !address_.empty() &&
         channel_->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_READY) {
-      return absl::UnavailableError("cannot reach " + address_ +
-                                    ". Is `orrery serve` running there? (" +
-                                    status.error_message() + ")");
+      return absl::UnavailableError(
+          "cannot reach " + address_ +
+          ". Is `orrery serve` running there, and does it need --tls-ca? (" +
+          status.error_message() + ")");
     }
     return {static_cast<absl::StatusCode>(status.error_code()),
             status.error_message()};

@@ -87,12 +87,13 @@ absl::Status CheckOptions(const OpenOptions& options) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<OpenedData> OpenOne(const std::string& path,
+absl::StatusOr<OpenedData> OpenOne(const absl::StatusOr<Bytes>& mapped,
                                    const std::string& name,
                                    const OpenOptions& options, bool upload) {
   RETURN_IF_ERROR(CheckOptions(options));
   const auto open = [&]() -> absl::StatusOr<OpenedData> {
-    ASSIGN_OR_RETURN(const Bytes bytes, MapFile(path));
+    RETURN_IF_ERROR(mapped.status());
+    const Bytes& bytes = *mapped;
     if (bytes.view.empty()) return InvalidArgument("it is empty");
     const Format format = Recognize(bytes.view, name);
     if (upload && format > Format::kTable) {
@@ -102,7 +103,7 @@ absl::StatusOr<OpenedData> OpenOne(const std::string& path,
     }
     std::optional<LibraryLock> lock;
     if (format >= Format::kMatlab) lock.emplace();
-    ASSIGN_OR_RETURN(const Contents contents, Read(format, path, bytes));
+    ASSIGN_OR_RETURN(const Contents contents, Read(format, name, bytes));
     return Interpret(contents, name, options);
   };
   auto opened = open();
@@ -120,7 +121,7 @@ absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
   std::vector<std::string> warnings;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(OpenedData one,
-                     OpenOne(path, path, options, /*upload=*/false));
+                     OpenOne(MapFile(path), path, options, /*upload=*/false));
     parts.push_back(std::move(one.snapshots));
     files.push_back(std::move(one.files[0]));
     warnings.insert(warnings.end(), one.warnings.begin(), one.warnings.end());
@@ -130,10 +131,10 @@ absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
                     std::move(warnings)};
 }
 
-absl::StatusOr<OpenedData> OpenUpload(const std::string& path,
+absl::StatusOr<OpenedData> OpenUpload(const Bytes& bytes,
                                       const std::string& name,
                                       const OpenOptions& options) {
-  return OpenOne(path, name, options, /*upload=*/true);
+  return OpenOne(bytes, name, options, /*upload=*/true);
 }
 
 }  // namespace orrery

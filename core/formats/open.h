@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/data/snapshots.h"
+#include "core/formats/bytes.h"
 
 namespace orrery {
 
@@ -72,8 +73,8 @@ absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
                                      const OpenOptions& options = {});
 
 // The same for bytes from a stranger, which no other library may parse: it
-// takes only a .npy file or a text table. Messages say `name`, never `path`.
-absl::StatusOr<OpenedData> OpenUpload(const std::string& path,
+// takes only a .npy file or a text table. Messages call it `name`.
+absl::StatusOr<OpenedData> OpenUpload(const Bytes& bytes,
                                       const std::string& name,
                                       const OpenOptions& options = {});
 

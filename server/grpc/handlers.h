@@ -1,9 +1,9 @@
-// Each RPC: check the token, call the service, translate the status.
+// Each RPC: pass the gate, call the service, translate the status.
 
 #ifndef ORRERY_SERVER_GRPC_HANDLERS_H_
 #define ORRERY_SERVER_GRPC_HANDLERS_H_
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -11,114 +11,119 @@
 #include "orrery/v1/orrery.grpc.pb.h"
 #include "proto/convert/convert.h"
 #include "server/service/service.h"
-#include "server/service/token.h"
+#include "server/transport/gate.h"
+#include "server/transport/rpcs.h"
 
 namespace orrery {
 
-// One line an RPC, in each of its three forms.
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
-#define ORRERY_UNARY(Method, Request, Response)                               \
-  grpc::Status Method(grpc::ServerContext* context, const v1::Request* in,    \
-                      v1::Response* out) override {                           \
-    return Handle(*context, [&] { return Put(service_.Method(*in), *out); }); \
-  }
+inline std::string_view AuthorizationOf(
+    const grpc::ServerContextBase& context) {
+  const auto header = context.client_metadata().find("authorization");
+  if (header == context.client_metadata().end()) return "";
+  return {header->second.data(), header->second.size()};
+}
 
-#define ORRERY_STREAM_IN(Method, Request, Response)                           \
-  grpc::Status Method(grpc::ServerContext* context,                           \
-                      grpc::ServerReader<v1::Request>* in, v1::Response* out) \
-      override {                                                              \
-    return Handle(*context,                                                   \
-                  [&] { return Put(service_.Method(FeedOf(*in)), *out); });   \
-  }
-
-#define ORRERY_STREAM_OUT(Method, Request, Response)                       \
-  grpc::Status Method(grpc::ServerContext* context, const v1::Request* in, \
-                      grpc::ServerWriter<v1::Response>* out) override {    \
-    return Handle(*context,                                                \
-                  [&] { return service_.Method(*in, SinkOf(*out)); });     \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  // gRPC drops a status whose text is longer than about 8 kB once escaped.
+  constexpr size_t kMaxErrorBytes = 2000;
+  if (status.ok()) return grpc::Status::OK;
+  return {static_cast<grpc::StatusCode>(status.code()),
+          ToUtf8(std::string(status.message().substr(0, kMaxErrorBytes)))};
+}
 
 class Handlers final : public v1::Orrery::Service {
  public:
-  // Without a token, every caller is trusted.
-  Handlers(orrery::Service& service, std::optional<std::string> token)
-      : service_(service), token_(std::move(token)) {}
+  // Without a gate, every caller is trusted.
+  Handlers(orrery::Service& service, Gate* gate)
+      : service_(service), gate_(gate) {}
 
-  ORRERY_STREAM_IN(UploadDataset, UploadDatasetRequest, Dataset)
-  ORRERY_UNARY(GetDataset, GetDatasetRequest, Dataset)
-  ORRERY_UNARY(ListDatasets, ListDatasetsRequest, ListDatasetsResponse)
-  ORRERY_UNARY(DeleteDataset, DeleteDatasetRequest, DeleteDatasetResponse)
+  // What gRPC passes in and out, for each form.
+  template <typename Request, typename Response>
+  struct Unary {
+    using In = const Request;
+    using Out = Response;
+  };
+  template <typename Request, typename Response>
+  struct StreamIn {
+    using In = grpc::ServerReader<Request>;
+    using Out = Response;
+  };
+  template <typename Request, typename Response>
+  struct StreamOut {
+    using In = const Request;
+    using Out = grpc::ServerWriter<Response>;
+  };
+  template <typename Request, typename Response>
+  using Download = StreamOut<Request, Response>;
 
-  ORRERY_UNARY(Fit, FitRequest, Job)
-  ORRERY_UNARY(Sweep, SweepRequest, Job)
-  ORRERY_UNARY(GetJob, GetJobRequest, Job)
-  ORRERY_STREAM_OUT(WatchJob, WatchJobRequest, Job)
-  ORRERY_UNARY(ListJobs, ListJobsRequest, ListJobsResponse)
-  ORRERY_UNARY(CancelJob, CancelJobRequest, Job)
-
-  ORRERY_UNARY(GetModel, GetModelRequest, Model)
-  ORRERY_UNARY(ListModels, ListModelsRequest, ListModelsResponse)
-  ORRERY_UNARY(DeleteModel, DeleteModelRequest, DeleteModelResponse)
-  ORRERY_UNARY(SetAlias, SetAliasRequest, Model)
-  ORRERY_STREAM_OUT(ExportModel, ExportModelRequest, ModelPart)
-  ORRERY_STREAM_IN(ImportModel, ModelPart, Model)
-
-  ORRERY_STREAM_OUT(Project, ProjectRequest, ProjectResponse)
-  ORRERY_STREAM_OUT(Forecast, ForecastRequest, ForecastResponse)
-  ORRERY_STREAM_OUT(Reconstruct, ReconstructRequest, ReconstructResponse)
-  ORRERY_STREAM_OUT(Propagate, PropagateRequest, PropagateResponse)
-  ORRERY_STREAM_OUT(Evaluate, EvaluateRequest, EvaluateResponse)
-  ORRERY_UNARY(ComparePartitions, ComparePartitionsRequest, PartitionComparison)
+  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+#define ORRERY_RPC(form, method, request, response, access, route)          \
+  grpc::Status method(grpc::ServerContext* context,                         \
+                      form<v1::request, v1::response>::In* in,              \
+                      form<v1::request, v1::response>::Out* out) override { \
+    return Handle(*context, #method, [&](const Call* call) {                \
+      return Run(&orrery::Service::method, call, *in, *out);                \
+    });                                                                     \
+  }
+  // NOLINTEND(bugprone-macro-parentheses)
+#include "server/transport/rpcs.inc"
+#undef ORRERY_RPC
 
  private:
-  // gRPC drops a status whose text is longer than about 8 kB once escaped.
-  static constexpr size_t kMaxErrorBytes = 2000;
-
-  template <typename Call>
-  grpc::Status Handle(const grpc::ServerContext& context, const Call& call) {
-    absl::Status status = Authenticate(context);
-    if (status.ok()) status = call();
-    if (status.ok()) return grpc::Status::OK;
-    return {static_cast<grpc::StatusCode>(status.code()),
-            ToUtf8(std::string(status.message().substr(0, kMaxErrorBytes)))};
+  grpc::Status Handle(const grpc::ServerContext& context,
+                      std::string_view method,
+                      const std::function<absl::Status(const Call*)>& run) {
+    if (gate_ == nullptr) return ToGrpc(run(nullptr));
+    Call call(
+        *gate_,
+        {"grpc", method, AccessOf(method), [&] { return context.peer(); }},
+        AuthorizationOf(context));
+    if (call.status().ok()) call.Update(run(&call));
+    return ToGrpc(call.status());
   }
 
-  absl::Status Authenticate(const grpc::ServerContext& context) const {
-    if (!token_) return absl::OkStatus();
-    const auto header = context.client_metadata().find("authorization");
-    if (header == context.client_metadata().end()) {
-      return CheckBearer("", *token_);
-    }
-    return CheckBearer({header->second.data(), header->second.size()}, *token_);
+  static absl::Status Allow(const Call* call,
+                            const google::protobuf::Message& request) {
+    return call == nullptr ? absl::OkStatus() : call->Allow(request);
   }
 
-  template <typename Response>
-  static absl::Status Put(absl::StatusOr<Response> result, Response& out) {
+  template <typename Method, typename Request, typename Response>
+  absl::Status Run(Method method, const Call* call, const Request& in,
+                   Response& out) {
+    RETURN_IF_ERROR(Allow(call, in));
+    ASSIGN_OR_RETURN(out, (service_.*method)(in));
+    return absl::OkStatus();
+  }
+
+  template <typename Method, typename Request, typename Response>
+  absl::Status Run(Method method, const Call* call,
+                   grpc::ServerReader<Request>& in, Response& out) {
+    absl::Status allowed;
+    absl::StatusOr<Response> result = (service_.*method)([&](Request& message) {
+      if (!in.Read(&message)) return false;
+      allowed.Update(Allow(call, message));
+      return allowed.ok();
+    });
+    RETURN_IF_ERROR(allowed);
     ASSIGN_OR_RETURN(out, std::move(result));
     return absl::OkStatus();
   }
 
-  template <typename Message>
-  static Feed<Message> FeedOf(grpc::ServerReader<Message>& reader) {
-    return [&reader](Message& message) { return reader.Read(&message); };
-  }
-
-  template <typename Message>
-  static Sink<Message> SinkOf(grpc::ServerWriter<Message>& writer) {
-    return [&writer](const Message& message) {
-      return writer.Write(message) ? absl::OkStatus()
-                                   : absl::CancelledError("the client left");
-    };
+  // A write fails once the call is cancelled or past its deadline, and that
+  // stops the work.
+  template <typename Method, typename Request, typename Response>
+  absl::Status Run(Method method, const Call* call, const Request& in,
+                   grpc::ServerWriter<Response>& out) {
+    RETURN_IF_ERROR(Allow(call, in));
+    return (service_.*method)(in, [&](const Response& message) {
+      return out.Write(message) ? absl::OkStatus()
+                                : absl::CancelledError("the client left");
+    });
   }
 
   orrery::Service& service_;
-  const std::optional<std::string> token_;
+  Gate* const gate_;
 };
-
-#undef ORRERY_UNARY
-#undef ORRERY_STREAM_IN
-#undef ORRERY_STREAM_OUT
 
 }  // namespace orrery
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "server/grpc/server.h"
+#include "server/transport/gate.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/toy_family.h"
@@ -51,8 +52,9 @@ class ClientTest : public testing::Test {
   Service service{*store,
                   ToyFamily::Options({.running_jobs = 1, .queued_jobs = 1})};
   Address address = *Address::Parse("unix:" + folder / "socket");
+  Gate gate{{.tokens = {"secret"}}};
   std::unique_ptr<GrpcServer> server =
-      GrpcServer::Listen(service, address, "secret").value();
+      GrpcServer::Listen(service, address, gate).value();
   Client client{address.ToString(), "secret"};
 };
 
@@ -76,12 +78,12 @@ TEST(Reflection, HasTheDescriptorOfEachService) {
 }
 
 TEST_F(ClientTest, ASecondServerCannotTakeTheAddress) {
-  EXPECT_FALSE(GrpcServer::Listen(service, address, "other").ok());
+  EXPECT_FALSE(GrpcServer::Listen(service, address, gate).ok());
   ASSERT_OK(client.ListModels());
   ASSERT_OK_AND_ASSIGN(
       const auto tcp,
-      GrpcServer::Listen(service, *Address::Parse("localhost:0"), "other"));
-  EXPECT_FALSE(GrpcServer::Listen(service, tcp->address(), "other").ok());
+      GrpcServer::Listen(service, *Address::Parse("localhost:0"), gate));
+  EXPECT_FALSE(GrpcServer::Listen(service, tcp->address(), gate).ok());
 }
 
 TEST_F(ClientTest, ProjectMeasuresTheLoss) {

@@ -29,6 +29,7 @@ std::vector<char*> Pointers(Words& words) {
 Process::Process(const ScratchFolder& folder, Words command, Words settings) {
   settings.push_back("HOME=" + folder.path());
   settings.push_back("TMPDIR=" + folder.path());
+  settings.emplace_back("ORRERY_HTTP=127.0.0.1:0");  // Tests run side by side.
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());

@@ -1,10 +1,17 @@
+#include <sys/resource.h>
+
+#include <csignal>
 #include <cstdio>
 
 #include "client/cli/interrupt.h"
+#include "client/cli/serve_settings.h"
 #include "client/cli/session.h"
 #include "core/base/status.h"
 #include "server/grpc/server.h"
+#include "server/http/routes.h"
+#include "server/http/server.h"
 #include "server/service/service.h"
+#include "server/transport/log.h"
 
 namespace orrery::cli {
 namespace {
@@ -18,55 +25,91 @@ absl::Status Announce(Store& store, Address address) {
   return store.Announce(address.ToString());
 }
 
+// Sets the full token, and returns where it is.
+absl::StatusOr<std::string> ChooseToken(const GlobalOptions& options,
+                                        const std::filesystem::path& directory,
+                                        Store& store, Tokens& tokens) {
+  ASSIGN_OR_RETURN(tokens.full, options.GivenToken());
+  const bool given = !tokens.full.empty();
+  if (!given) {
+    ASSIGN_OR_RETURN(tokens.full, store.Token());
+  }
+  if (tokens.run == tokens.full) {
+    return InvalidArgument("the run-only token must differ from the full one");
+  }
+  return given ? "the one given" : "in " + Store::TokenPath(directory).native();
+}
+
+void PrepareProcess() {
+  // Whoever reads the log may leave.
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  // The usual 1,024 descriptors are fewer than the connections may take.
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 class Serve : public Command {
   Usage Describe() override {
-    return {
-        "serve",
-        "Serve the store over gRPC until Ctrl-C or SIGTERM",
-        "orrery serve --store ./models --grpc 127.0.0.1:7420",
-        {{"--grpc ADDRESS", &grpc_,
-          "HOST:PORT or unix:PATH (default 127.0.0.1:7420); port 0 picks one"},
-         {"--allow-plaintext", &allow_plaintext_,
-          "Listen beyond loopback, though nothing is encrypted"}}};
+    return {"serve",
+            "Serve the store over gRPC and REST until Ctrl-C or SIGTERM",
+            "orrery serve --store ./models --grpc 127.0.0.1:7420",
+            settings_.Arguments()};
   }
 
   absl::Status Run(Session& session) override {
-    ASSIGN_OR_RETURN(const Address address, Address::Parse(grpc_));
-    if (!address.IsLocal() && !allow_plaintext_) {
-      return InvalidArgument(
-          "{} is beyond loopback, and the token and the data would cross the "
-          "network unencrypted. Use an SSH tunnel, or pass --allow-plaintext "
-          "behind a proxy that adds TLS",
-          grpc_);
-    }
-    ASSIGN_OR_RETURN(std::string token, session.options().GivenToken());
+    ASSIGN_OR_RETURN(ServeSettings::Checked settings, settings_.Check());
     ASSIGN_OR_RETURN(const auto directory, session.options().StoreDirectory());
     ASSIGN_OR_RETURN(const auto store, Store::Open(directory));
-    std::string token_source = "the one given";
-    if (token.empty()) {
-      ASSIGN_OR_RETURN(token, store->Token());
-      token_source = "in " + Store::TokenPath(directory).native();
-    }
+    ASSIGN_OR_RETURN(const std::string token_source,
+                     ChooseToken(session.options(), directory, *store,
+                                 settings.transport.tokens));
+    PrepareProcess();
 
-    Service service(*store);
-    ASSIGN_OR_RETURN(const auto server,
-                     GrpcServer::Listen(service, address, token));
-    RETURN_IF_ERROR(Announce(*store, server->address()));
-    const std::string bound = server->address().ToString();
-    session.Print({{"grpc", bound}, {"store", directory.native()}},
-                  fmt::format("Serving {} over gRPC at {}\nThe token is {}\n",
-                              directory.native(), bound, token_source));
+    Service service(*store, {.limits = settings.limits});
+    Gate gate(settings.transport);
+    std::unique_ptr<HttpServer> http;
+    if (settings.http) {
+      ASSIGN_OR_RETURN(
+          http, HttpServer::Listen(AllRoutes(service, settings.limits, gate),
+                                   *settings.http, gate));
+    }
+    ASSIGN_OR_RETURN(const auto grpc,
+                     GrpcServer::Listen(service, settings.grpc, gate));
+    RETURN_IF_ERROR(Announce(*store, grpc->address()));
+
+    const bool tls = !settings.transport.certificate.empty();
+    Json where = {{"grpc", grpc->address().ToString()},
+                  {"http", http ? Json(http->address().ToString()) : Json()},
+                  {"tls", tls},
+                  {"store", directory.native()}};
+    std::string text =
+        fmt::format("Serving {} over gRPC at {}", directory.native(),
+                    grpc->address().ToString());
+    if (http) {
+      text += fmt::format(" and REST at {}://{}", tls ? "https" : "http",
+                          http->address().ToString());
+    }
+    session.Print(where,
+                  fmt::format("{}\nThe token is {}\n", text, token_source));
     (void)std::fflush(stdout);
+    where["event"] = "serving";
+    Log(LogLevel::kInfo, where);
 
     WaitForInterrupt();
+    gate.Close();
+    grpc->ReportStopping();
+    Log(LogLevel::kInfo,
+        {{"event", "stopping"}, {"calls", gate.active_calls()}});
     absl::Status withdrawn = store->Withdraw();
-    // Before the server stops, so that watchers hear how their jobs ended.
+    // Before the ports close, so that watchers hear how their jobs ended.
     service.StopJobs();
+    gate.Drain();
     return withdrawn;
   }
 
-  std::string grpc_ = "127.0.0.1:7420";
-  bool allow_plaintext_ = false;
+  ServeSettings settings_;
 };
 
 }  // namespace

@@ -147,12 +147,12 @@ TEST_F(NumpyTest, ReadsLargeMembersStoredOrDeflated) {
 
 TEST_F(NumpyTest, AnUploadIsOnlyEverAnArrayOrATable) {
   ASSERT_OK(WriteNamedArrays(Path("a.npz"), {{"u", {{3}, Ramp(3)}}}));
-  EXPECT_THAT(OpenUpload(Path("a.npz"), "wake"),
+  EXPECT_THAT(OpenUpload(*MapFile(Path("a.npz")), "wake"),
               IsRejected("wake: an upload must be"));
-  EXPECT_THAT(OpenUpload(Write("b", "CDF\1 and more"), "wake"),
+  EXPECT_THAT(OpenUpload({"CDF\1 and more"}, "wake"),
               IsRejected("an upload must be"));
-  ASSERT_OK(OpenUpload(Write("c", Npy({3}, Ramp(3))), "wake"));
-  ASSERT_OK(OpenUpload(Write("d", "x\n1\n"), "wake"));
+  ASSERT_OK(OpenUpload({Npy({3}, Ramp(3))}, "wake"));
+  ASSERT_OK(OpenUpload({"x\n1\n"}, "wake"));
 }
 
 }  // namespace

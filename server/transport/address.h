@@ -1,5 +1,5 @@
-#ifndef ORRERY_SERVER_GRPC_ADDRESS_H_
-#define ORRERY_SERVER_GRPC_ADDRESS_H_
+#ifndef ORRERY_SERVER_TRANSPORT_ADDRESS_H_
+#define ORRERY_SERVER_TRANSPORT_ADDRESS_H_
 
 #include <string>
 
@@ -25,4 +25,4 @@ struct Address {
 
 }  // namespace orrery
 
-#endif  // ORRERY_SERVER_GRPC_ADDRESS_H_
+#endif  // ORRERY_SERVER_TRANSPORT_ADDRESS_H_

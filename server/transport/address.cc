@@ -1,4 +1,4 @@
-#include "server/grpc/address.h"
+#include "server/transport/address.h"
 
 #include <arpa/inet.h>
 

@@ -1,0 +1,34 @@
+// Every RPC of orrery.proto, for both transports. Define ORRERY_RPC, and
+// include this file.
+//
+// form    Unary, StreamIn or StreamOut, whose messages REST joins into one JSON
+//         object; or Download, a stream out that REST passes on as a file.
+// access  kRun lets the run-only token in, as long as the request names no
+//         stored data set.
+// route   A {field} of the request is taken from the path.
+
+ORRERY_RPC(StreamIn,  UploadDataset,     UploadDatasetRequest,     Dataset,               kRun,  "PUT /v1/datasets/{name}")
+ORRERY_RPC(Unary,     GetDataset,        GetDatasetRequest,        Dataset,               kFull, "GET /v1/datasets/{name}")
+ORRERY_RPC(Unary,     ListDatasets,      ListDatasetsRequest,      ListDatasetsResponse,  kFull, "GET /v1/datasets")
+ORRERY_RPC(Unary,     DeleteDataset,     DeleteDatasetRequest,     DeleteDatasetResponse, kRun,  "DELETE /v1/datasets/{name}")
+
+ORRERY_RPC(Unary,     Fit,               FitRequest,               Job,                   kFull, "POST /v1/models/{name}:fit")
+ORRERY_RPC(Unary,     Sweep,             SweepRequest,             Job,                   kFull, "POST /v1/models:sweep")
+ORRERY_RPC(Unary,     GetJob,            GetJobRequest,            Job,                   kFull, "GET /v1/jobs/{id}")
+ORRERY_RPC(StreamOut, WatchJob,          WatchJobRequest,          Job,                   kFull, "GET /v1/jobs/{id}:watch")
+ORRERY_RPC(Unary,     ListJobs,          ListJobsRequest,          ListJobsResponse,      kFull, "GET /v1/jobs")
+ORRERY_RPC(Unary,     CancelJob,         CancelJobRequest,         Job,                   kFull, "POST /v1/jobs/{id}:cancel")
+
+ORRERY_RPC(Unary,     GetModel,          GetModelRequest,          Model,                 kRun,  "GET /v1/models/{model}")
+ORRERY_RPC(Unary,     ListModels,        ListModelsRequest,        ListModelsResponse,    kRun,  "GET /v1/models")
+ORRERY_RPC(Unary,     DeleteModel,       DeleteModelRequest,       DeleteModelResponse,   kFull, "DELETE /v1/models/{model}")
+ORRERY_RPC(Unary,     SetAlias,          SetAliasRequest,          Model,                 kFull, "POST /v1/models/{model}:alias")
+ORRERY_RPC(Download,  ExportModel,       ExportModelRequest,       ModelPart,             kFull, "GET /v1/models/{model}:export")
+ORRERY_RPC(StreamIn,  ImportModel,       ModelPart,                Model,                 kFull, "POST /v1/models/{name}:import")
+
+ORRERY_RPC(StreamOut, Project,           ProjectRequest,           ProjectResponse,       kRun,  "POST /v1/models/{model}:project")
+ORRERY_RPC(StreamOut, Forecast,          ForecastRequest,          ForecastResponse,      kRun,  "POST /v1/models/{model}:forecast")
+ORRERY_RPC(StreamOut, Reconstruct,       ReconstructRequest,       ReconstructResponse,   kRun,  "POST /v1/models/{model}:reconstruct")
+ORRERY_RPC(StreamOut, Propagate,         PropagateRequest,         PropagateResponse,     kRun,  "POST /v1/models/{model}:propagate")
+ORRERY_RPC(StreamOut, Evaluate,          EvaluateRequest,          EvaluateResponse,      kRun,  "POST /v1/models/{model}:evaluate")
+ORRERY_RPC(Unary,     ComparePartitions, ComparePartitionsRequest, PartitionComparison,   kRun,  "POST /v1/models/{model}:compare")
