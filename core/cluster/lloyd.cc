@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/linalg/kernels.h"
@@ -12,6 +13,12 @@ namespace orrery {
 namespace {
 
 constexpr Index kBlockRows = 4096;
+
+std::vector<Index> IndicesIn(Range range) {
+  std::vector<Index> indices(range.size());
+  std::iota(indices.begin(), indices.end(), range.begin);
+  return indices;
+}
 
 class Lloyd {
  public:
@@ -69,18 +76,21 @@ class Lloyd {
     sums(k, width() + 1) += sign;
   }
 
-  Index Search(Index point, std::vector<float>& scratch) {
-    const auto nearest = table_.FindNearest(points_[point], scratch.data());
-    upper_[point] = std::sqrt(nearest.first);
-    lower_[point] = std::sqrt(nearest.second);
-    return nearest.center;
+  // Finds the nearest centres of the listed points, and renews their bounds.
+  std::vector<CenterTable::Nearest> Search(std::span<const Index> listed) {
+    auto found = table_.FindNearest(points_.rows, listed);
+    for (size_t i = 0; i < listed.size(); ++i) {
+      upper_[listed[i]] = std::sqrt(found[i].first);
+      lower_[listed[i]] = std::sqrt(found[i].second);
+    }
+    return found;
   }
 
   Matrix Start(Range block) {
     Matrix sums = Matrix::Zero(clusters(), width() + 2);
-    std::vector<float> scratch(table_.padded_size());
+    const auto found = Search(IndicesIn(block));
     for (Index i = block.begin; i < block.end; ++i) {
-      labels_[i] = Search(i, scratch);
+      labels_[i] = found[i - block.begin].center;
       Add(i, 1, labels_[i], sums);
     }
     return sums;
@@ -88,8 +98,7 @@ class Lloyd {
 
   std::vector<Move> FindMoves(Range block) {
     const float largest_shift = shifts_.maxCoeff();
-    // Two loops: the first has no branch to mispredict, and the second can ask
-    // for its rows ahead of time.
+    // Listing the doubtful points first leaves no branch to mispredict.
     std::vector<Index> doubtful(block.size());
     Index count = 0;
     for (Index i = block.begin; i < block.end; ++i) {
@@ -98,14 +107,11 @@ class Lloyd {
       doubtful[count] = i;
       count += upper_[i] > lower_[i] ? 1 : 0;
     }
-    std::vector<float> scratch(table_.padded_size());
+    const auto found = Search(std::span(doubtful).first(count));
     std::vector<Move> moves;
     for (Index d = 0; d < count; ++d) {
-      const float* ahead = points_[doubtful[std::min(d + 4, count - 1)]];
-      for (Index j = 0; j < width(); j += 16) __builtin_prefetch(ahead + j);
-      const Index point = doubtful[d];
-      const Index nearest = Search(point, scratch);
-      if (nearest != labels_[point]) moves.push_back({point, nearest});
+      if (found[d].center == labels_[doubtful[d]]) continue;
+      moves.push_back({doubtful[d], found[d].center});
     }
     return moves;
   }
@@ -159,35 +165,61 @@ class Lloyd {
   Eigen::VectorXf shifts_;  // (K): how far each centre just moved.
 };
 
+// The points, laid out so that distances to a few candidates fill whole vectors
+// however short the rows are.
+class PointTable {
+ public:
+  explicit PointTable(const Points& points) : blocks_(points.count(), 240) {
+    for (Index b = 0; b < blocks_.count(); ++b) {
+      tables_.emplace_back(
+          points.rows.middleRows(blocks_[b].begin, blocks_[b].size()));
+    }
+  }
+
+  // Sets the first M columns of `out` (candidates, padded M).
+  void SquaredDistances(const FloatMatrix& candidates, FloatMatrix& out) const {
+    out.resize(candidates.rows(), blocks_[blocks_.count() - 1].begin +
+                                      tables_.back().padded_size());
+    for (Index b = 0; b < blocks_.count(); ++b) {
+      for (Index c = 0; c < candidates.rows(); ++c) {
+        tables_[b].SquaredDistances(candidates.row(c).data(),
+                                    &out(c, blocks_[b].begin));
+      }
+    }
+  }
+
+ private:
+  Blocks blocks_;  // Each but the last fills its padding exactly.
+  std::vector<CenterTable> tables_;
+};
+
 }  // namespace
 
 FloatMatrix SeedCenters(const Points& points, Index clusters, Random& random) {
+  using Row = Eigen::RowVectorXf;
+  const Index count = points.count();
   const Index tries = 2 + static_cast<Index>(std::log(clusters));
+  const PointTable table(points);
+  const Row weights = points.weights.empty()
+                          ? Row(Row::Ones(count))
+                          : Row(Row::Map(points.weights.data(), count));
   FloatMatrix centers(clusters, points.rows.cols());
-  std::vector<float> nearest(points.count(), std::numeric_limits<float>::max());
-  std::vector<float> chances(points.count());
-  for (Index i = 0; i < points.count(); ++i) {
-    chances[i] = static_cast<float>(points.weight(i));
-  }
-  FloatMatrix distances;  // (M, candidates, padded)
+  Row nearest = Row::Constant(count, std::numeric_limits<float>::max());
+  Row chances = weights;
+  FloatMatrix distances;
   for (Index k = 0; k < clusters; ++k) {
-    const CenterTable candidates(points.rows(
-        random.Stratified(chances, k == 0 ? 1 : tries), Eigen::all));
-    const Index count = candidates.centers().rows();
-    distances.resize(points.count(), candidates.padded_size());
-    std::vector<double> costs(count);
-    for (Index i = 0; i < points.count(); ++i) {
-      candidates.SquaredDistances(points[i], distances.row(i).data());
-      for (Index c = 0; c < count; ++c) {
-        costs[c] += points.weight(i) * std::min(nearest[i], distances(i, c));
-      }
+    const FloatMatrix candidates = points.rows(
+        random.Stratified(std::span(chances.data(), count), k == 0 ? 1 : tries),
+        Eigen::all);
+    table.SquaredDistances(candidates, distances);
+    std::vector<float> costs(candidates.rows());
+    for (Index c = 0; c < candidates.rows(); ++c) {
+      costs[c] = distances.row(c).head(count).cwiseMin(nearest).dot(weights);
     }
     const Index best = std::ranges::min_element(costs) - costs.begin();
-    centers.row(k) = candidates.centers().row(best);
-    for (Index i = 0; i < points.count(); ++i) {
-      nearest[i] = std::min(nearest[i], distances(i, best));
-      chances[i] = static_cast<float>(points.weight(i) * nearest[i]);
-    }
+    centers.row(k) = candidates.row(best);
+    nearest = nearest.cwiseMin(distances.row(best).head(count));
+    chances = weights.cwiseProduct(nearest);
   }
   return centers;
 }
@@ -227,10 +259,9 @@ std::vector<float> NearestSquaredDistances(const Points& points,
   std::vector<float> distances(points.count());
   const Blocks blocks(points.count(), kBlockRows);
   ParallelFor(blocks.count(), [&](Index b) {
-    std::vector<float> scratch(table.padded_size());
-    for (Index i = blocks[b].begin; i < blocks[b].end; ++i) {
-      distances[i] = table.FindNearest(points[i], scratch.data()).first;
-    }
+    const auto found = table.FindNearest(points.rows, IndicesIn(blocks[b]));
+    std::ranges::transform(found, distances.begin() + blocks[b].begin,
+                           &CenterTable::Nearest::first);
   });
   return distances;
 }

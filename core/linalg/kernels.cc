@@ -248,6 +248,49 @@ CenterTable::Nearest TwoSmallest(const float* values, Index padded) {
           hn::GetLane(hn::MinOfLanes(d, others))};
 }
 
+// The nearest of `clusters` centres to each listed row, for rows of n <= 8
+// values. Vectors go along the rows, so no lanes need to be compared.
+void NearestToShortRows(const float* rows, Index stride,
+                        std::span<const Index> listed, const float* centers,
+                        Index clusters, Index n, CenterTable::Nearest* out) {
+  const Tag<float> d;
+  const Index lanes = hn::Lanes(d);
+  alignas(64) float values[8][16] = {};
+  alignas(64) float found[3][16];
+  for (Index start = 0; start < std::ssize(listed); start += lanes) {
+    const Index count = std::min(lanes, std::ssize(listed) - start);
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = 0; i < count; ++i)
+        values[j][i] = rows[listed[start + i] * stride + j];
+    }
+    auto first = hn::Set(d, std::numeric_limits<float>::infinity());
+    auto second = first;
+    auto where = hn::Zero(d);
+    auto index = hn::Zero(d);
+    for (const float* center = centers; center < centers + clusters * n;
+         center += n) {
+      auto sum = hn::Zero(d);
+#pragma GCC unroll 8
+      for (Index j = 0; j < 8; ++j) {
+        if (j == n) break;
+        const auto offset =
+            hn::Sub(hn::Load(d, values[j]), hn::Set(d, center[j]));
+        sum = hn::MulAdd(offset, offset, sum);
+      }
+      where = hn::IfThenElse(hn::Lt(sum, first), index, where);
+      second = hn::Min(second, hn::Max(first, sum));
+      first = hn::Min(first, sum);
+      index = hn::Add(index, hn::Set(d, 1));
+    }
+    hn::Store(where, d, found[0]);
+    hn::Store(first, d, found[1]);
+    hn::Store(second, d, found[2]);
+    for (Index i = 0; i < count; ++i)
+      out[start + i] = {static_cast<int>(found[0][i]), found[1][i],
+                        found[2][i]};
+  }
+}
+
 }  // namespace orrery::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -262,6 +305,7 @@ HWY_EXPORT(FloatDistances);
 HWY_EXPORT(DoubleDistances);
 HWY_EXPORT(TransposedDistances);
 HWY_EXPORT(TwoSmallest);
+HWY_EXPORT(NearestToShortRows);
 
 template <typename T>
 NarrowMatrix<T>::NarrowMatrix(ConstMatrixRef b) : cols_(b.cols()) {
@@ -347,6 +391,26 @@ CenterTable::Nearest CenterTable::FindNearest(const float* x,
     nearest.first = std::min(nearest.first, out[k]);
   }
   return nearest;
+}
+
+std::vector<CenterTable::Nearest> CenterTable::FindNearest(
+    const Eigen::Ref<const FloatMatrix>& rows,
+    std::span<const Index> listed) const {
+  std::vector<Nearest> found(listed.size());
+  if (rows.cols() <= 8) {
+    HWY_DYNAMIC_DISPATCH(NearestToShortRows)
+    (rows.data(), rows.outerStride(), listed, centers_.data(), centers_.rows(),
+     rows.cols(), found.data());
+    return found;
+  }
+  std::vector<float> scratch(padded_size());
+  for (size_t i = 0; i < listed.size(); ++i) {
+    const float* ahead =
+        rows.row(listed[std::min(i + 4, listed.size() - 1)]).data();
+    for (Index j = 0; j < rows.cols(); j += 16) __builtin_prefetch(ahead + j);
+    found[i] = FindNearest(rows.row(listed[i]).data(), scratch.data());
+  }
+  return found;
 }
 
 }  // namespace orrery

@@ -5,6 +5,9 @@
 #ifndef ORRERY_CORE_LINALG_KERNELS_H_
 #define ORRERY_CORE_LINALG_KERNELS_H_
 
+#include <span>
+#include <vector>
+
 #include "core/base/matrix.h"
 
 namespace orrery {
@@ -63,6 +66,9 @@ class CenterTable {
   void SquaredDistances(const float* x, float* out) const;
   // The same, and picks the nearest.
   Nearest FindNearest(const float* x, float* out) const;
+  // The nearest for each of the listed `rows` (M, n).
+  std::vector<Nearest> FindNearest(const Eigen::Ref<const FloatMatrix>& rows,
+                                   std::span<const Index> listed) const;
   Index padded_size() const { return (centers_.rows() + 15) / 16 * 16; }
 
  private:
