@@ -9,7 +9,7 @@ orrery_library(data
   PUBLIC absl::status absl::statusor Eigen3::Eigen fmt::fmt)
 
 orrery_library(core
-  FOLDERS linalg cluster pod atlas koopman metrics systems
+  FOLDERS linalg cluster pod atlas cnm koopman metrics systems
   PUBLIC orrery::data
   PRIVATE absl::strings hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
 

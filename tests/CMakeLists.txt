@@ -24,5 +24,8 @@ orrery_test(formats
 add_library(fuzz_objects OBJECT fuzz/parsers_fuzzer.cc)
 target_link_libraries(fuzz_objects PRIVATE orrery::formats)
 
+orrery_test(cnm FOLDERS core/cnm
+  LINK orrery::core orrery::formats nlohmann_json::nlohmann_json)
+
 orrery_test(koopman FOLDERS core/koopman
   LINK orrery::core orrery::formats nlohmann_json::nlohmann_json)

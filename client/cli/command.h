@@ -79,6 +79,7 @@ void AddSimulateCommand(Commands& commands);
 void AddInspectCommand(Commands& commands);
 void AddDataCommands(Commands& commands);
 void AddAtlasCommands(Commands& commands);
+void AddCnmCommands(Commands& commands);
 void AddKoopmanCommands(Commands& commands);
 void AddProjectCommand(Commands& commands);
 void AddForecastCommand(Commands& commands);

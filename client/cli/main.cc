@@ -24,6 +24,7 @@ Commands AllCommands() {
   AddInspectCommand(commands);
   AddDataCommands(commands);
   AddAtlasCommands(commands);
+  AddCnmCommands(commands);
   AddKoopmanCommands(commands);
   AddProjectCommand(commands);
   AddForecastCommand(commands);

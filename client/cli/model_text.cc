@@ -9,6 +9,8 @@ FamilyText DescribeFamily(const v1::Model& model) {
   switch (model.details_case()) {
     case v1::Model::kAtlas:
       return DescribeAtlas(model);
+    case v1::Model::kCnm:
+      return DescribeCnm(model);
     case v1::Model::kKoopman:
       return DescribeKoopman(model);
     case v1::Model::DETAILS_NOT_SET:

@@ -20,7 +20,11 @@ struct FamilyText {
 
 // Each is defined beside its family's commands.
 FamilyText DescribeAtlas(const v1::Model& model);
+FamilyText DescribeCnm(const v1::Model& model);
 FamilyText DescribeKoopman(const v1::Model& model);
+
+// How much of a cnm's run is replay. Empty for a run without jumps.
+std::string DescribeCnmRun(const v1::CnmRun& run);
 
 // A model as JSON, with the number of its masked points in place of their list.
 Json ModelJson(const v1::Model& model);

@@ -5,6 +5,7 @@
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "core/base/status.h"
 
@@ -20,6 +21,15 @@ double CountPairs(const std::map<Key, double>& counts) {
 }
 
 }  // namespace
+
+std::vector<Index> Renumber(std::vector<Index>& labels) {
+  const std::set<Index> distinct(labels.begin(), labels.end());
+  std::vector<Index> values(distinct.begin(), distinct.end());
+  for (Index& label : labels) {
+    label = std::ranges::lower_bound(values, label) - values.begin();
+  }
+  return values;
+}
 
 Residence MeasureResidence(const std::vector<Index>& labels, Index clusters,
                            const std::vector<Range>& trajectories) {

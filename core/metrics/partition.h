@@ -12,6 +12,10 @@
 
 namespace orrery {
 
+// Replaces `labels` by 0, 1, ... in the order of their values, and returns
+// those values.
+std::vector<Index> Renumber(std::vector<Index>& labels);
+
 struct Residence {
   Index switches = 0;
   double mean_dwell = 0;  // In rows.

@@ -1,6 +1,7 @@
 #include "server/families/registry.h"
 
 #include "server/families/atlas.h"
+#include "server/families/cnm.h"
 #include "server/families/koopman.h"
 
 namespace orrery {
@@ -8,6 +9,7 @@ namespace orrery {
 Families BuiltInFamilies() {
   return {
       {"atlas", MakeAtlasFamily()},
+      {"cnm", MakeCnmFamily()},
       {"koopman", MakeKoopmanFamily()},
   };
 }

@@ -129,10 +129,12 @@ absl::Status ScoreRuns(const Entrant& entrant, const TrialPlan& plan,
   return absl::OkStatus();
 }
 
-Entrant EntrantOf(const Subject& subject, uint64_t seed) {
+Entrant EntrantOf(const Subject& subject, const v1::EvaluateRequest& asked) {
   const LoadedModel& model = *subject.served->model;
   v1::ForecastRequest request;
-  request.set_seed(seed);
+  request.set_seed(asked.seed());
+  request.set_omit_spread(true);
+  if (asked.has_parameter()) request.set_parameter(asked.parameter());
   Entrant entrant = {subject.data, model.history(), model.lag(),
                      [&model, request](ConstMatrixRef history) {
                        return model.StartForecast(history, request);
@@ -213,7 +215,7 @@ absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
     RETURN_IF_ERROR(ScoreProjection(subject, plan.spread, progress, score));
     if (subject.served->model->history() == 0) continue;
     RETURN_IF_ERROR(
-        ScoreRuns(EntrantOf(subject, request.seed()), plan, progress, score));
+        ScoreRuns(EntrantOf(subject, request), plan, progress, score));
   }
   if (any_dynamics)
     RETURN_IF_ERROR(ScoreBaselines(subjects[0], plan, progress, evaluation));

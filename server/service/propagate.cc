@@ -139,7 +139,7 @@ absl::StatusOr<v1::PropagateSummary> RunPropagate(
                            limits.members);
   }
   RETURN_IF_ERROR(ReadSchedule(served, request, 1, limits).status());
-  if (data.has_value() && served.model->window() > 1) {
+  if (data.has_value() && data->rows() > 1 && served.model->history() > 1) {
     RETURN_IF_ERROR(CheckSameStep(*data, served.layout, served.name));
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<Ensemble> ensemble,

@@ -8,6 +8,7 @@
 #include "core/data/select.h"
 #include "core/linalg/passes.h"
 #include "core/metrics/error_curve.h"
+#include "core/metrics/partition.h"
 #include "core/metrics/statistics.h"
 #include "core/pod/compression.h"
 #include "server/service/states.h"
@@ -92,6 +93,17 @@ absl::Status AddClusters(const Entrant& entrant, const Snapshots& states,
   return absl::OkStatus();
 }
 
+// Clusters may go by any numbers, as a user's own labels do.
+double DistributionError(std::vector<Index> ours,
+                         const std::vector<Index>& theirs) {
+  const size_t split = ours.size();
+  ours.insert(ours.end(), theirs.begin(), theirs.end());
+  const Index count = std::ssize(Renumber(ours));
+  const std::span<const Index> both(ours);
+  return TotalVariation(SharesOf(both.first(split), count),
+                        SharesOf(both.subspan(split), count));
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ForecastScore> ScoreForecasts(const Entrant& entrant,
@@ -174,10 +186,8 @@ absl::StatusOr<v1::LongRunScore> ScoreLongRun(const Entrant& entrant,
   score.set_spectrum_error(errors.spectrum);
   score.set_autocorrelation_error(errors.autocorrelation);
   if (entrant.clusters) {
-    const Index count = 1 + std::max(std::ranges::max(our_clusters),
-                                     std::ranges::max(their_clusters));
-    score.set_cluster_distribution_error(TotalVariation(
-        SharesOf(our_clusters, count), SharesOf(their_clusters, count)));
+    score.set_cluster_distribution_error(
+        DistributionError(std::move(our_clusters), their_clusters));
   }
   return score;
 }

@@ -24,18 +24,6 @@ double MeanRelativeError(ConstMatrixRef estimate, ConstMatrixRef truth) {
       .mean();
 }
 
-absl::StatusOr<v1::Model> FitDemoAtlas(Session& session, const Snapshots& data,
-                                       int64_t clusters, int64_t rank) {
-  v1::FitRequest request;
-  request.set_name("demo");
-  request.set_seed(session.options().seed.value_or(0));
-  request.mutable_atlas()->set_clusters(clusters);
-  request.mutable_atlas()->set_rank(rank);
-  ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(data));
-  ASSIGN_OR_RETURN(const Client client, session.Connect());
-  return client.Fit(request, ProgressBar().AsObserver());
-}
-
 absl::Status TravellingWave(Session& session) {
   constexpr Index kTraining = 3000;
   constexpr Index kTest = 500;
@@ -50,9 +38,10 @@ absl::Status TravellingWave(Session& session) {
   Say(session, fmt::format("Fitting an atlas to {} snapshots of {} values.",
                            kTraining, states.cols()));
   const Snapshots training(states.topRows(kTraining), system.layout.dt);
-  ASSIGN_OR_RETURN(const v1::Model model,
-                   FitDemoAtlas(session, training, 5, 25));
-  session.WarnAll(model.warnings());
+  v1::FitRequest request;
+  request.mutable_atlas()->set_clusters(5);
+  request.mutable_atlas()->set_rank(25);
+  ASSIGN_OR_RETURN(const v1::Model model, FitDemo(session, request, training));
   ASSIGN_OR_RETURN(const Client client, session.Connect());
   ASSIGN_OR_RETURN(const auto projected, client.Project(model.name(), test));
   ASSIGN_OR_RETURN(const auto future,
@@ -97,6 +86,7 @@ struct Example {
 };
 
 constexpr std::array kExamples = {Example{"travelling", TravellingWave},
+                                  Example{"lorenz", LorenzDemo},
                                   Example{"logistic", LogisticDemo}};
 
 std::string ExampleNames() {
@@ -142,6 +132,18 @@ void Say(const Session& session, const std::string& text) {
   if (session.options().json) return;
   fmt::print("{}\n", text);
   (void)std::fflush(stdout);
+}
+
+absl::StatusOr<v1::Model> FitDemo(Session& session, v1::FitRequest request,
+                                  const Snapshots& data) {
+  request.set_name("demo");
+  request.set_seed(session.options().seed.value_or(0));
+  ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(data));
+  ASSIGN_OR_RETURN(const Client client, session.Connect());
+  ASSIGN_OR_RETURN(v1::Model model,
+                   client.Fit(request, ProgressBar().AsObserver()));
+  session.WarnAll(model.warnings());
+  return model;
 }
 
 void AddDemoCommand(Commands& commands) {

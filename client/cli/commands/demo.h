@@ -12,6 +12,11 @@ namespace orrery::cli {
 // Tells the story as it happens, unless the result is to be JSON.
 void Say(const Session& session, const std::string& text);
 
+// Fits `data` with the family's options that `request` holds.
+absl::StatusOr<v1::Model> FitDemo(Session& session, v1::FitRequest request,
+                                  const Snapshots& data);
+
+absl::Status LorenzDemo(Session& session);
 absl::Status LogisticDemo(Session& session);
 
 }  // namespace orrery::cli

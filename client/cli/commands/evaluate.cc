@@ -112,7 +112,9 @@ class Evaluate : public Command {
          {"--steps N", &steps_,
           "The rows that each forecast spans (default: half of the data, at "
           "most 1000)"},
-         {"--starts N", &starts_, "The most forecasts (default 32)"}}}
+         {"--starts N", &starts_, "The most forecasts (default 32)"},
+         {"--parameter P", &parameter_,
+          "For parametric models: the value that DATA was recorded at"}}}
         .With(data_.Arguments("--on DATA"));
   }
 
@@ -121,6 +123,7 @@ class Evaluate : public Command {
     request.mutable_models()->Assign(models_.begin(), models_.end());
     request.set_seed(session.options().seed.value_or(0));
     if (steps_) request.set_steps(*steps_);
+    if (parameter_) request.set_parameter(*parameter_);
     if (starts_) request.set_starts(*starts_);
     RETURN_IF_ERROR(data_.AddTo(session, request));
     ASSIGN_OR_RETURN(const Client client, session.Connect());
@@ -142,6 +145,7 @@ class Evaluate : public Command {
   DataArguments data_;
   std::optional<int64_t> steps_;
   std::optional<int64_t> starts_;
+  std::optional<double> parameter_;
 };
 
 class Compare : public Command {

@@ -49,7 +49,9 @@ class Forecast : public Command {
          {"--state", &state_,
           "Write the state, though the model has an observable"},
          {"--details FILE.npz", &details_,
-          "Also write each row's time and what the model knows of its error"},
+          "Also write each row's time and what the model knows of its error, "
+          "such as a cnm's spread"},
+         {"--parameter P", &parameter_, "Parametric cnm: the value to run at"},
          {"--max-norm X", &max_norm_,
           "Diverged at this distance from the training mean"}}}
         .With(data_.Arguments());
@@ -64,6 +66,12 @@ class Forecast : public Command {
     request.set_seed(session.options().seed.value_or(0));
     if (every_) request.set_every(*every_);
     if (max_norm_) request.set_max_norm(*max_norm_);
+    if (parameter_ && !model.has_cnm()) {
+      return InvalidArgument("--parameter is for a cnm, which {} is not",
+                             FullName(model));
+    }
+    if (parameter_) request.set_parameter(*parameter_);
+    request.set_omit_spread(details_.empty());
     if (model.koopman().has_observable() && !state_) {
       request.set_output("observable");
     }
@@ -165,6 +173,7 @@ class Forecast : public Command {
   bool coordinates_ = false;
   bool state_ = false;
   std::optional<double> max_norm_;
+  std::optional<double> parameter_;
   std::string output_;
   std::string details_;
 

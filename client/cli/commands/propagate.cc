@@ -1,5 +1,6 @@
 #include "client/cli/archive_file.h"
 #include "client/cli/data_arguments.h"
+#include "client/cli/model_text.h"
 #include "client/cli/number_list.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
@@ -24,17 +25,23 @@ class Propagate : public Command {
           kRequired},
          {"--members E", &members_,
           "The size of an ensemble from one start (without it or --row: a "
-          "member from each row)"},
+          "member from each row, or one path of a cnm)"},
          {"--row I", &row_,
           "That start, among the rows selected (default: the last)"},
          {"--output WHAT", request_.mutable_output(),
-          "states (the default), or statistics: mean, spread and quantiles"},
+          "states (the default), statistics (mean, spread and quantiles), or a "
+          "cnm's visits or probabilities"},
          {"--quantiles P1,P2,...", &quantiles_,
           "For statistics (default 0.05,0.5,0.95)"},
          {"--every N", &every_, "Write only every N-th step"},
          {"--perturbation X", &perturbation_,
           "Atlas: noise on each coordinate of the start, as a share of its "
           "deviation (default 0.01)"},
+         {"--parameter P", &parameter_, "Parametric cnm: the value to run at"},
+         {"--interpolation spline|linear", request_.mutable_interpolation(),
+          "Cnm: how paths go between centroids (default: the model's)"},
+         {"--output-step DT", &output_step_,
+          "Cnm: the time that a step takes (default: the model's dt)"},
          {"--max-norm X", &max_norm_,
           "Diverged at this distance from the training mean"}}}
         .With(data);
@@ -46,9 +53,12 @@ class Propagate : public Command {
     RETURN_IF_ERROR(FillRequest(session, model));
     const bool states =
         request_.output().empty() || request_.output() == "states";
-    ASSIGN_OR_RETURN(
-        const v1::PropagateSummary summary,
-        states ? WriteMembers(client, model) : WriteArchive(client));
+    const bool table = request_.output() == "probabilities" &&
+                       model.has_cnm() && !file_.ends_with(".npz");
+    ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
+                     states  ? WriteMembers(client, model)
+                     : table ? WriteProbabilities(client, model)
+                             : WriteArchive(client));
     session.WarnAll(summary.warnings());
     if (summary.diverged_members() > 0) {
       session.MarkDiverged();
@@ -64,17 +74,27 @@ class Propagate : public Command {
         fmt::format("Wrote the {} of {} of {}, {} {:g} apart, to {}\n",
                     states ? "states" : request_.output(),
                     Counted(summary.members(), "member"), summary.model(),
-                    Counted(summary.steps(), "step"), summary.dt(), file_));
+                    Counted(summary.steps(), "step"), summary.dt(), file_) +
+            DescribeCnmRun(summary.cnm()));
     return absl::OkStatus();
   }
 
   absl::Status FillRequest(Session& session, const v1::Model& model) {
+    if (!model.has_cnm() &&
+        (parameter_ || output_step_ || !request_.interpolation().empty())) {
+      return InvalidArgument(
+          "--parameter, --interpolation and --output-step are for a cnm, which "
+          "{} is not",
+          FullName(model));
+    }
     request_.set_model(FullName(model));
     request_.set_steps(steps_.value_or(0));
     request_.set_seed(session.options().seed.value_or(0));
     if (members_) request_.set_members(*members_);
     if (every_) request_.set_every(*every_);
     if (perturbation_) request_.set_perturbation(*perturbation_);
+    if (parameter_) request_.set_parameter(*parameter_);
+    if (output_step_) request_.set_output_step(*output_step_);
     if (max_norm_) request_.set_max_norm(*max_norm_);
     RETURN_IF_ERROR(ReadNumberList("--quantiles", quantiles_,
                                    *request_.mutable_quantiles()));
@@ -82,14 +102,16 @@ class Propagate : public Command {
       return row_ ? InvalidArgument("--row needs the DATA that it is a row of")
                   : absl::OkStatus();
     }
-    if (!row_ && !members_) return data_.AddTo(session, request_);
+    if (!row_ && !members_ && !model.has_cnm())
+      return data_.AddTo(session, request_);
     return data_.AddStartTo(session, model, row_.value_or(-1), request_);
   }
 
   absl::StatusOr<v1::PropagateSummary> WriteMembers(
       const Client& client, const v1::Model& model) const {
     const int64_t every = std::max<int64_t>(1, every_.value_or(1));
-    const v1::Layout layout = LayoutOfRuns(model, every);
+    v1::Layout layout = LayoutOfRuns(model, every);
+    if (output_step_) layout.set_dt(*output_step_ * static_cast<double>(every));
     ASSIGN_OR_RETURN(
         StateWriter writer,
         CreateStateFile(file_, data_.items(), layout,
@@ -105,6 +127,30 @@ class Propagate : public Command {
         rows += block.shape(0);
       }
       return bar.Count("states written", rows);
+    };
+    ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
+                     client.Propagate(request_, take));
+    RETURN_IF_ERROR(writer.Finish());
+    return summary;
+  }
+
+  // As (steps, K), with a column named for each cluster.
+  absl::StatusOr<v1::PropagateSummary> WriteProbabilities(
+      const Client& client, const v1::Model& model) const {
+    v1::Layout layout;
+    layout.add_shape(model.cnm().cluster_names_size());
+    for (const int64_t name : model.cnm().cluster_names())
+      layout.add_names(fmt::format("cluster {}", name));
+    const v1::Layout steps =
+        LayoutOfRuns(model, std::max<int64_t>(1, every_.value_or(1)));
+    layout.set_dt((steps.has_dt() ? steps.dt() : 1) *
+                  static_cast<double>(model.cnm().markov().lag()));
+    ASSIGN_OR_RETURN(StateWriter writer,
+                     CreateStateFile(file_, data_.items(), layout,
+                                     {.start_time = layout.dt()}));
+    const auto take = [&](const std::string& name, const v1::Tensor& block) {
+      return name == "probabilities" ? AppendStates(block, writer)
+                                     : absl::OkStatus();
     };
     ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
                      client.Propagate(request_, take));
@@ -142,6 +188,8 @@ class Propagate : public Command {
   std::string quantiles_;
   std::optional<double> perturbation_;
   std::optional<double> max_norm_;
+  std::optional<double> parameter_;
+  std::optional<double> output_step_;
 };
 
 }  // namespace

@@ -1,0 +1,24 @@
+#ifndef ORRERY_CORE_CNM_FIT_H_
+#define ORRERY_CORE_CNM_FIT_H_
+
+#include "core/base/progress.h"
+#include "core/cnm/model.h"
+#include "core/cnm/options.h"
+#include "core/cnm/summary.h"
+
+namespace orrery::cnm {
+
+struct Fitted {
+  Model model;
+  Summary summary;
+};
+
+// Fits a cluster-based network model. The same data and options give the same
+// model at any number of threads. A NaN in the data is an error that names its
+// row and column.
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress = {});
+
+}  // namespace orrery::cnm
+
+#endif  // ORRERY_CORE_CNM_FIT_H_

@@ -1,0 +1,66 @@
+#ifndef ORRERY_CORE_CNM_MODEL_H_
+#define ORRERY_CORE_CNM_MODEL_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/cnm/visits.h"
+#include "core/data/array.h"
+
+namespace orrery::cnm {
+
+// The Markov model is a dense K x K matrix, whose eigenvalues take K³ steps.
+inline constexpr Index kMostClusters = 2000;
+inline constexpr Index kHighestOrder = 1000;
+
+// A cluster-based network model. Its probabilities and times are counted from
+// the labels when a Process is made of it.
+struct Model {
+  Matrix centroids;  // (K, N)
+  // (K), rising: the number by which users know each cluster. Everything else
+  // in core/cnm counts clusters from 0.
+  std::vector<Index> names;
+  // (M): the cluster of each training snapshot.
+  std::vector<Index> labels;
+  std::vector<Range> trajectories;
+  Index order = 1;  // L
+  Index lag = 1;    // Of the Markov model, in rows.
+  double dt = 1;
+  // The RMS distance of the training data from its mean.
+  double spread = 1;
+
+  // Empty unless the model is parametric. For each of the P trajectories, its
+  // parameter, and (P K, N) where the clusters lie at that value.
+  std::vector<double> parameters;
+  Matrix parameter_centroids;
+
+  Index clusters() const { return centroids.rows(); }
+  Index state_size() const { return centroids.cols(); }
+  Visits visits() const { return MergeVisits(labels, trajectories); }
+  auto CentroidsOf(Index trajectory) const {
+    return parameter_centroids.middleRows(trajectory * clusters(), clusters());
+  }
+  // Of the training data: (N).
+  Vector Mean() const;
+  std::vector<Index> NamesOf(std::vector<Index> clusters) const;
+};
+
+// For each of `states` (rows, N), the nearest of `centroids` (K, N).
+std::vector<Index> NearestCentroids(ConstMatrixRef states,
+                                    ConstMatrixRef centroids);
+
+struct Projection {
+  std::vector<Index> clusters;  // (rows)
+  Matrix centroids;             // (rows, N)
+};
+// A parametric model offers the centroids of all its parameters.
+Projection Project(const Model& model, ConstMatrixRef states);
+
+// The whole model as arrays; docs/cnm.md lists them.
+NamedArrays ToArrays(const Model& model);
+// The reverse. The arrays may come from anywhere: they are checked.
+absl::StatusOr<Model> FromArrays(const NamedArrays& arrays);
+
+}  // namespace orrery::cnm
+
+#endif  // ORRERY_CORE_CNM_MODEL_H_

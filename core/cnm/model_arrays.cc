@@ -1,0 +1,144 @@
+// A model as named arrays, and back.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/cnm/markov.h"
+#include "core/cnm/model.h"
+#include "core/cnm/network.h"
+#include "core/cnm/options.h"
+#include "core/metrics/partition.h"
+
+namespace orrery::cnm {
+namespace {
+
+// Q and T, for readers of an exported model. They follow from the labels.
+void SaveNetwork(const Model& model, NamedArrays& arrays) {
+  const Visits visits = model.visits();
+  const std::vector<Transition> transitions =
+      ListTransitions(Network(visits), visits, model.order);
+  std::vector<Index> ends;
+  std::vector<Index> next;
+  Vector probabilities(transitions.size());
+  Vector times(transitions.size());
+  for (const auto& [visit, jump] : transitions) {
+    probabilities[std::ssize(ends)] = jump.probability;
+    times[std::ssize(ends)] = jump.time * model.dt;
+    ends.push_back(visit + 1);
+    next.push_back(model.names[jump.next]);
+  }
+  arrays["visits"] = ToArray(model.NamesOf(visits.clusters));
+  arrays["history_ends"] = ToArray(std::move(ends));
+  arrays["next_clusters"] = ToArray(std::move(next));
+  arrays["transition_probabilities"] = ToArray(probabilities);
+  arrays["transition_times"] = ToArray(times);
+  arrays["markov_matrix"] = ToArray(MarkovMatrix(
+      model.labels, model.trajectories, model.clusters(), model.lag));
+}
+
+absl::Status LoadClusters(const NamedArrays& arrays, Model& model) {
+  ASSIGN_OR_RETURN(
+      const auto centroids,
+      FindArray<double>(arrays, "centroids", {kAnyLength, kAnyLength}));
+  const Index clusters = centroids.shape[0];
+  if (centroids.values.empty() || clusters > kMostClusters) {
+    return InvalidArgument("the array 'centroids' must hold 1 to {} states",
+                           kMostClusters);
+  }
+  model.centroids =
+      Matrix::Map(centroids.values.data(), clusters, centroids.shape[1]);
+  ASSIGN_OR_RETURN(const auto labels,
+                   FindArray<Index>(arrays, "labels", {kAnyLength}));
+  model.labels.assign(labels.values.begin(), labels.values.end());
+  model.names = Renumber(model.labels);
+  if (std::ssize(model.names) != clusters ||
+      std::ssize(model.labels) > kMostVisits) {
+    return InvalidArgument(
+        "the array 'labels' names {} clusters, but there are {} centroids",
+        model.names.size(), clusters);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LoadTrajectories(const NamedArrays& arrays, Model& model) {
+  ASSIGN_OR_RETURN(const auto ends,
+                   FindArray<Index>(arrays, "trajectory_ends", {kAnyLength}));
+  Index begin = 0;
+  bool rising = true;
+  for (const Index end : ends.values) {
+    rising = rising && end > begin;
+    model.trajectories.push_back({std::exchange(begin, end), end});
+  }
+  if (rising && begin == std::ssize(model.labels)) return absl::OkStatus();
+  return InvalidArgument(
+      "the array 'trajectory_ends' must rise to {}, the number of labels",
+      model.labels.size());
+}
+
+absl::Status LoadSettings(const NamedArrays& arrays, Model& model) {
+  ASSIGN_OR_RETURN(const auto order, FindArray<Index>(arrays, "order", {1}));
+  ASSIGN_OR_RETURN(const auto lag, FindArray<Index>(arrays, "lag", {1}));
+  ASSIGN_OR_RETURN(const auto dt, FindArray<double>(arrays, "dt", {1}));
+  ASSIGN_OR_RETURN(const auto spread, FindArray<double>(arrays, "spread", {1}));
+  model.spread = spread.values[0];
+  model.order = order.values[0];
+  model.lag = lag.values[0];
+  model.dt = dt.values[0];
+  if (model.dt <= 0 || model.spread <= 0) {
+    return InvalidArgument("the arrays 'dt' and 'spread' must be positive");
+  }
+  RETURN_IF_ERROR(CheckOrder(model.order));
+  return CheckLag(model.lag, model.trajectories);
+}
+
+absl::Status LoadParameters(const NamedArrays& arrays, Model& model) {
+  const Index count = std::ssize(model.trajectories);
+  ASSIGN_OR_RETURN(const auto parameters,
+                   FindArray<double>(arrays, "parameters", {count}));
+  model.parameters.assign(parameters.values.begin(), parameters.values.end());
+  ASSIGN_OR_RETURN(
+      const auto centroids,
+      FindArray<double>(arrays, "parameter_centroids",
+                        {count, model.clusters(), model.state_size()}));
+  model.parameter_centroids = Matrix::Map(
+      centroids.values.data(), count * model.clusters(), model.state_size());
+  return CheckParameters(model.parameters, count);
+}
+
+}  // namespace
+
+NamedArrays ToArrays(const Model& model) {
+  NamedArrays arrays;
+  arrays["centroids"] = ToArray(model.centroids);
+  arrays["cluster_names"] = ToArray(model.names);
+  arrays["labels"] = ToArray(model.NamesOf(model.labels));
+  std::vector<Index> ends(model.trajectories.size());
+  std::ranges::transform(model.trajectories, ends.begin(), &Range::end);
+  arrays["trajectory_ends"] = ToArray(std::move(ends));
+  arrays["order"] = ToArray(std::vector{model.order});
+  arrays["lag"] = ToArray(std::vector{model.lag});
+  arrays["dt"] = {{1}, std::vector{model.dt}};
+  arrays["spread"] = {{1}, std::vector{model.spread}};
+  if (const Index count = std::ssize(model.parameters); count > 0) {
+    arrays["parameters"] = {{count}, model.parameters};
+    arrays["parameter_centroids"] = {
+        {count, model.clusters(), model.state_size()},
+        ToArray(model.parameter_centroids).values};
+  }
+  SaveNetwork(model, arrays);
+  return arrays;
+}
+
+absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
+  Model model;
+  RETURN_IF_ERROR(LoadClusters(arrays, model));
+  RETURN_IF_ERROR(LoadTrajectories(arrays, model));
+  RETURN_IF_ERROR(LoadSettings(arrays, model));
+  if (arrays.contains("parameters")) {
+    RETURN_IF_ERROR(LoadParameters(arrays, model));
+  }
+  return model;
+}
+
+}  // namespace orrery::cnm

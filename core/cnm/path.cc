@@ -1,0 +1,143 @@
+#include "core/cnm/path.h"
+
+#include <cmath>
+#include <utility>
+
+#include "core/linalg/parallel.h"
+
+namespace orrery::cnm {
+namespace {
+
+// The spline is solved for kWindow visits at a time. A visit's influence falls
+// at least twofold from one to the next, and usually fourfold, so those beyond
+// a further kLookAhead do not matter.
+constexpr Index kWindow = 48;
+constexpr Index kLookAhead = 32;
+
+}  // namespace
+
+Path::Path(const Process& process, std::span<const Index> history,
+           const PathOptions& options)
+    : knots_(&process.coordinates()),
+      spline_(options.interpolation.value_or(process.default_interpolation()) ==
+              Interpolation::kSpline),
+      step_(options.step),
+      walk_(process, history, Random(options.seed, options.member)),
+      visits_{walk_.visit()} {
+  if (spline_) bends_.setZero(kWindow + kLookAhead, knots_->cols());
+  report_.Add(visits_[0]);
+  DrawAhead();
+}
+
+Index Path::Bytes(Index width) {
+  return static_cast<Index>(sizeof(Path) +
+                            (kWindow + kLookAhead) *
+                                (2 * sizeof(Visit) + width * sizeof(double)));
+}
+
+void Path::DrawAhead() {
+  visits_.erase(visits_.begin(), visits_.begin() + at_);
+  while (std::ssize(visits_) < kWindow + kLookAhead &&
+         !visits_.back().dead_end) {
+    walk_.Advance();
+    visits_.push_back(walk_.visit());
+  }
+  if (spline_) {
+    bends_.row(0) = bends_.row(at_);
+    FitSpline();
+  }
+  at_ = 0;
+}
+
+// The tridiagonal system of a natural cubic spline, but with the second
+// derivative at the first visit given.
+void Path::FitSpline() {
+  const Index last = std::ssize(visits_) - 1;
+  const auto knot = [&](Index i) { return knots_->row(visits_[i].cluster); };
+  std::vector<double> coupling(visits_.size());
+  for (Index i = 1; i < last; ++i) {
+    const double before = visits_[i].time - visits_[i - 1].time;
+    const double after = visits_[i + 1].time - visits_[i].time;
+    const double pivot = 2 * (before + after) - before * coupling[i - 1];
+    coupling[i] = after / pivot;
+    bends_.row(i) =
+        (6 / after * (knot(i + 1) - knot(i)) -
+         6 / before * (knot(i) - knot(i - 1)) - before * bends_.row(i - 1)) /
+        pivot;
+  }
+  bends_.row(last).setZero();
+  for (Index i = last - 1; i > 0; --i) {
+    bends_.row(i) -= coupling[i] * bends_.row(i + 1);
+  }
+}
+
+Matrix Path::Advance(Index rows, Index every) {
+  Matrix samples(rows, knots_->cols());
+  for (auto sample : samples.rowwise()) {
+    const double time = static_cast<double>(steps_ += every) * step_;
+    while (!visits_[at_].dead_end && visits_[at_ + 1].time <= time) {
+      report_.Add(visits_[++at_]);
+      if (at_ == kWindow) DrawAhead();
+    }
+    const Visit& from = visits_[at_];
+    sample = knots_->row(from.cluster);
+    if (from.dead_end) continue;
+    const Visit& to = visits_[at_ + 1];
+    const double span = to.time - from.time;
+    const double along = (time - from.time) / span;
+    sample += along * (knots_->row(to.cluster) - knots_->row(from.cluster));
+    if (!spline_) continue;
+    sample -=
+        span * span * along * (1 - along) / 6 *
+        ((2 - along) * bends_.row(at_) + (1 + along) * bends_.row(at_ + 1));
+  }
+  return samples;
+}
+
+PathGroup::PathGroup(const Process& process, std::span<const Index> history,
+                     PathOptions options, Index members)
+    : process_(&process) {
+  paths_.reserve(members);
+  for (; std::ssize(paths_) < members; ++options.member) {
+    paths_.emplace_back(process, history, options);
+  }
+}
+
+Matrix PathGroup::Advance(Index rows, Index every) {
+  const Index width = process_->coordinates().cols();
+  Matrix all(rows, std::ssize(paths_) * width);
+  const Blocks members(std::ssize(paths_), 1 + 1024 / (rows * every));
+  ParallelFor(members.count(), [&](Index b) {
+    for (Index m = members[b].begin; m < members[b].end; ++m) {
+      all.middleCols(m * width, width) = paths_[m].Advance(rows, every);
+    }
+  });
+  return all;
+}
+
+PathGroup::Moments PathGroup::AdvanceMoments(Index rows, Index every,
+                                             bool with_spread) {
+  const Index width = process_->coordinates().cols();
+  Matrix means(rows, width);
+  Matrix spreads(with_spread ? rows : 0, process_->centroids().cols());
+  const Blocks blocks(rows, (1 << 19) / (std::ssize(paths_) * width));
+  for (Index b = 0; b < blocks.count(); ++b) {
+    const Matrix all = Advance(blocks[b].size(), every);
+    ParallelFor(all.rows(), [&](Index i) {
+      const auto members =
+          Matrix::Map(all.row(i).data(), std::ssize(paths_), width);
+      const Index row = blocks[b].begin + i;
+      means.row(row) = members.colwise().mean();
+      if (with_spread) spreads.row(row) = process_->Spread(members);
+    });
+  }
+  return {process_->Decode(std::move(means)), std::move(spreads)};
+}
+
+RunReport PathGroup::Report() const {
+  RunReport report;
+  for (const Path& path : paths_) report += path.report();
+  return report;
+}
+
+}  // namespace orrery::cnm

@@ -1,0 +1,96 @@
+#include "core/cnm/process.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/cnm/markov.h"
+#include "core/cnm/parametric.h"
+#include "core/linalg/blas.h"
+#include "core/linalg/decompose.h"
+
+namespace orrery::cnm {
+
+absl::StatusOr<Process> Process::Create(const Model& model,
+                                        std::optional<double> parameter) {
+  const Visits visits = model.visits();
+  if (model.parameters.empty()) {
+    if (!parameter) return Process(model, visits, model.centroids, {});
+    return InvalidArgument(
+        "parameter is {}, but the model has none: fit it with --parameters",
+        *parameter);
+  }
+  const auto [lowest, highest] = std::ranges::minmax(model.parameters);
+  if (!parameter) {
+    return InvalidArgument(
+        "the model is parametric, so it needs a parameter (--parameter); it "
+        "was "
+        "trained from {} to {}",
+        lowest, highest);
+  }
+  ASSIGN_OR_RETURN(Blend blend, BlendAt(model, visits, *parameter));
+  Process process(model, visits, std::move(blend.centroids),
+                  std::move(blend.emphases));
+  if (*parameter < lowest || *parameter > highest) {
+    process.warnings_.push_back(fmt::format(
+        "the parameter {} is outside the trained range of {} to {}: the result "
+        "is extrapolated, and misses any change of regime",
+        *parameter, lowest, highest));
+  }
+  return process;
+}
+
+Process::Process(const Model& model, const Visits& visits, Matrix centroids,
+                 std::vector<Emphasis> emphases)
+    : model_(&model),
+      emphases_(std::move(emphases)),
+      network_(visits, emphases_),
+      centroids_(std::move(centroids)),
+      interpolation_(HasUnevenPace(visits) ? Interpolation::kLinear
+                                           : Interpolation::kSpline) {
+  const Index heaviest =
+      std::ranges::max_element(emphases_, {}, &Emphasis::weight) -
+      emphases_.begin();
+  first_cluster_ = model.labels[model.trajectories[heaviest].begin];
+  for (const Jump& jump : network_.JumpsFrom({})) visited_.push_back(jump.next);
+  std::ranges::sort(visited_);
+  if (centroids_.cols() <= centroids_.rows()) return;
+  origin_ = centroids_.colwise().mean();
+  const Matrix offsets = centroids_.rowwise() - origin_;
+  axes_ = offsets;
+  OrthonormalizeRows(axes_);
+  coordinates_ = TimesTransposed(offsets, axes_);
+}
+
+std::vector<Index> Process::VisitsOf(ConstMatrixRef states) const {
+  std::vector<Index> visits =
+      NearestCentroids(states, centroids_(visited_, Eigen::all));
+  visits.erase(std::unique(visits.begin(), visits.end()), visits.end());
+  for (Index& cluster : visits) cluster = visited_[cluster];
+  return visits;
+}
+
+Matrix Process::Markov() const {
+  return MarkovMatrix(model_->labels, model_->trajectories, model_->clusters(),
+                      model_->lag, emphases_);
+}
+
+Matrix Process::Decode(Matrix coordinates) const {
+  if (axes_.size() == 0) return coordinates;
+  Matrix states = Times(coordinates, axes_);
+  states.rowwise() += origin_;
+  return states;
+}
+
+Vector Process::Spread(ConstMatrixRef coordinates) const {
+  // About the first row, so that states that agree have no spread at all.
+  Matrix offsets = coordinates.rowwise() - coordinates.row(0);
+  offsets.rowwise() -= offsets.colwise().mean().eval();
+  offsets /= std::sqrt(offsets.rows());
+  if (axes_.size() == 0) return offsets.colwise().norm();
+  const Matrix mixed = Times(TransposedTimes(offsets, offsets), axes_);
+  return mixed.cwiseProduct(axes_).colwise().sum().cwiseMax(0).cwiseSqrt();
+}
+
+}  // namespace orrery::cnm

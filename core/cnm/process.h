@@ -1,0 +1,69 @@
+#ifndef ORRERY_CORE_CNM_PROCESS_H_
+#define ORRERY_CORE_CNM_PROCESS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/cnm/model.h"
+#include "core/cnm/network.h"
+
+namespace orrery::cnm {
+
+enum class Interpolation { kSpline, kLinear };
+
+// A model made ready to run, at one value of its parameter if it has one.
+// Immutable. The model must outlive it.
+class Process {
+ public:
+  // `parameter` is needed by a parametric model, and refused by any other.
+  static absl::StatusOr<Process> Create(
+      const Model& model, std::optional<double> parameter = std::nullopt);
+
+  const Model& model() const { return *model_; }
+  const Network& network() const { return network_; }
+  const Matrix& centroids() const { return centroids_; }
+  // The spline, unless it would swing far past the centroids.
+  Interpolation default_interpolation() const { return interpolation_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  // The cluster in which the training data starts.
+  Index first_cluster() const { return first_cluster_; }
+  // The clusters that consecutive `states` (rows, N) visit, oldest first.
+  std::vector<Index> VisitsOf(ConstMatrixRef states) const;
+
+  // Q (K, K) of the Markov model.
+  Matrix Markov() const;
+
+  // The centroids (K, min(K, N)) in an orthonormal frame of their span. Paths
+  // are interpolated there, so their cost does not grow with N.
+  const Matrix& coordinates() const {
+    return axes_.size() > 0 ? coordinates_ : centroids_;
+  }
+  // The states (rows, N) at such coordinates.
+  Matrix Decode(Matrix coordinates) const;
+  // The standard deviation (N) of each value over those states.
+  Vector Spread(ConstMatrixRef coordinates) const;
+
+ private:
+  Process(const Model& model, const Visits& visits, Matrix centroids,
+          std::vector<Emphasis> emphases);
+
+  const Model* model_;
+  std::vector<Emphasis> emphases_;
+  Network network_;
+  Matrix centroids_;
+  Interpolation interpolation_;
+  std::vector<std::string> warnings_;
+  Index first_cluster_ = 0;
+  // The clusters that the network holds, which at one parameter may not be all.
+  std::vector<Index> visited_;
+  // The frame is empty if states are as short as coordinates.
+  Vector origin_;       // (N)
+  Matrix axes_;         // (K, N)
+  Matrix coordinates_;  // (K, K)
+};
+
+}  // namespace orrery::cnm
+
+#endif  // ORRERY_CORE_CNM_PROCESS_H_
