@@ -1,0 +1,145 @@
+"""A server's models, data sets and jobs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+from google.protobuf import json_format
+
+from orrery import _wire
+from orrery._connection import Connection
+from orrery._fitting import Fitting
+from orrery._local import LocalServer
+from orrery._model import Model
+from orrery._results import Record
+from orrery._upload import Data, Uploads, read_training_data
+from orrery._wire import Message
+
+
+class Client(Fitting, AbstractContextManager["Client"]):
+    """What `connect` and `local` return. Threads may share one."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def __repr__(self) -> str:
+        return f"<orrery.Client of {self._connection.address}>"
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the connection, and the server if `local` started it."""
+        self._connection.close()
+
+    def model(self, name: str) -> Model:
+        """NAME (its newest version now), NAME@3 or NAME@alias."""
+        return Model(self._connection, self._connection.call("GetModel", model=name))
+
+    def import_model(self, name: str, path: str | os.PathLike[str]) -> Model:
+        """Adds a file from `Model.export` or `orrery export` as a version of `name`."""
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        if "metadata" not in arrays:
+            raise ValueError(f"{path} has no array 'metadata', so it is no model")
+        text = arrays.pop("metadata").tobytes()
+        metadata = json_format.Parse(text, _wire.new("Model"))
+        metadata.name = name
+        metadata.bytes = sum(array.nbytes for array in arrays.values())
+
+        def parts() -> Iterator[Message]:
+            yield _wire.new("ModelPart", model=metadata)
+            for key, array in arrays.items():
+                for part in _wire.to_parts(key, array):
+                    yield _wire.new("ModelPart", array=part)
+
+        return Model(self._connection, self._connection.write("ImportModel", parts()))
+
+    def add_dataset(self, name: str, data: Data, *, dt: float | None = None) -> Record:
+        """Keeps data on the server, where its name then stands for it in any call."""
+        recordings = read_training_data(data, dt)
+        return _wire.to_record(Uploads(self._connection).send_as(name, recordings))
+
+    def delete_dataset(self, name: str) -> None:
+        self._connection.call("DeleteDataset", name=name)
+
+    def cancel_job(self, job_id: int) -> None:
+        self._connection.call("CancelJob", id=job_id)
+
+    def models(self) -> list[Record]:
+        """Every version, by name and then by number."""
+        models = self._connection.pages("ListModels", "models")
+        return [_wire.to_flat_record(model, "details") for model in models]
+
+    def datasets(self) -> list[Record]:
+        """The stored data sets, by name."""
+        datasets = self._connection.pages("ListDatasets", "datasets")
+        return [_wire.to_record(dataset) for dataset in datasets]
+
+    def jobs(self) -> list[Record]:
+        """Fits and sweeps, newest first."""
+        jobs = self._connection.pages("ListJobs", "jobs")
+        return [_wire.to_record(job) for job in jobs]
+
+
+def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    token_file: str | os.PathLike[str] | None = None,
+    tls_ca: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> Client:
+    """Connects to `orrery serve`, and fails at once if it is absent or refuses us.
+
+    address: HOST:PORT or unix:PATH. The default is ORRERY_SERVER, or 127.0.0.1:7420.
+    token, token_file: the server's token, such as the file `token` in its store. The
+        defaults are ORRERY_TOKEN_FILE and ORRERY_TOKEN.
+    tls_ca: use TLS, and trust this PEM file. The default is ORRERY_TLS_CA.
+    progress: whether to show bars. By default terminals and notebooks get them.
+    """
+    address = address or os.environ.get("ORRERY_SERVER") or "127.0.0.1:7420"
+    token_file = token_file or os.environ.get("ORRERY_TOKEN_FILE")
+    tls_ca = tls_ca or os.environ.get("ORRERY_TLS_CA")
+    if token is None and token_file:
+        token = Path(token_file).expanduser().read_text()
+    token = (token or os.environ.get("ORRERY_TOKEN", "")).strip()
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError("the token must be one line of ASCII characters")
+    secure = tls_ca and not address.startswith("unix:")
+    trusted = Path(tls_ca or "").expanduser().read_bytes() if secure else None
+
+    connection = Connection(address, token, trusted=trusted, progress=progress)
+    try:
+        connection.call("ListModels", page_size=1)
+    except PermissionError as error:
+        connection.close()
+        raise PermissionError(f"{error}. Pass it as token= or token_file=") from None
+    except ConnectionError as error:
+        connection.close()
+        raise ConnectionError(f"no server answers at {address}: {error}") from None
+    return Client(connection)
+
+
+def local(
+    store: str | os.PathLike[str] | None = None,
+    *,
+    program: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Client:
+    """Starts a private server, which ends with `close` or with this process.
+
+    store: the directory that keeps the models. Without one they end with the server.
+    program: the `orrery` program. The default is ORRERY_PROGRAM, or the one on PATH.
+    threads: the most threads to compute with. Results do not depend on it.
+    progress: as in `connect`.
+    """
+    server = LocalServer(store, program, threads)
+    return Client(
+        Connection(
+            server.address, server.token, progress=progress, on_close=server.stop
+        )
+    )

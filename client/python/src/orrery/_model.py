@@ -1,0 +1,276 @@
+"""A model on a server, and the verbs that every family has."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from google.protobuf import json_format
+from numpy.typing import ArrayLike
+
+from orrery import _recording, _timeline, _wire
+from orrery._connection import Connection
+from orrery._results import Array, Ensemble, Forecast, Projection, Record, warn
+from orrery._upload import Data, Uploads, stored_names
+from orrery._wire import Message
+
+
+class Model:
+    """One version of a model. Later fits of its name leave it as it is.
+
+    Where a method takes `data`, one state without the time axis will do too. `dt`
+    replaces the data's own step. `options` are the other fields of the request.
+    """
+
+    def __init__(self, connection: Connection, metadata: Message) -> None:
+        self._connection = connection
+        self._metadata = metadata
+        self.name: str = metadata.name
+        self.version: int = metadata.version
+        self.family: str = metadata.family
+        self.state_shape: tuple[int, ...] = tuple(metadata.layout.shape)
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def __repr__(self) -> str:
+        return f"<orrery.Model {self}: {self.family}, states {self.state_shape}>"
+
+    @cached_property
+    def summary(self) -> Record:
+        """What the fit chose and found, such as `rank`, `clusters` or `spectrum`."""
+        return _wire.to_flat_record(self._metadata, "details")
+
+    @cached_property
+    def arrays(self) -> Record:
+        """Its arrays by name, such as `centroids`. The first use downloads them."""
+        return self._download()[0]
+
+    def project(
+        self,
+        data: Data,
+        *,
+        reconstruction: bool = False,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Projection:
+        """Expresses states in the model's coordinates, and measures what is lost.
+
+        With `reconstruction`, the result also has the states as the model holds them.
+        """
+        request = _wire.new("ProjectRequest", reconstruction=reconstruction, **options)
+        with self._given(request, "states", data, dt):
+            return Projection(self._run("Project", request))
+
+    def reconstruct(self, cluster: ArrayLike, coordinates: ArrayLike) -> Array:
+        """The reverse of `project`: (rows) and (rows, rank) to (rows, state...)."""
+        labels = np.asarray(cluster).astype("<i8", casting="same_kind")
+        values = _wire.as_floats(coordinates)
+        requests = math.ceil(max(1, values.nbytes) / (8 * _wire.PART_BYTES))
+        parts = zip(
+            *(np.array_split(x, requests) for x in (labels, values)), strict=True
+        )
+        arrays, _ = _wire.gather(
+            response
+            for some_labels, some_values in parts
+            for response in self._connection.read(
+                "Reconstruct",
+                _wire.new(
+                    "ReconstructRequest",
+                    model=str(self),
+                    cluster=_wire.to_tensor(some_labels),
+                    coordinates=some_values,
+                ),
+            )
+        )
+        return np.asarray(arrays.states)
+
+    def forecast(
+        self,
+        data: Data,
+        steps: int,
+        *,
+        row: int | None = None,
+        every: int | None = None,
+        points: Sequence[int] | None = None,
+        output: str | None = None,
+        max_norm: float | None = None,
+        parameter: float | None = None,
+        seed: int = 0,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Forecast:
+        """The best estimate of the `steps` states that follow one.
+
+        row: the start, by default the last row. Earlier rows serve as history.
+        every, points: return only each n-th step, or only these flat indices.
+        output: "states", "coordinates", or a Koopman model's "observable".
+        max_norm: the distance from the training mean that counts as divergence.
+            A forecast that diverges warns, and holds the states before that.
+        parameter: the value to run a parametric model at.
+        """
+        request = _wire.new("ForecastRequest", **request_fields(locals()))
+        with self._given(request, "initial", data, dt, history_only=row is None):
+            result = Forecast(self._run("Forecast", request))
+        if result.diverged_at_step is not None:
+            warn(f"the forecast diverged at step {result.diverged_at_step} of {steps}")
+            result.setdefault("states", np.empty((0, *self.state_shape)))
+        return result
+
+    def propagate(
+        self,
+        data: Data | None = None,
+        steps: int | None = None,
+        *,
+        members: int | None = None,
+        row: int | None = None,
+        every: int | None = None,
+        output: str | None = None,
+        quantiles: Sequence[float] | None = None,
+        perturbation: float | None = None,
+        parameter: float | None = None,
+        seed: int = 0,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Ensemble:
+        """Carries uncertainty forward, as an ensemble.
+
+        data: the start of each member, or with `members` or `row` the start of all.
+            A cnm needs none.
+        output: "states"; "statistics" for `mean`, `spread` and `quantiles`; or a
+            cnm's "visits" or "probabilities".
+        perturbation: the noise on an atlas's start, as a share of each
+            coordinate's deviation in training.
+        """
+        request = _wire.new("PropagateRequest", **request_fields(locals()))
+        with self._given(request, "initial", data, dt):
+            result = Ensemble(self._run("Propagate", request))
+        if "states" in result:
+            shape = (result.members, result.steps, *result.states.shape[1:])
+            result["states"] = result.states.reshape(shape)
+        if result.diverged_members:
+            warn(f"{result.diverged_members} of {result.members} members diverged")
+        return result
+
+    def evaluate(
+        self,
+        data: Data,
+        steps: int | None = None,
+        *,
+        starts: int | None = None,
+        beside: Sequence["Model | str"] = (),
+        seed: int = 0,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Record:
+        """Scores forecasts of `steps` rows from `starts` rows of held-out data.
+
+        The result has this model's `projection_error`, `forecast` and `long_run`,
+        and the same for each of `baselines` and of `models`, which adds those `beside`.
+        """
+        models = [str(model) for model in (self, *beside)]
+        request = _wire.new(
+            "EvaluateRequest", models=models, steps=steps, starts=starts, seed=seed
+        )
+        with (
+            self._given(_wire.fill(request, options), "states", data, dt),
+            closing(self._connection.read("Evaluate", request)) as responses,
+            self._connection.progress_bar() as bar,
+        ):
+            for response in responses:
+                bar.show(response.working.stage, response.working.fraction)
+        result = _wire.to_record(response.summary)
+        warn(*result.warnings)
+        return Record(result.models[0] | result)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes the .npz file of `orrery export`. It appears only when whole."""
+        arrays, metadata = self._download()
+        text = json_format.MessageToJson(metadata, preserving_proto_field_name=True)
+        with TemporaryDirectory(dir=Path(path).parent) as folder:
+            draft = Path(folder, "model.npz")
+            np.savez(draft, **arrays, metadata=np.frombuffer(text.encode(), np.uint8))
+            draft.replace(path)
+
+    def set_alias(self, alias: str) -> None:
+        """Makes NAME@alias mean this version."""
+        self._connection.call("SetAlias", model=str(self), alias=alias)
+
+    def delete(self, *, force: bool = False) -> None:
+        """Deletes this version. One that has an alias needs `force`."""
+        self._connection.call("DeleteModel", model=str(self), force=force)
+
+    def _download(self) -> tuple[Record, Message]:
+        request = _wire.new("ExportModelRequest", model=str(self))
+        with closing(self._connection.read("ExportModel", request)) as responses:
+            return _wire.gather(responses)
+
+    def _run(self, method: str, request: Message) -> Record:
+        request.model = str(self)
+        with closing(self._connection.read(method, request)) as responses:
+            arrays, summary = _wire.gather(responses)
+        warn(*summary.warnings)
+        return Record(arrays | _wire.to_record(summary))
+
+    @contextmanager
+    def _given(
+        self,
+        request: Message,
+        inline_field: str,
+        data: Data | None,
+        dt: float | None,
+        *,
+        history_only: bool = False,
+    ) -> Iterator[None]:
+        """Puts the data into the request: itself if it is small, or else its name."""
+        with Uploads(self._connection) as uploads:
+            if data is None:
+                pass
+            elif names := stored_names(data):
+                _wire.fill(request, {"datasets": names, "selection": {"dt": dt}})
+            else:
+                recordings = self._read(data, dt, request.DESCRIPTOR.name)
+                if history_only:
+                    del recordings[:-1]
+                    last = recordings[0].stretches[-1]
+                    recordings[0].stretches = [last[-max(1, self._metadata.history) :]]
+                if self._fits_inline(recordings):
+                    rows = recordings[0].stretches[0]
+                    states = recordings[0].values[rows.start : rows.stop]
+                    _wire.fill(request, {inline_field: states})
+                else:
+                    request.datasets.extend(uploads.send(recordings))
+            yield
+
+    def _read(
+        self, data: Data, dt: float | None, request_name: str
+    ) -> list[_recording.Recording]:
+        in_order = self._metadata.history > 1 or request_name == "EvaluateRequest"
+        recordings = _recording.read(data, self.state_shape)
+        for recording in recordings:
+            _timeline.settle(recording, dt, in_order=in_order)
+        return recordings
+
+    def _fits_inline(self, recordings: list[_recording.Recording]) -> bool:
+        """A tensor has no names, dt, mask or gaps for the server to check."""
+        first = recordings[0]
+        size = len(first.stretches[0]) * math.prod(first.state_shape)
+        return (
+            len(recordings) == len(first.stretches) == 1
+            and not (
+                first.names or first.dt is not None or self._metadata.layout.masked
+            )
+            and 0 < 8 * size <= _wire.PART_BYTES
+        )
+
+
+def request_fields(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Of a method's `locals()`, those that go into its request by name."""
+    others = ("self", "data", "dt", "options")
+    named = {name: value for name, value in arguments.items() if name not in others}
+    return named | dict(arguments["options"])

@@ -1,0 +1,217 @@
+"""Arrays, pandas frames and xarray arrays as snapshots in time.
+
+Neither library is imported: their objects are known by their attributes.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from orrery._results import Array, warn
+from orrery._wire import as_floats
+
+_BLOCK_VALUES = 1 << 20
+# "time", "t", "Time (s)", "valid_time" and so on.
+_TIME_NAME = re.compile(
+    r"(t|(\w+_)?time|times|time_?stamp|date|datetime|year)\s*([(\[](?P<unit>.*)[)\]])?",
+    re.IGNORECASE,
+)
+_COUNTER_NAME = re.compile(r"unnamed: 0|index|(time_?)?step|iteration|frame", re.I)
+
+
+@dataclass
+class Recording:
+    """Snapshots that are read block by block, so that no whole copy is made."""
+
+    values: Any  # (rows, state...): anything with a shape and slices of rows
+    names: list[str] = field(default_factory=list)
+    times: Array | None = None  # (rows)
+    time_unit: str = ""
+    times_count_rows: bool = False  # Then they tell the gaps, but no dt.
+    dt: float | None = None
+    # The rows to use, cut at the gaps in time.
+    stretches: list[range] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.stretches = [range(self.values.shape[0])]
+
+    @property
+    def state_shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape[1:])
+
+    def blocks(self) -> Iterator[Array]:
+        """The values as (rows, points), in float64 or complex128."""
+        points = math.prod(self.state_shape)
+        step = max(1, _BLOCK_VALUES // max(1, points))
+        for stretch in self.stretches:
+            for begin in stretch[::step]:
+                end = min(begin + step, stretch.stop)
+                yield as_floats(self.values[begin:end]).reshape(end - begin, points)
+
+    def masked(self) -> Array:
+        """The points that are missing at all times, as flat indices."""
+        missing = np.ones(math.prod(self.state_shape), bool)
+        for block in self.blocks():
+            missing &= np.isnan(block).all(axis=0)
+            if not missing.any():
+                break
+        return np.flatnonzero(missing)
+
+
+def read(data: Any, state_shape: tuple[int, ...] | None) -> list[Recording]:
+    """One for each trajectory. A model's `state_shape` tells a state from a series."""
+    several = is_list_of_arrays(data) and not all(
+        _is_state(np.shape(part), state_shape) for part in data
+    )
+    return [_read_one(part, state_shape) for part in (data if several else [data])]
+
+
+def is_list_of_arrays(data: Any) -> bool:
+    return isinstance(data, list | tuple) and any(hasattr(x, "shape") for x in data)
+
+
+def _is_state(shape: tuple[int, ...], state_shape: tuple[int, ...] | None) -> bool:
+    if state_shape is None:
+        return not shape
+    return shape in (state_shape, (), (math.prod(state_shape),))
+
+
+def _read_one(data: Any, state_shape: tuple[int, ...] | None) -> Recording:
+    if hasattr(data, "data_vars"):
+        raise TypeError(
+            f"an xarray Dataset has several arrays ({', '.join(map(str, data))}). "
+            "Pass one of them, or join some with .to_dataarray()"
+        )
+    if hasattr(data, "coords"):
+        return _read_xarray(data, state_shape)
+    if hasattr(data, "columns"):
+        return _read_frame(data)
+    if hasattr(data, "iloc"):
+        return _read_series(data, state_shape)
+    if not isinstance(getattr(data, "dtype", None), np.dtype):
+        data = np.asarray(data)
+    if _is_state(data.shape, state_shape):
+        data = as_floats(data[...])[np.newaxis]
+    return Recording(data)
+
+
+def _read_xarray(array: Any, state_shape: tuple[int, ...] | None) -> Recording:
+    axes = [axis for axis in array.dims if _holds_dates(array[axis].values)]
+    axes += [axis for axis in array.dims if _TIME_NAME.fullmatch(str(axis))]
+    if not axes and _is_state(array.shape, state_shape):
+        array = array.expand_dims("_row")
+    array = array.transpose(*axes[:1], ...)
+    recording = Recording(array.variable)
+    if array.ndim > 1:
+        recording.names = _names_in(array[array.dims[1]].values)
+    if axes and axes[0] in array.coords:
+        time = array[axes[0]]
+        unit = str(time.attrs.get("units", "")).partition(" since ")[0]
+        _set_times(recording, time.values, unit)
+    return recording
+
+
+def _read_series(series: Any, state_shape: tuple[int, ...] | None) -> Recording:
+    if state_shape and state_shape[0] <= len(series) and _is_row(series, state_shape):
+        return _read_frame(series.to_frame().T.reset_index(drop=True))
+    recording = Recording(series.to_numpy(_float_type([series.dtype]), na_value=np.nan))
+    _use_index(recording, series.index)
+    return recording
+
+
+def _is_row(series: Any, state_shape: tuple[int, ...]) -> bool:
+    """Whether a series is one row of a frame, as frame.iloc[-1] is."""
+    return bool(_names_in(series.index)) or _is_state(series.shape, state_shape)
+
+
+def _read_frame(frame: Any) -> Recording:
+    frame = frame.infer_objects()
+    times, kept, left_out = [], [], []
+    for j, name in enumerate(frame.columns):
+        column = frame.iloc[:, j]
+        if column.dtype.kind in "mM" or _is_time_column(name, column):
+            times.append(j)
+        elif column.dtype.kind not in "biufc":
+            left_out.append(str(name))
+        elif not (_COUNTER_NAME.fullmatch(str(name)) and _counts(column)):
+            kept.append(j)
+    if left_out:
+        warn(f"columns that are not numeric are left out: {', '.join(left_out)}")
+    numbers = frame.iloc[:, kept]
+    values = numbers.to_numpy(_float_type(numbers.dtypes), na_value=np.nan)
+    recording = Recording(values, _names_in(numbers.columns))
+    if times and frame.index.dtype.kind not in "mM":
+        _use_index(recording, numbers.set_index(frame.iloc[:, times[0]]).index)
+    else:
+        _use_index(recording, frame.index)
+    return recording
+
+
+def _is_time_column(name: object, column: Any) -> bool:
+    """A column "T" may be a temperature, so the name alone does not decide."""
+    if not _TIME_NAME.fullmatch(str(name)):
+        return False
+    if str(name).lower().startswith(("time", "date")):
+        return True
+    ordered = column.is_monotonic_increasing or column.is_monotonic_decreasing
+    return str(name) != "T" and bool(ordered)
+
+
+def _counts(values: Any) -> bool:
+    whole = values.dtype.kind in "iu"
+    return bool(whole and values.is_monotonic_increasing and values.is_unique)
+
+
+def _use_index(recording: Recording, index: Any) -> None:
+    if index.nlevels > 1:
+        warn(
+            "an index of several levels gives no times, so all rows count as one "
+            "trajectory. Pass a list of frames for several"
+        )
+        return
+    if hasattr(index, "to_timestamp"):  # Periods.
+        index = index.to_timestamp()
+    if getattr(index, "tz", None) is not None:
+        index = index.tz_convert(None)
+    values = index.to_numpy()
+    named = _TIME_NAME.fullmatch(str(index.name))
+    if named or values.dtype.kind == "f" or _holds_dates(values):
+        _set_times(recording, values, (named and named["unit"]) or "")
+    elif _counts(index):  # As after dropna.
+        recording.times, recording.times_count_rows = values, True
+
+
+def _set_times(recording: Recording, times: Array, unit: str) -> None:
+    if _names_in(times[:1]):
+        try:
+            times = times.astype("datetime64[us]")
+        except ValueError:
+            warn(f"times such as '{times[0]}' give no dt. Parse them as dates first")
+            return
+    if _holds_dates(times):
+        elapsed = times - times[0]
+        if elapsed.dtype.kind == "O":
+            elapsed = elapsed.astype("timedelta64[us]")
+        times, unit = elapsed / np.timedelta64(1, "s"), "s"
+    recording.times, recording.time_unit = times, unit
+
+
+def _holds_dates(values: Array) -> bool:
+    """NumPy's dates and durations, or objects such as cftime's."""
+    return values.size > 0 and (
+        values.dtype.kind in "mM" or hasattr(values.flat[0], "timetuple")
+    )
+
+
+def _names_in(labels: Any) -> list[str]:
+    if all(isinstance(label, str) for label in labels):
+        return [str(label) for label in labels]
+    return []
+
+
+def _float_type(dtypes: Any) -> type:
+    return complex if any(dtype.kind == "c" for dtype in dtypes) else float

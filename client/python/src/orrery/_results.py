@@ -1,0 +1,65 @@
+"""What calls return, and what they warn of."""
+
+import inspect
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+class OrreryWarning(UserWarning):
+    """A result stands, but something about it needs a look."""
+
+
+def warn(*messages: str) -> None:
+    """Warns at the caller's line, however deep in this package the cause lies."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, OrreryWarning, stacklevel=level)
+
+
+class Record(dict[str, Any]):
+    """A dict whose keys are attributes too, like scikit-learn's Bunch."""
+
+    def __getattr__(self, key: str) -> Any:
+        if key not in self:
+            raise AttributeError(f"there is no '{key}', only {', '.join(self)}")
+        return self[key]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
+
+class Projection(Record):
+    """States in a model's coordinates. The other arrays depend on the family."""
+
+    residual: Array  # (rows)
+    mean_squared_error: float
+    mean_relative_error: float
+
+
+class Run(Record):
+    """States in time. NumPy takes a run for its `states`."""
+
+    states: Array
+    times: Array  # (steps), counted from the start
+    diverged_at_step: int | None
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool = False) -> Array:
+        return (np.array if copy else np.asarray)(self.states, dtype)
+
+
+class Forecast(Run):
+    """`states` is (steps, state...), where row j is j + 1 steps after the start."""
+
+
+class Ensemble(Run):
+    """`states` is (members, steps, state...); other outputs take its place."""
+
+    members: int
+    diverged_members: int

@@ -1,0 +1,138 @@
+"""Gets a caller's data to the server."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orrery import _recording, _timeline, _wire
+from orrery._connection import Connection
+from orrery._recording import Recording
+from orrery._wire import Message
+
+# An array, a frame or an xarray array; a list of them, for several trajectories;
+# or the names of data sets on the server.
+Data = ArrayLike | Sequence[ArrayLike] | str | Sequence[str]
+
+
+def stored_names(data: Data) -> list[str]:
+    """The data sets that `data` names; none if it holds values."""
+    if isinstance(data, os.PathLike):
+        raise TypeError(f"{data} is a path. Load the file, and pass its array")
+    parts = data if isinstance(data, list | tuple) else [data]
+    names = [part for part in parts if isinstance(part, str)]
+    return names if len(names) == len(parts) else []
+
+
+def read_training_data(data: Any, dt: float | None) -> list[Recording]:
+    if _recording.is_list_of_arrays(data) and len(data) > 1:
+        shapes = {np.shape(part) for part in data}
+        if len(shapes) == 1 and len(shapes.pop()) == 1:
+            raise ValueError(
+                f"{len(data)} vectors of one length may be snapshots or trajectories. "
+                "Pass np.stack(data) for snapshots, or give each scalar series "
+                "the shape (rows, 1)"
+            )
+    recordings = _recording.read(data, None)
+    for recording in recordings:
+        _timeline.settle(recording, dt, in_order=True)
+    return recordings
+
+
+def _layout_of(recording: Recording) -> Message:
+    if 0 in recording.values.shape:
+        raise ValueError(
+            f"the data has no values: its shape is {recording.values.shape}"
+        )
+    return _wire.new(
+        "Layout",
+        shape=recording.state_shape,
+        names=recording.names,
+        masked=recording.masked(),
+        complex=recording.values.dtype.kind == "c",
+        dt=recording.dt,
+        time_unit=recording.time_unit if recording.dt else None,
+    )
+
+
+class Uploads(AbstractContextManager["Uploads"]):
+    """The temporary data sets of one request. If it fails, they are dropped."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._names: list[str] = []
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        for name in self._names if failure else ():
+            with suppress(Exception):  # The request may have used it up.
+                self._connection.call("DeleteDataset", name=name)
+
+    def training(self, data: Data, dt: float | None) -> list[str]:
+        return stored_names(data) or self.send(read_training_data(data, dt))
+
+    def companion(self, data: Data) -> str:
+        """One data set with a row for each snapshot of a fit, such as its labels."""
+        if isinstance(data, str):
+            return data
+        self._names.append(self.send_as("", _recording.read(data, None)).name)
+        return self._names[-1]
+
+    def send(self, recordings: list[Recording]) -> list[str]:
+        """Those with the same layout share a data set. The server matches the rest."""
+        names = []
+        for layout, group in self._groups(recordings):
+            names.append(self._send("", layout, group).name)
+            self._names.append(names[-1])
+        return names
+
+    def send_as(self, name: str, recordings: list[Recording]) -> Message:
+        first, *others = self._groups(recordings)
+        if others:
+            raise ValueError(
+                f"trajectory {len(first[1])} has another shape, mask, dt or columns "
+                "than the first, but they are to be one data set"
+            )
+        return self._send(name, *first)
+
+    @staticmethod
+    def _groups(
+        recordings: list[Recording],
+    ) -> list[tuple[Message, list[tuple[str, Recording]]]]:
+        """Runs of equal layouts, each recording with its name for messages."""
+        named = [
+            (f"data[{i}]" if len(recordings) > 1 else "", recording)
+            for i, recording in enumerate(recordings)
+        ]
+        runs = groupby(named, lambda pair: _layout_of(pair[1]))
+        return [(layout, list(group)) for layout, group in runs]
+
+    def _send(
+        self, name: str, layout: Message, group: list[tuple[str, Recording]]
+    ) -> Message:
+        trajectories = [
+            _wire.new(
+                "Trajectory", snapshots=len(rows), source=source, first_row=rows.start
+            )
+            for source, recording in group
+            for rows in recording.stretches
+        ]
+        header = {"name": name, "layout": layout, "trajectories": trajectories}
+        total = sum(trajectory.snapshots for trajectory in trajectories)
+        present = np.delete(np.arange(math.prod(layout.shape)), list(layout.masked))
+
+        def requests() -> Iterator[Message]:
+            yield _wire.new("UploadDatasetRequest", header=header)
+            sent = 0
+            for block in (b for _, recording in group for b in recording.blocks()):
+                for part in _wire.cut(block[:, present] if layout.masked else block):
+                    yield _wire.new("UploadDatasetRequest", values=part)
+                sent += len(block)
+                bar.show("uploading", sent / total)
+
+        with self._connection.progress_bar() as bar:
+            return self._connection.write("UploadDataset", requests())

@@ -1,0 +1,39 @@
+import warnings
+
+import orrery
+import pytest
+from support import DT, FAMILIES, TOKEN, serving, wave
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    return tmp_path_factory.mktemp("store")
+
+
+@pytest.fixture(scope="session")
+def address(store):
+    with serving(store) as where:
+        yield where["grpc"]
+
+
+@pytest.fixture(scope="session")
+def client(address):
+    with orrery.connect(address, token=TOKEN) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def models(client):
+    """One model of the wave for each family, named wave-FAMILY."""
+    with warnings.catch_warnings(action="ignore"):
+        return {
+            family: getattr(client, f"fit_{family}")(
+                wave(600), name=f"wave-{family}", dt=DT, **options
+            )
+            for family, options in FAMILIES.items()
+        }
+
+
+@pytest.fixture(params=FAMILIES)
+def model(request, models):
+    return models[request.param]
