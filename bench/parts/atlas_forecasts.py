@@ -52,10 +52,14 @@ def chaotic(bench: Bench) -> None:
     bench.report("learned: share of runs that diverge", learned["diverged"], at_most=0)
 
     bench.heading("Chaotic-b, --rank 50 --curved")
-    bench.report("seconds to fit", fit(bench, case, "curved", "--rank 50 --curved").seconds)
+    bench.report(
+        "seconds to fit", fit(bench, case, "curved", "--rank 50 --curved").seconds
+    )
     rows = f"{case.train}:{case.train + 5000}"
     projected = bench.orrery("project", "curved", bench.recording(case), "--rows", rows)
-    bench.report("relative error", projected.number("mean_relative_error"), at_most=0.005)
+    bench.report(
+        "relative error", projected.number("mean_relative_error"), at_most=0.005
+    )
 
 
 def run(bench: Bench) -> None:

@@ -34,7 +34,9 @@ class Study:
 
     def training(self) -> list[object]:
         case = self.case
-        options = f"--rows 0:{case.train}:{self.every} --dt {case.dt} --rank {case.rank}"
+        options = (
+            f"--rows 0:{case.train}:{self.every} --dt {case.dt} --rank {case.rank}"
+        )
         return [self.bench.recording(case), *options.split()]
 
     def test(self) -> str:
@@ -44,18 +46,21 @@ class Study:
         """The summary of a fit, with the measures of its projection of the test."""
         fixed = f"--clusters {self.case.clusters} --dynamics none {options}"
         summary = self.run("fit", "atlas", name, *self.training(), *fixed.split())
+        return {**summary["atlas"], **self.score(name, f"--rows {self.test()}")}
+
+    def score(self, name: str, options: str) -> Reply:
         file = self.bench.recording(self.case)
-        scores = self.run("evaluate", name, "--on", file, "--rows", self.test())
-        score = scores["models"][0]
-        measures = {each["name"]: each["value"] for each in score["measures"]}
-        return {**summary["atlas"], **score, **measures}
+        score = self.run("evaluate", name, "--on", file, *options.split())["models"][0]
+        return score | {each["name"]: each["value"] for each in score["measures"]}
 
     def sweep(self, clusters: tuple[int, ...], options: str = "") -> Reply:
         values = ",".join(map(str, clusters))
         words = f"--clusters {values} --test-rows {self.test()} {options}".split()
         return dict(self.run("sweep", "atlas", *self.training(), *words)["atlas"])
 
-    def show(self, name: str, value: float, published: float, within: float = 0) -> None:
+    def show(
+        self, name: str, value: float, published: float, within: float = 0
+    ) -> None:
         """`within` is the share by which it may differ; 0 if it is not bounded."""
         bounds = (published * (1 - within), published * (1 + within)) if within else ()
         self.bench.report(f"{name} (published {published:g})", value, *bounds)
@@ -71,10 +76,14 @@ def partition(study: Study) -> None:
 
     study.bench.heading("Choosing K")
     sweep = study.sweep(SWEPT)
-    study.show("MSE, K = 1", study.sweep((1,))["rows"][0]["mean_squared_error"], 1.3744, 0.001)
+    study.show(
+        "MSE, K = 1", study.sweep((1,))["rows"][0]["mean_squared_error"], 1.3744, 0.001
+    )
     for row, published in zip(sweep["rows"], PUBLISHED_MSE, strict=True):
         study.show(f"MSE, K = {row['clusters']}", row["mean_squared_error"], published)
-    for row, published, best in zip(sweep["rows"], PUBLISHED_BIC, CONVERGED_BIC, strict=True):
+    for row, published, best in zip(
+        sweep["rows"], PUBLISHED_BIC, CONVERGED_BIC, strict=True
+    ):
         name = f"BIC in millions, K = {row['clusters']} (published {published})"
         study.bench.report(name, row["bic"] / 1e6, 0.99 * best, 1.01 * best)
     study.show("elbow", sweep["suggested_clusters"], 3)
@@ -91,7 +100,9 @@ def methods(study: Study) -> None:
         found = mean(fit["distortion"] for fit in fits)
         name = f"{method}: J (published {distortion:g})"
         study.bench.report(name, found, at_most=1.01 * distortion)
-        study.show(f"{method}: MSE", mean(fit["mean_squared_error"] for fit in fits), error)
+        study.show(
+            f"{method}: MSE", mean(fit["mean_squared_error"] for fit in fits), error
+        )
 
     study.bench.heading("Cluster spaces")
     for space, index, error in (
@@ -103,6 +114,10 @@ def methods(study: Study) -> None:
         comparison = study.run("compare", "physical", "other")
         study.show(f"{space}: Rand index", comparison["adjusted_rand_index"], index)
         study.show(f"{space}: MSE", fit["mean_squared_error"], error)
+    for seed in (1, 2, 3):
+        study.fit("other", f"--seed {seed}")
+        index = study.run("compare", "physical", "other")["adjusted_rand_index"]
+        study.bench.report(f"physical with seed {seed}: Rand index", index)
 
 
 def borders(study: Study) -> None:
@@ -118,7 +133,9 @@ def borders(study: Study) -> None:
         share = sum(fit["training_sizes"]) / sum(fit["cluster_sizes"])
         study.show(f"{tau}: training columns", share, columns, within=0.03)
         study.show(f"{tau}: MSE", fit["mean_squared_error"], error)
-        study.show(f"{tau}: MSE at boundaries", fit["boundary_squared_error"], at_boundary)
+        study.show(
+            f"{tau}: MSE at boundaries", fit["boundary_squared_error"], at_boundary
+        )
 
     study.bench.heading("Transition snapshots")
     for name, option, after_switch, error in (
@@ -126,7 +143,14 @@ def borders(study: Study) -> None:
         ("with", "--transition-snapshots", 0.0017, 0.0148),
     ):
         fit = study.fit("transitions", option)
-        study.show(f"{name}: error after a switch", fit["switch_relative_error"], after_switch)
+        trained = study.score(
+            "transitions", f"--rows 0:{study.case.train}:{study.every}"
+        )
+        study.show(
+            f"{name}: error after a switch",
+            trained["switch_relative_error"],
+            after_switch,
+        )
         study.show(f"{name}: MSE", fit["mean_squared_error"], error)
 
 
@@ -137,10 +161,11 @@ def travelling(study: Study) -> None:
     study.show("relative error, K = 5", rows[1]["mean_relative_error"], 0.0009)
     options = "--clusters 5 --dynamics galerkin --system ks2d-travelling"
     study.run("fit", "atlas", "galerkin", *study.training(), *options.split())
-    file = study.bench.recording(study.case)
-    window = f"--rows {study.case.train - 1}: --steps 3000".split()
-    forecast = study.run("evaluate", "galerkin", "--on", file, *window)["models"][0]["forecast"]
-    study.bench.report("Galerkin, 3,000 steps: diverged", forecast["diverged"], at_most=0)
+    window = f"--rows {study.case.train - 1}: --steps 3000"
+    forecast = study.score("galerkin", window)["forecast"]
+    study.bench.report(
+        "Galerkin, 3,000 steps: diverged", forecast["diverged"], at_most=0
+    )
     error = forecast["mean_relative_error"] or float("inf")
     study.bench.report("Galerkin: mean relative error", error, at_most=0.12)
 
@@ -151,10 +176,19 @@ def chaotic(study: Study) -> None:
     options = "--dynamics galerkin --system ks2d-chaotic-b"
     rows = study.sweep((1, 5, 10, 20, 40), options)["rows"]
     for row, error in zip(rows, (0.0306, 0.0256, 0.0232, 0.0238, 0.0252), strict=True):
-        study.show(f"relative error, K = {row['clusters']}", row["mean_relative_error"], error)
+        study.show(
+            f"relative error, K = {row['clusters']}", row["mean_relative_error"], error
+        )
     for row, survival in zip(rows[1:], (7.4, 9.9, 20, 20), strict=True):
         name = f"Galerkin survives, of 20, K = {row['clusters']}"
         study.show(name, min(20, row["survival_time"]), survival)
+    for clusters in (5, 10, 20, 40):
+        words = f"--clusters {clusters} {options}".split()
+        study.run("fit", "atlas", "galerkin", *study.training(), *words)
+        window = f"--rows {study.case.train}: --steps 2000 --starts 21"
+        diverged = study.score("galerkin", window)["forecast"]["diverged"]
+        name = f"runs of 21 that survive all 20, K = {clusters}"
+        study.bench.report(name, round(21 * (1 - diverged)))
 
 
 def run(bench: Bench) -> None:
@@ -168,4 +202,6 @@ def run(bench: Bench) -> None:
     travelling(whole)
     chaotic(large)
     bench.heading("The whole study, after the simulations (published 1,691 s)")
-    bench.report("seconds", thinned.seconds + whole.seconds + large.seconds, at_most=180)
+    bench.report(
+        "seconds", thinned.seconds + whole.seconds + large.seconds, at_most=180
+    )

@@ -60,6 +60,10 @@ std::string FormatStep(const v1::Layout& layout) {
                      layout.time_unit().empty() ? "" : " ", layout.time_unit());
 }
 
+std::string FormatDuration(double time, const v1::Layout& layout) {
+  return fmt::format("{:.4g} {}", time, layout.time_unit().empty() ? "time units" : layout.time_unit());
+}
+
 std::string FullName(const v1::Model& model) {
   return fmt::format("{}@{}", model.name(), model.version());
 }

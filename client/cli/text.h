@@ -29,6 +29,9 @@ std::string FormatState(const v1::Layout& layout);
 // "0.1 s", "unknown".
 std::string FormatStep(const v1::Layout& layout);
 
+// "15 time units", "456.4 days".
+std::string FormatDuration(double time, const v1::Layout& layout);
+
 // "NAME@VERSION".
 std::string FullName(const v1::Model& model);
 

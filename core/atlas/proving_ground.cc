@@ -40,7 +40,7 @@ ProvingGround::ProvingGround(const ChartFitter& fitter, HoldOut plan,
 }
 
 double ProvingGround::tie() const {
-  return std::max(0.05, 1 / std::sqrt(CountRows(plan_.stretches)));
+  return std::max(0.05, 0.5 / std::sqrt(CountRows(plan_.stretches)));
 }
 
 std::vector<Index> ProvingGround::ClusterLadder() const {

@@ -80,21 +80,21 @@ class SweepAtlas : public SweepCommand {
   AtlasArguments arguments_;
 };
 
-TableRows Facts(const v1::AtlasModel& atlas) {
+TableRows Facts(const v1::AtlasModel& atlas, const v1::Layout& layout) {
   TableRows facts;
   if (atlas.has_selection()) {
     const v1::AtlasSelection& selection = atlas.selection();
     facts.push_back(
         {"forecast error",
-         fmt::format("{:.3g} in held-out runs of {:g} time units (always the "
+         fmt::format("{:.3g} in held-out runs of {} (always the "
                      "mean: {:.3g})",
-                     selection.chosen().error(), selection.run_time(),
+                     selection.chosen().error(), FormatDuration(selection.run_time(), layout),
                      selection.mean_error())});
     const double horizon = selection.chosen().horizon();
     facts.push_back(
         {"horizon",
-         fmt::format("{}{:.4g} time units until the error passes 10%",
-                     horizon < selection.run_time() ? "" : "over ", horizon)});
+         fmt::format("{}{} until the error passes 10%",
+                     horizon < selection.run_time() ? "" : "over ", FormatDuration(horizon, layout))});
   }
   facts.push_back({"squared error",
                    fmt::format("{:.4g} on the training data (one global basis: "
@@ -103,8 +103,8 @@ TableRows Facts(const v1::AtlasModel& atlas) {
   facts.push_back({"distortion", fmt::format("{:.6g}", atlas.distortion())});
   if (atlas.switches() > 0) {
     facts.push_back(
-        {"switches", fmt::format("{}, after {:.4g} time units on average",
-                                 atlas.switches(), atlas.mean_dwell_time())});
+        {"switches", fmt::format("{}, after {} on average",
+                                 atlas.switches(), FormatDuration(atlas.mean_dwell_time(), layout))});
   }
   return facts;
 }
@@ -167,7 +167,7 @@ FamilyText DescribeAtlas(const v1::Model& model) {
       fmt::format("an atlas of {} of rank {}, {} dynamics",
                   Counted(atlas.clusters(), "chart"), atlas.rank(),
                   model.history() > 0 ? "with" : "without"),
-      Facts(atlas), "\n" + ChartTable(atlas)};
+      Facts(atlas, model.layout()), "\n" + ChartTable(atlas)};
   if (!atlas.choices().empty()) {
     text.details +=
         fmt::format("\nChosen:\n  {}\n", fmt::join(atlas.choices(), "\n  "));

@@ -86,7 +86,7 @@ class Forecast : public Command {
                      Receive(client, request));
     if (writer_) RETURN_IF_ERROR(writer_->Finish());
     if (archive_) RETURN_IF_ERROR(archive_->Finish());
-    Report(session, summary);
+    Report(session, summary, model.layout());
     return absl::OkStatus();
   }
 
@@ -137,7 +137,7 @@ class Forecast : public Command {
         });
   }
 
-  void Report(Session& session, const v1::ForecastSummary& summary) const {
+  void Report(Session& session, const v1::ForecastSummary& summary, const v1::Layout& layout) const {
     session.WarnAll(summary.warnings());
     if (summary.has_diverged_at_step()) {
       session.MarkDiverged();
@@ -152,9 +152,9 @@ class Forecast : public Command {
       const double reach = summary.validation_times(last);
       text += fmt::format(
           "In validation the error was {:.2g}% after one step and {:.3g}% "
-          "after {:g} time units{}\n",
+          "after {}{}\n",
           100 * summary.validation_errors(0),
-          100 * summary.validation_errors(last), reach,
+          100 * summary.validation_errors(last), FormatDuration(reach, layout),
           reach < 0.999 * static_cast<double>(summary.steps()) * summary.dt()
               ? ", the longest tried"
               : "");
