@@ -2,7 +2,8 @@
 
 A pass is remembered under a hash of the file, all that it includes, its flags, the
 configuration and clang-tidy's version. The checkout's path is left out, so that
-clones share the cache.
+clones share the cache. Nearly all of the time goes to the libraries' headers, so the
+files that the build compiles as one unit are checked in one run.
 """
 
 import argparse
@@ -10,6 +11,8 @@ import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,13 +20,33 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build-lint"
+BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "orrery/tidy"
 # The compiler's own warnings are the business of the build, which uses g++.
-TIDY = ["clang-tidy-16", "--quiet", "--extra-arg=-w", "-p", str(BUILD)]
+TIDY = ["clang-tidy-16", "--quiet", "--extra-arg=-w"]
 
 # An entry of compile_commands.json.
 Command = dict[str, str]
+
+
+def read_commands() -> tuple[dict[Path, Command], dict[Path, Path]]:
+    """A command for each source alone, and the unit that the build puts it in."""
+    commands, units = {}, {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        flags = entry["command"].split(" -o ")[0]
+        sources = [str(unit)]
+        if unit.parent.name == "Unity":
+            sources = re.findall(r'#include "(.*)"', unit.read_text())
+        for source in map(Path, sources):
+            if not source.is_relative_to(BUILD):
+                commands[source] = {
+                    "directory": entry["directory"],
+                    "file": str(source),
+                    "command": f"{flags} -c {shlex.quote(str(source))}",
+                }
+                units[source] = unit
+    return commands, units
 
 
 def scan_includes(commands: list[Command], jobs: int) -> dict[Path, set[Path]]:
@@ -70,13 +93,18 @@ def cache_entry(command: Command, read: set[Path], version: str) -> Path:
     return CACHE / hashlib.sha256(text.encode()).hexdigest()
 
 
-def check(source: Path, entry: Path | None) -> bool:
-    tidy = subprocess.run([*TIDY, source], capture_output=True, text=True)
+def check(entries: dict[Path, Path | None], commands: dict[Path, Command]) -> bool:
+    """Checks sources of one unit, and remembers them if all pass."""
+    *others, last = entries
+    flags = shlex.split(commands[last]["command"])[1:-2]
+    flags += [f"-include{source}" for source in others]
+    tidy = subprocess.run([*TIDY, last, "--", *flags], capture_output=True, text=True)
     if tidy.returncode != 0:
         print(tidy.stdout or tidy.stderr, end="", flush=True)
-    elif entry:
+        return False
+    for entry in filter(None, entries.values()):
         entry.touch()
-    return tidy.returncode == 0
+    return True
 
 
 def main() -> int:
@@ -86,11 +114,7 @@ def main() -> int:
     options = parser.parse_args()
     files = [file.resolve() for file in options.files]
 
-    commands: dict[Path, Command] = {
-        Path(command["file"]): command
-        for command in json.loads((BUILD / "compile_commands.json").read_text())
-        if not Path(command["file"]).is_relative_to(BUILD)
-    }
+    commands, units = read_commands()
     includes = scan_includes(list(commands.values()), options.jobs)
     sources = {source_for(file, includes) for file in files}
     unbuilt = [file for file in files if source_for(file, includes) not in commands]
@@ -106,11 +130,15 @@ def main() -> int:
     }
     stale = {s: entry for s, entry in entries.items() if not (entry and entry.exists())}
     CACHE.mkdir(parents=True, exist_ok=True)
+    batches: dict[Path, dict[Path, Path | None]] = {}
+    for source, entry in stale.items():
+        batches.setdefault(units[source], {})[source] = entry
     with ThreadPoolExecutor(options.jobs) as pool:
-        failed = list(pool.map(check, stale.keys(), stale.values())).count(False)
+        passed = pool.map(lambda batch: check(batch, commands), batches.values())
+        failed = list(passed).count(False)
     print(
-        f"clang-tidy: {len(stale)} checked, {failed} of them failed; "
-        f"{len(entries) - len(stale)} unchanged"
+        f"clang-tidy: {len(stale)} files checked in {len(batches)} runs, "
+        f"{failed} of which failed; {len(entries) - len(stale)} unchanged"
     )
     return 1 if failed or unbuilt else 0
 

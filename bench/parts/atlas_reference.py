@@ -51,7 +51,7 @@ class Study:
     def score(self, name: str, options: str) -> Reply:
         file = self.bench.recording(self.case)
         score = self.run("evaluate", name, "--on", file, *options.split())["models"][0]
-        return score | {each["name"]: each["value"] for each in score["measures"]}
+        return {**score, **{each["name"]: each["value"] for each in score["measures"]}}
 
     def sweep(self, clusters: tuple[int, ...], options: str = "") -> Reply:
         values = ",".join(map(str, clusters))

@@ -61,7 +61,9 @@ std::string FormatStep(const v1::Layout& layout) {
 }
 
 std::string FormatDuration(double time, const v1::Layout& layout) {
-  return fmt::format("{:.4g} {}", time, layout.time_unit().empty() ? "time units" : layout.time_unit());
+  return fmt::format(
+      "{:.4g} {}", time,
+      layout.time_unit().empty() ? "time units" : layout.time_unit());
 }
 
 std::string FullName(const v1::Model& model) {

@@ -129,16 +129,18 @@ void Explain(const Options& options, const Selection& selection,
   const double share = chosen.error / selection.mean_error;
   if (share > 0.9) {
     summary.warnings.push_back(fmt::format(
-        "no model beats \"always the mean\" on the held-out data (error {:.2g} against {:.2g}): do not rely on its forecasts. A longer or more finely sampled recording may help or, if one snapshot does not determine the next, `fit koopman`, which adds delays",
-chosen.error, selection.mean_error));
+        "no model beats \"always the mean\" on the held-out data (error {:.2g} "
+        "against {:.2g}): do not rely on its forecasts. A longer or more "
+        "finely sampled recording may help or, if one snapshot does not "
+        "determine the next, `fit koopman`, which adds delays",
+        chosen.error, selection.mean_error));
   } else if (share > 0.3) {
     summary.warnings.push_back(fmt::format(
         "expect little of its forecasts: on the held-out data their error is "
         "{:.2g}, against {:.2g} for \"always the mean\", and passes 10% {}",
         chosen.error, selection.mean_error,
-        chosen.horizon > 0
-            ? fmt::format("at time {:.3g}", chosen.horizon)
-            : "in the first step"));
+        chosen.horizon > 0 ? fmt::format("at time {:.3g}", chosen.horizon)
+                           : "in the first step"));
   }
 }
 

@@ -137,7 +137,8 @@ class Forecast : public Command {
         });
   }
 
-  void Report(Session& session, const v1::ForecastSummary& summary, const v1::Layout& layout) const {
+  void Report(Session& session, const v1::ForecastSummary& summary,
+              const v1::Layout& layout) const {
     session.WarnAll(summary.warnings());
     if (summary.has_diverged_at_step()) {
       session.MarkDiverged();
