@@ -1,6 +1,7 @@
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp CONFIG REQUIRED GLOBAL)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_package(LibArchive REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 
@@ -8,7 +9,7 @@ orrery_library(store
   FOLDERS store
   PUBLIC orrery::convert
   PRIVATE orrery::formats SQLiteCpp SQLite::SQLite3 PkgConfig::XXHASH
-          absl::cleanup absl::time)
+          LibArchive::LibArchive absl::cleanup absl::time)
 
 orrery_library(service
   FOLDERS families service

@@ -9,8 +9,8 @@ orrery_test(core
 orrery_test(server FOLDERS server LINK orrery::service SQLiteCpp)
 orrery_test(client FOLDERS client LINK orrery::client orrery::grpc)
 
-orrery_test(end_to_end FOLDERS end_to_end
-  LINK orrery::client orrery::formats nlohmann_json::nlohmann_json)
+orrery_test(end_to_end FOLDERS end_to_end end_to_end/operations
+  LINK orrery::client orrery::formats nlohmann_json::nlohmann_json SQLiteCpp)
 add_dependencies(end_to_end_test orrery client_example)
 target_compile_definitions(end_to_end_test PRIVATE
   ORRERY_PROGRAM="$<TARGET_FILE:orrery>"

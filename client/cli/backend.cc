@@ -1,8 +1,12 @@
 #include "client/cli/backend.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "client/cli/progress_bar.h"
 #include "core/base/status.h"
 #include "proto/convert/convert.h"
@@ -12,11 +16,28 @@
 namespace orrery::cli {
 namespace {
 
+// Only `serve` has flags for the limits. Other commands heed their variables.
+absl::StatusOr<Limits> LimitsFromEnvironment() {
+  Limits limits;
+  for (const LimitSetting& setting : LimitSettings()) {
+    const std::string name = absl::AsciiStrToUpper(absl::StrReplaceAll(
+        "ORRERY_" + std::string(setting.name), {{"-", "_"}}));
+    const char* text = std::getenv(name.c_str());
+    if (text != nullptr && *text != '\0' &&
+        !absl::SimpleAtoi(text, &(limits.*setting.member))) {
+      return InvalidArgument("{} is '{}', but must be a whole number", name,
+                             text);
+    }
+  }
+  RETURN_IF_ERROR(CheckLimits(limits));
+  return limits;
+}
+
 class Embedded : public Backend {
  public:
-  explicit Embedded(std::unique_ptr<Store> store)
+  Embedded(std::unique_ptr<Store> store, const Limits& limits)
       : store_(std::move(store)),
-        service_(*store_, {.embedded = true}),
+        service_(*store_, {.limits = limits, .embedded = true}),
         server_(GrpcServer::InProcess(service_)),
         client_(server_->channel(), "") {}
 
@@ -67,9 +88,10 @@ std::string StoredTokenFor(const Address& address,
 absl::StatusOr<std::unique_ptr<Backend>> Backend::Open(
     const GlobalOptions& options) {
   if (options.server.empty()) {
+    ASSIGN_OR_RETURN(const Limits limits, LimitsFromEnvironment());
     ASSIGN_OR_RETURN(const auto directory, options.StoreDirectory());
     ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(directory));
-    return std::make_unique<Embedded>(std::move(store));
+    return std::make_unique<Embedded>(std::move(store), limits);
   }
   ASSIGN_OR_RETURN(const Address address, Address::Parse(options.server));
   ASSIGN_OR_RETURN(std::string token, options.GivenToken());

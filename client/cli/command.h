@@ -89,6 +89,7 @@ void AddReconstructCommand(Commands& commands);
 void AddAttachCommand(Commands& commands);
 void AddModelCommands(Commands& commands);
 void AddTransferCommands(Commands& commands);
+void AddBackupCommands(Commands& commands);
 void AddJobCommands(Commands& commands);
 void AddServeCommand(Commands& commands);
 

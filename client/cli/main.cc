@@ -1,5 +1,6 @@
 // The orrery program. docs/cli.md is its manual.
 
+#include <algorithm>
 #include <cstdio>
 
 #include "client/cli/interrupt.h"
@@ -7,6 +8,7 @@
 #include "client/cli/session.h"
 #include "core/base/status.h"
 #include "core/linalg/parallel.h"
+#include "server/service/container.h"
 #include "server/store/errors.h"
 
 namespace orrery::cli {
@@ -34,6 +36,7 @@ Commands AllCommands() {
   AddAttachCommand(commands);
   AddModelCommands(commands);
   AddTransferCommands(commands);
+  AddBackupCommands(commands);
   AddJobCommands(commands);
   AddServeCommand(commands);
   return commands;
@@ -44,7 +47,12 @@ absl::Status Apply(const GlobalOptions& options) {
     return InvalidArgument("--seed is {}, but must not be negative",
                            *options.seed);
   }
-  if (!options.threads) return absl::OkStatus();
+  if (!options.threads) {
+    // More threads than a container's quota would only be throttled.
+    if (const std::optional<int64_t> cores = ReadAllowance().cores)
+      SetThreadLimit(static_cast<int>(std::min(*cores, kMaxThreads)));
+    return absl::OkStatus();
+  }
   if (*options.threads < 1 || *options.threads > kMaxThreads) {
     return InvalidArgument("--threads is {}, but must be from 1 to {}",
                            *options.threads, kMaxThreads);

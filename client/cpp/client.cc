@@ -194,6 +194,12 @@ absl::StatusOr<v1::Model> Client::Export(const std::string& model,
                     &v1::ModelPart::model, sink);
 }
 
+absl::Status Client::Backup(const Sink<v1::BackupResponse>& sink) const {
+  return connection_->Read(
+      &Stub::Backup, v1::BackupRequest(),
+      [&](v1::BackupResponse& part) { return sink(std::move(part)); });
+}
+
 absl::StatusOr<v1::Model> Client::Import(
     v1::Model metadata, std::map<std::string, v1::Tensor> arrays) const {
   metadata.clear_bytes();

@@ -15,6 +15,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/matrix.h"
+#include "orrery/v1/backup.pb.h"
 #include "orrery/v1/dataset.pb.h"
 #include "orrery/v1/evaluate.pb.h"
 #include "orrery/v1/job.pb.h"
@@ -111,6 +112,8 @@ class Client {
   // Adds a version to metadata.name().
   absl::StatusOr<v1::Model> Import(
       v1::Model metadata, std::map<std::string, v1::Tensor> arrays) const;
+  // Hands each part of a backup of the whole store to `sink`.
+  absl::Status Backup(const Sink<v1::BackupResponse>& sink) const;
 
   // `states` is (rows, points), of any size.
   absl::StatusOr<ProjectResult> Project(const std::string& model,

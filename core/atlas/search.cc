@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/atlas/memory.h"
 #include "core/atlas/monomials.h"
 #include "core/atlas/penalty_search.h"
 
@@ -18,8 +19,6 @@ constexpr double kBudget = 5e12;
 constexpr double kCheapShare = 0.005;
 // What a step costs besides its arithmetic.
 constexpr double kStepOverhead = 15'000;
-// The values that the Gram matrices of one trial may hold.
-constexpr double kMostGramValues = 2e8;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // The numbers that a model holds, for a state of `size` values.

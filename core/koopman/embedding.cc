@@ -12,9 +12,7 @@
 #include "core/pod/pod.h"
 
 namespace orrery::koopman {
-namespace {
 
-// The number of POD coordinates to use, or nothing to keep the state's values.
 std::optional<Index> PodRankFor(const Options& options, Index cols) {
   if (options.pod_rank.has_value()) {
     return *options.pod_rank < cols ? options.pod_rank : std::nullopt;
@@ -30,6 +28,8 @@ std::optional<Index> PodRankFor(const Options& options, Index cols) {
   if (kind == FeatureKind::kPolynomial) return 16;
   return std::clamp<Index>(2048 / delays, 1, usual);
 }
+
+namespace {
 
 absl::Status CheckSpread(const Extent& extent) {
   if (extent.spread == 0) {

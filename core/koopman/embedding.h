@@ -23,6 +23,9 @@ struct Delays {
 // Those that the options name, with 1 for what they leave open.
 Delays GivenDelays(const Options& options);
 
+// The number of POD coordinates to use, or nothing to keep the state's values.
+std::optional<Index> PodRankFor(const Options& options, Index cols);
+
 // Takes a state to its n coordinates, and consecutive ones to a window.
 struct Embedding {
   // (n, N), orthonormal. Empty if the coordinates are the state's own values.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/atlas/fit.h"
+#include "core/atlas/memory.h"
 #include "core/atlas/sweep.h"
 #include "core/base/status.h"
 #include "server/families/atlas_messages.h"
@@ -99,6 +100,14 @@ class AtlasFamily : public Family {
   absl::Status Validate(const FitInput& input) const override {
     ASSIGN_OR_RETURN(const atlas::Options options, ReadAtlasOptions(input));
     return atlas::Validate(options, input.data);
+  }
+
+  double FitBytes(const FitInput& input) const override {
+    const absl::StatusOr<atlas::Options> options = ReadAtlasOptions(input);
+    // A sweep with invalid options says so when it runs.
+    return options.ok() && atlas::Validate(*options, input.data).ok()
+               ? atlas::FitBytes(*options, input.data)
+               : 0;
   }
 
   absl::StatusOr<FittedModel> Fit(const FitInput& input,

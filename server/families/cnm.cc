@@ -1,5 +1,6 @@
 #include "server/families/cnm.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -94,6 +95,15 @@ class CnmFamily : public Family {
   absl::Status Validate(const FitInput& input) const override {
     ASSIGN_OR_RETURN(const cnm::Options options, ReadCnmOptions(input));
     return cnm::Validate(options, input.data);
+  }
+
+  // The centroids are held as sums, as the model, and as its arrays.
+  double FitBytes(const FitInput& input) const override {
+    const Index clusters = std::clamp<Index>(input.request.cnm().clusters(), 0,
+                                             input.data.rows());
+    return DenseFitBytes(input.data) +
+           3.0 * sizeof(double) *
+               static_cast<double>(clusters * input.data.cols());
   }
 
   absl::StatusOr<FittedModel> Fit(const FitInput& input,

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/koopman/fit.h"
+#include "core/koopman/memory.h"
 #include "proto/convert/convert.h"
 #include "server/families/koopman_messages.h"
 #include "server/families/koopman_runs.h"
@@ -91,6 +92,13 @@ class KoopmanFamily : public Family {
   absl::Status Validate(const FitInput& input) const override {
     ASSIGN_OR_RETURN(const koopman::Options options, ReadKoopmanOptions(input));
     return koopman::Validate(options, input.data);
+  }
+
+  double FitBytes(const FitInput& input) const override {
+    const absl::StatusOr<koopman::Options> options = ReadKoopmanOptions(input);
+    return options.ok() && koopman::Validate(*options, input.data).ok()
+               ? koopman::FitBytes(*options, input.data)
+               : 0;
   }
 
   absl::StatusOr<FittedModel> Fit(const FitInput& input,

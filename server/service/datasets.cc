@@ -22,8 +22,9 @@ constexpr Index kValueBytes = sizeof(double);
 
 absl::Status CheckTrajectoryCount(Index count, const Limits& limits) {
   if (count <= limits.trajectories) return absl::OkStatus();
-  return InvalidArgument("there are {} trajectories, but the limit is {}",
-                         count, limits.trajectories);
+  return InvalidArgument(
+      "there are {} trajectories, but the limit is {} (--max-trajectories)",
+      count, limits.trajectories);
 }
 
 // The data set that a header announces, if it is within the limits.
@@ -47,7 +48,7 @@ absl::StatusOr<v1::Dataset> Announce(const v1::UploadHeader& header,
     if (trajectory.snapshots() > most - snapshots) {
       return InvalidArgument(
           "the upload is larger than the limit of {} bytes, which is {} "
-          "snapshots of this size",
+          "snapshots of this size (--max-upload-bytes)",
           limits.upload_bytes, most);
     }
     if (trajectory.first_row() < 0 || trajectory.row_step() < 0 ||
@@ -145,7 +146,7 @@ absl::StatusOr<std::string> Datasets::AddTemporary(Snapshots snapshots) {
   if (std::ssize(temporaries_) >= limits_.temporary_datasets) {
     return Error(absl::StatusCode::kResourceExhausted,
                  "{} temporary data sets are waiting to be used, which is the "
-                 "limit. Use or delete some",
+                 "limit (--max-temporary-datasets). Use or delete some",
                  temporaries_.size());
   }
   temporaries_.emplace(

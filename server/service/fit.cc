@@ -74,6 +74,18 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
   return FitInput{request, *std::move(data), std::move(side_data)};
 }
 
+// The fit that a sweep makes for one of its values.
+FitInput WithClusters(FitInput input, const std::string& family,
+                      int64_t clusters) {
+  google::protobuf::Message* options =
+      v1::FitRequest::GetReflection()->MutableMessage(
+          &input.request,
+          v1::FitRequest::descriptor()->FindFieldByName(family));
+  if (const auto* field = options->GetDescriptor()->FindFieldByName("clusters"))
+    options->GetReflection()->SetInt64(options, field, clusters);
+  return input;
+}
+
 absl::Status FitAndStore(const NamedFamily& family, const FitInput& input,
                          ModelStore& store, int64_t job,
                          const Progress& progress) {
@@ -121,8 +133,9 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
   RETURN_IF_ERROR(input.status());
   RETURN_IF_ERROR(CheckScale(request.scale()));
   RETURN_IF_ERROR(family->family->Validate(*input));
+  const double bytes = family->family->FitBytes(*input);
   return jobs.Submit(
-      fmt::format("fit {} {}", family->name, request.name()), key,
+      fmt::format("fit {} {}", family->name, request.name()), key, bytes,
       [&store, chosen = *family, taken = *std::move(input)](
           int64_t job, const Progress& progress) {
         return FitAndStore(chosen, taken, store.models(), job, progress);
@@ -159,8 +172,10 @@ absl::StatusOr<v1::Job> SubmitSweep(const v1::SweepRequest& request,
     ASSIGN_OR_RETURN(
         test, Conform(*given, input->data.layout(), "the training data"));
   }
+  const double bytes = family->family->FitBytes(
+      WithClusters(*input, family->name, std::ranges::max(request.clusters())));
   return jobs.Submit(
-      fmt::format("sweep {}", family->name), key,
+      fmt::format("sweep {}", family->name), key, bytes,
       [&store, chosen = family->family, taken = *std::move(input), test,
        request](int64_t job, const Progress& progress) -> absl::Status {
         ASSIGN_OR_RETURN(const v1::SweepResult result,

@@ -1,5 +1,6 @@
 #include "server/service/job_queue.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -19,12 +20,22 @@ absl::Status Stopped() { return absl::UnavailableError("the server stopped"); }
 }  // namespace
 
 absl::StatusOr<v1::Job> JobQueue::Submit(const std::string& description,
-                                         const RequestKey& key, Work work) {
+                                         const RequestKey& key, double bytes,
+                                         Work work) {
+  if (!(bytes <= static_cast<double>(limits_.fit_bytes))) {
+    return Error(
+        absl::StatusCode::kResourceExhausted,
+        "this would take about {:.3g} GB of memory, but the limit is "
+        "{:.3g} GB (ORRERY_MAX_FIT_BYTES). Ask for a smaller model, or "
+        "fit fewer rows",
+        bytes / 1e9, static_cast<double>(limits_.fit_bytes) / 1e9);
+  }
   const std::lock_guard lock(mutex_);
   if (stopping_) return Stopped();
   if (std::ssize(tasks_) >= limits_.queued_jobs) {
     return Error(absl::StatusCode::kResourceExhausted,
-                 "{} jobs are waiting, which is the limit. Try again later",
+                 "{} jobs are waiting, which is the limit (--max-queued-jobs). "
+                 "Try again later",
                  tasks_.size());
   }
   if (std::ssize(workers_) < limits_.running_jobs) {
@@ -33,7 +44,9 @@ absl::StatusOr<v1::Job> JobQueue::Submit(const std::string& description,
   ASSIGN_OR_RETURN(const JobStore::Created created,
                    store_.Create(description, key));
   if (created.is_new) {
-    tasks_.push_back({created.job.id(), std::move(work)});
+    tasks_.push_back({created.job.id(),
+                      std::min(static_cast<int64_t>(bytes), limits_.fit_bytes),
+                      std::move(work)});
     changed_.notify_all();
   }
   return created.job;
@@ -67,13 +80,20 @@ void JobQueue::Stop() {
   }
 }
 
+bool JobQueue::CanStartNext() const {
+  return !tasks_.empty() &&
+         tasks_.front().bytes <= limits_.fit_bytes - running_bytes_;
+}
+
 void JobQueue::RunTasks() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
+    changed_.wait(lock, [&] { return stopping_ || CanStartNext(); });
     if (tasks_.empty()) return;
     Task task = std::move(tasks_.front());
     tasks_.pop_front();
+    running_bytes_ += task.bytes;
+    changed_.notify_all();
     lock.unlock();
 
     const absl::Status outcome = Guarded([&] { return Run(task); });
@@ -84,6 +104,7 @@ void JobQueue::RunTasks() {
     if (forget_rejected_ && absl::IsInvalidArgument(outcome)) {
       rejected_.push_back(task.id);
     }
+    running_bytes_ -= task.bytes;
     ++ended_;
     changed_.notify_all();
     // Unmapping a large data set takes a while, and nobody should wait for it.

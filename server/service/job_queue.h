@@ -33,8 +33,11 @@ class JobQueue {
       : store_(store), limits_(limits), forget_rejected_(forget_rejected) {}
   ~JobQueue() { Stop(); }
 
+  // `bytes` is the memory that the work is expected to take. It waits until the
+  // running jobs leave that much, and is refused if they never could.
   absl::StatusOr<v1::Job> Submit(const std::string& description,
-                                 const RequestKey& key, Work work);
+                                 const RequestKey& key, double bytes,
+                                 Work work);
 
   // Sends a job of any process until it has ended.
   absl::Status Watch(int64_t id, const Sink<v1::Job>& sink);
@@ -45,9 +48,12 @@ class JobQueue {
  private:
   struct Task {
     int64_t id;
+    int64_t bytes;
     Work work;
   };
 
+  // Whether the first task fits beside the running ones. Needs mutex_.
+  bool CanStartNext() const;
   void RunTasks();
   absl::Status Run(const Task& task);
 
@@ -61,6 +67,7 @@ class JobQueue {
   std::condition_variable changed_;
   std::deque<Task> tasks_;
   std::vector<std::thread> workers_;
+  int64_t running_bytes_ = 0;
   int64_t ended_ = 0;
   std::vector<int64_t> rejected_;
   // Why a job's end could not be recorded, as on a full disk.

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/base/status.h"
+#include "server/service/container.h"
 
 namespace orrery {
 namespace {
@@ -49,7 +50,9 @@ static_assert(sizeof(Limits) == kLimitSettings.size() * sizeof(int64_t));
 }  // namespace
 
 int64_t UsableMemory() {
+  static const Allowance allowance = ReadAllowance();
   int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  bytes = std::min(bytes, allowance.memory_bytes.value_or(bytes));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit limit = {}; getrlimit(resource, &limit) == 0) {
       bytes = static_cast<int64_t>(std::min<rlim_t>(bytes, limit.rlim_cur));

@@ -14,7 +14,7 @@ namespace orrery {
 int64_t UsableMemory();
 
 // What one service takes on. LimitSettings says what each member means, and
-// docs/server.md has the same table.
+// docs/limits.md has the same table.
 struct Limits {
   int64_t upload_bytes = int64_t{1} << 40;
   int64_t trajectories = 100'000;

@@ -108,7 +108,8 @@ absl::Status SendEnsemble(Ensemble& ensemble, const Schedule& schedule,
     const Index most = limits.ensemble_bytes / 8 / layout.size();
     if (ensemble.members() > most) {
       return InvalidArgument(
-          "statistics of states this large take at most {} members, not {}",
+          "statistics of states this large take at most {} members, not {} "
+          "(--max-ensemble-bytes)",
           most, ensemble.members());
     }
     RETURN_IF_ERROR(
@@ -135,8 +136,9 @@ absl::StatusOr<v1::PropagateSummary> RunPropagate(
                         : data && !request.has_row() ? data->rows()
                                                      : 1;
   if (members < 1 || members > limits.members) {
-    return InvalidArgument("members is {}, but must be from 1 to {}", members,
-                           limits.members);
+    return InvalidArgument(
+        "members is {}, but must be from 1 to {} (--max-members)", members,
+        limits.members);
   }
   RETURN_IF_ERROR(ReadSchedule(served, request, 1, limits).status());
   if (data.has_value() && data->rows() > 1 && served.model->history() > 1) {

@@ -124,6 +124,11 @@ absl::StatusOr<v1::Model> Service::ImportModel(
   });
 }
 
+absl::Status Service::Backup(const v1::BackupRequest& /*request*/,
+                             const Sink<v1::BackupResponse>& sink) {
+  return Guarded([&] { return store_.Backup(sink); });
+}
+
 template <typename Request>
 absl::StatusOr<std::vector<Subject>> Service::Prepare(
     const std::vector<std::string>& models, const Request& request,
@@ -133,7 +138,7 @@ absl::StatusOr<std::vector<Subject>> Service::Prepare(
       datasets_.Take({request.datasets().begin(), request.datasets().end()},
                      request.selection());
   if (models.empty() || std::ssize(models) > options_.limits.evaluated_models) {
-    return InvalidArgument("name from 1 to {} models",
+    return InvalidArgument("name from 1 to {} models (--max-evaluated-models)",
                            options_.limits.evaluated_models);
   }
   std::vector<Subject> subjects;

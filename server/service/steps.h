@@ -40,8 +40,9 @@ absl::StatusOr<Schedule> ReadSchedule(const ServedModel& served,
       served.layout.points() * (served.layout.complex ? 16 : 8);
   const Index most = limits.forecast_bytes / state_bytes / members;
   if (request.steps() < 1 || request.steps() > most) {
-    return InvalidArgument("steps is {}, but must be from 1 to {}",
-                           request.steps(), most);
+    return InvalidArgument(
+        "steps is {}, but must be from 1 to {} (--max-forecast-bytes)",
+        request.steps(), most);
   }
   const Index every = request.has_every() ? request.every() : 1;
   const Index most_every = std::min(request.steps(), kMostStepsAtOnce);

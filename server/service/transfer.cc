@@ -15,8 +15,9 @@ absl::StatusOr<NamedArrays> ReceiveArrays(const Feed<v1::ModelPart>& feed,
                                           int64_t declared,
                                           const Limits& limits) {
   if (declared > limits.import_bytes) {
-    return InvalidArgument("the model has {} bytes, but the limit is {}",
-                           declared, limits.import_bytes);
+    return InvalidArgument(
+        "the model has {} bytes, but the limit is {} (--max-import-bytes)",
+        declared, limits.import_bytes);
   }
   NamedArrays arrays;
   TensorJoiner joiner(
@@ -26,8 +27,9 @@ absl::StatusOr<NamedArrays> ReceiveArrays(const Feed<v1::ModelPart>& feed,
           return InvalidArgument("the array '{}' comes twice", name);
         }
         if (std::ssize(arrays) == limits.import_arrays) {
-          return InvalidArgument("a model may have at most {} arrays",
-                                 limits.import_arrays);
+          return InvalidArgument(
+              "a model may have at most {} arrays (--max-import-arrays)",
+              limits.import_arrays);
         }
         ASSIGN_OR_RETURN(arrays[name], FromProto(tensor));
         return absl::OkStatus();

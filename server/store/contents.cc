@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
+#include "server/store/space.h"
 #include "server/store/stamps.h"
 
 namespace orrery {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr size_t kChunkBytes = 4 << 20;
 constexpr int64_t kChunksPerTransaction = 8;
+constexpr int64_t kLargestLogBytes = 128 << 20;
 
 struct Chunk {
   std::string array;
@@ -70,6 +72,9 @@ absl::StatusOr<int64_t> WriteContent(Database& database, int64_t content,
                         bytes.substr(start, kChunkBytes)});
     }
   }
+  // The newest chunks lie in both the log and the database for a while.
+  RETURN_IF_ERROR(CheckRoom(database.directory(), "the model",
+                            total + std::min(total, kLargestLogBytes)));
   for (std::span<const Chunk> rest = chunks; !rest.empty();) {
     const size_t count = std::min<size_t>(rest.size(), kChunksPerTransaction);
     RETURN_IF_ERROR(WriteChunks(database, content, rest.first(count)));
@@ -121,17 +126,22 @@ absl::StatusOr<NamedArrays> ReadContent(SQLite::Database& db, int64_t content) {
 
 absl::Status RemoveContent(Database& database, int64_t content) {
   for (bool done = false; !done;) {
-    RETURN_IF_ERROR(database.Write(Survives::kCrash, [&](SQLite::Database& db) {
-      done = Query(db,
-                   "DELETE FROM chunks WHERE rowid IN"
-                   " (SELECT rowid FROM chunks WHERE content = ? LIMIT ?)",
-                   content, kChunksPerTransaction)
-                 .exec() < kChunksPerTransaction;
-      if (done) Query(db, "DELETE FROM contents WHERE id = ?", content).exec();
-      return absl::OkStatus();
-    }));
+    RETURN_IF_ERROR(
+        database.WriteUrgently(Survives::kCrash, [&](SQLite::Database& db) {
+          done = Query(db,
+                       "DELETE FROM chunks WHERE rowid IN"
+                       " (SELECT rowid FROM chunks WHERE content = ? LIMIT ?)",
+                       content, kChunksPerTransaction)
+                     .exec() < kChunksPerTransaction;
+          return absl::OkStatus();
+        }));
   }
-  return absl::OkStatus();
+  // The row goes last, so that whatever fails is tried again.
+  RETURN_IF_ERROR(database.Shrink());
+  return database.WriteUrgently(Survives::kCrash, [&](SQLite::Database& db) {
+    Query(db, "DELETE FROM contents WHERE id = ?", content).exec();
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace orrery

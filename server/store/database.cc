@@ -2,18 +2,26 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/base/status.h"
 #include "server/store/errors.h"
 #include "server/store/file.h"
 #include "server/store/schema.h"
+#include "server/store/space.h"
 
 namespace orrery {
 namespace {
 
 constexpr int kBusyMilliseconds = 60'000;
+constexpr int kCheckpointMilliseconds = 200;
 constexpr size_t kMaxIdleConnections = 8;
+// The pages that one transaction of Shrink moves. The few fit in the reserve.
+constexpr int kManyPages = 512;
+constexpr int kFewPages = 16;
+// After shrinking by this many pages, it pays to wait for the room.
+constexpr int64_t kPagesWorthWaiting = 64;
 
 }  // namespace
 
@@ -64,6 +72,54 @@ absl::Status Database::Write(Survives survives, const Body& body) {
                       ? "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE"
                       : "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
                   body);
+}
+
+absl::Status Database::WriteUrgently(Survives survives, const Body& body) {
+  absl::Status status = Write(survives, body);
+  if (!MayBeFullDisk(status)) return status;
+  EmptyLog();
+  status = Write(survives, body);
+  if (!MayBeFullDisk(status)) return status;
+  SpendReserve(directory());
+  return Write(survives, body);
+}
+
+absl::Status Database::Shrink() {
+  int64_t left = 0;
+  int64_t most_free = 0;
+  const auto move = [&](int pages) {
+    return [&, pages](SQLite::Database& db) {
+      left = db.execAndGet("PRAGMA freelist_count").getInt64();
+      most_free = std::max(most_free, left);
+      left -= pages;
+      db.exec(fmt::format("PRAGMA incremental_vacuum({})", pages));
+      return absl::OkStatus();
+    };
+  };
+  do {
+    absl::Status status = Write(Survives::kCrash, move(kManyPages));
+    if (MayBeFullDisk(status))
+      status = WriteUrgently(Survives::kCrash, move(kFewPages));
+    RETURN_IF_ERROR(status);
+  } while (left > 0);
+  if (most_free >= kPagesWorthWaiting) EmptyLog();
+  KeepReserve(directory());
+  return absl::OkStatus();
+}
+
+int64_t Database::FileSize() const {
+  return static_cast<int64_t>(std::filesystem::file_size(path_));
+}
+
+void Database::EmptyLog() {
+  const std::lock_guard lock(writer_mutex_);
+  // It gives up soon on a long reader. A later checkpoint then does the work.
+  Guarded([&] {
+    SQLite::Database(path_.native(), SQLite::OPEN_READWRITE,
+                     kCheckpointMilliseconds)
+        .exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    return absl::OkStatus();
+  }).IgnoreError();
 }
 
 absl::StatusOr<std::vector<int64_t>> Database::Orphans(std::string_view table,

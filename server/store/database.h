@@ -72,6 +72,17 @@ class Database {
   absl::Status Read(const Body& body);
   // The same, and commits its changes unless it fails.
   absl::Status Write(Survives survives, const Body& body);
+  // The same for a small change that must succeed on a full disk, such as a
+  // deletion. `body` may run more than once.
+  absl::Status WriteUrgently(Survives survives, const Body& body);
+
+  // Gives the pages that deletions freed back to the disk.
+  absl::Status Shrink();
+  // Tries to move the write-ahead log into the database, and frees its room.
+  void EmptyLog();
+
+  std::filesystem::path directory() const { return path_.parent_path(); }
+  int64_t FileSize() const;
 
   // The ids of a table's rows whose owner has died.
   absl::StatusOr<std::vector<int64_t>> Orphans(std::string_view table,

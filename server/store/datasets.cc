@@ -10,24 +10,28 @@
 #include "core/base/status.h"
 #include "core/formats/npy.h"
 #include "proto/convert/convert.h"
+#include "server/store/checked_file.h"
 #include "server/store/database.h"
 #include "server/store/errors.h"
 #include "server/store/names.h"
+#include "server/store/space.h"
 
 namespace orrery {
 namespace {
 
 using absl::StatusCode;
 
+absl::Status NoDataset(const std::string& name) {
+  return Error(StatusCode::kNotFound,
+               "there is no data set '{}'; `orrery data list` shows them all",
+               name);
+}
+
 absl::StatusOr<int64_t> Find(SQLite::Database& db, const std::string& name,
                              v1::Dataset& metadata) {
   RETURN_IF_ERROR(CheckName("data set name", name));
   Query row(db, "SELECT id, metadata FROM datasets WHERE name = ?", name);
-  if (!row.Next()) {
-    return Error(StatusCode::kNotFound,
-                 "there is no data set '{}'; `orrery data list` shows them all",
-                 name);
-  }
+  if (!row.Next()) return NoDataset(name);
   RETURN_IF_ERROR(row.Parse(1, metadata));
   return row.Integer(0);
 }
@@ -42,13 +46,19 @@ absl::Status CheckFree(SQLite::Database& db, const std::string& name) {
                name);
 }
 
-absl::Status CheckRoom(const std::filesystem::path& folder, uintmax_t bytes) {
-  std::error_code unknown;  // Then all of the space counts as available.
-  const uintmax_t available = std::filesystem::space(folder, unknown).available;
-  if (bytes <= available) return absl::OkStatus();
-  return Error(StatusCode::kResourceExhausted,
-               "the data needs {} bytes, but the store's disk has {} free",
-               bytes, available);
+absl::Status Damaged(const std::string& name) {
+  return Error(StatusCode::kDataLoss,
+               "the file of the data set '{}' is missing or damaged. Delete "
+               "the data set and add it again",
+               name);
+}
+
+// The values in a data set's file, which follow its header.
+Bytes ValuesIn(Bytes file, const v1::Dataset& metadata) {
+  const size_t size =
+      metadata.snapshots() * metadata.state_size() * sizeof(double);
+  file.view.remove_prefix(file.view.size() - size);
+  return file;
 }
 
 }  // namespace
@@ -59,19 +69,20 @@ DatasetStore::Draft::~Draft() {
 }
 
 absl::StatusOr<Snapshots> DatasetStore::Draft::Read() const {
-  return store_.Map(id_, metadata_);
+  return store_.Map(id_, metadata_, std::nullopt);
 }
 
 absl::Status DatasetStore::Draft::Publish() {
   RETURN_IF_ERROR(file_->Sync());
-  ASSIGN_OR_RETURN(const File folder, File::Open(store_.folder_, O_RDONLY));
-  RETURN_IF_ERROR(folder.Sync());
+  RETURN_IF_ERROR(SyncPath(store_.folder_));
+  ASSIGN_OR_RETURN(const Bytes file, store_.MapWhole(id_, metadata_.name()));
+  const std::string checksums = BlockChecksums(ValuesIn(file, metadata_).view);
   const auto publish = [&](SQLite::Database& db) -> absl::Status {
     RETURN_IF_ERROR(CheckFree(db, metadata_.name()));
     Query(db,
-          "UPDATE datasets SET owner = NULL, name = ?, metadata = ?"
-          " WHERE id = ?",
-          metadata_.name(), metadata_, id_)
+          "UPDATE datasets SET owner = NULL, name = ?, metadata = ?,"
+          " checksums = ? WHERE id = ?",
+          metadata_.name(), metadata_, Blob{checksums}, id_)
         .exec();
     return absl::OkStatus();
   };
@@ -82,22 +93,31 @@ absl::Status DatasetStore::Draft::Publish() {
 
 absl::StatusOr<std::unique_ptr<DatasetStore::Draft>> DatasetStore::Begin(
     const v1::Dataset& metadata) {
+  RETURN_IF_ERROR(database_.Read(
+      [&](SQLite::Database& db) { return CheckFree(db, metadata.name()); }));
   const std::vector<Index> shape = {metadata.snapshots(),
                                     metadata.state_size()};
-  RETURN_IF_ERROR(CheckRoom(folder_, shape[0] * shape[1] * sizeof(double)));
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<Draft> draft,
+      BeginScratch("the data", shape[0] * shape[1] * Index{sizeof(double)}));
+  draft->metadata_ = metadata;
+  RETURN_IF_ERROR(draft->Append(FormatNpyHeader(shape)));
+  return draft;
+}
+
+absl::StatusOr<std::unique_ptr<DatasetStore::Draft>> DatasetStore::BeginScratch(
+    std::string_view what, int64_t bytes) {
+  RETURN_IF_ERROR(CheckRoom(folder_, what, bytes));
   int64_t id = 0;
-  const auto reserve = [&](SQLite::Database& db) -> absl::Status {
-    RETURN_IF_ERROR(CheckFree(db, metadata.name()));
+  RETURN_IF_ERROR(database_.Write(Survives::kCrash, [&](SQLite::Database& db) {
     Query(db, "INSERT INTO datasets (owner) VALUES (?)", lease_.id()).exec();
     id = db.getLastInsertRowid();
     return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(database_.Write(Survives::kCrash, reserve));
-  std::unique_ptr<Draft> draft(new Draft(*this, id, metadata));
+  }));
+  std::unique_ptr<Draft> draft(new Draft(*this, id));
   ASSIGN_OR_RETURN(File file,
                    File::Open(PathOf(id), O_WRONLY | O_CREAT | O_TRUNC));
   draft->file_.emplace(std::move(file));
-  RETURN_IF_ERROR(draft->Append(FormatNpyHeader(shape)));
   return draft;
 }
 
@@ -111,8 +131,12 @@ absl::StatusOr<v1::Dataset> DatasetStore::Get(const std::string& name) {
 absl::StatusOr<Snapshots> DatasetStore::Open(const std::string& name) {
   v1::Dataset metadata;
   int64_t id = 0;
+  std::string checksums;
   RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
     ASSIGN_OR_RETURN(id, Find(db, name, metadata));
+    Query row(db, "SELECT checksums FROM datasets WHERE id = ?", id);
+    row.Next();
+    checksums = row.Bytes(0);
     return absl::OkStatus();
   }));
   // Its rows are now counted in the data set, not in the files they came from.
@@ -125,7 +149,14 @@ absl::StatusOr<Snapshots> DatasetStore::Open(const std::string& name) {
     trajectory.clear_first_row();
     trajectory.clear_row_step();
   }
-  return Map(id, metadata);
+  absl::StatusOr<Snapshots> snapshots = Map(id, metadata, std::move(checksums));
+  if (snapshots.ok()) return snapshots;
+  // Its file is rightly gone if it was deleted just now.
+  RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(const int64_t current, Find(db, name, metadata));
+    return current == id ? absl::OkStatus() : NoDataset(name);
+  }));
+  return snapshots;
 }
 
 absl::StatusOr<v1::ListDatasetsResponse> DatasetStore::List(
@@ -164,7 +195,7 @@ absl::Status DatasetStore::Delete(const std::string& name) {
         .exec();
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(database_.Write(Survives::kPowerCut, unpublish));
+  RETURN_IF_ERROR(database_.WriteUrgently(Survives::kPowerCut, unpublish));
   Remove(id).IgnoreError();
   return absl::OkStatus();
 }
@@ -180,25 +211,41 @@ std::filesystem::path DatasetStore::PathOf(int64_t id) const {
   return folder_ / fmt::format("{}.npy", id);
 }
 
-absl::StatusOr<Snapshots> DatasetStore::Map(int64_t id,
-                                            const v1::Dataset& metadata) const {
-  const absl::StatusOr<Bytes> bytes = MapFile(PathOf(id));
-  const absl::StatusOr<StoredArray> array =
-      bytes.ok() ? ParseNpy(*bytes) : bytes.status();
-  if (!array.ok() || array->shape != std::vector{metadata.snapshots(),
-                                                 metadata.state_size()}) {
-    return Error(StatusCode::kDataLoss,
-                 "the file of the data set '{}' is missing or damaged. Delete "
-                 "the data set and add it again",
-                 metadata.name());
+absl::StatusOr<Bytes> DatasetStore::MapWhole(int64_t id,
+                                             const std::string& name) const {
+  if (std::error_code ignored; !std::filesystem::exists(PathOf(id), ignored))
+    return Damaged(name);
+  absl::StatusOr<Bytes> bytes = MapFile(PathOf(id));
+  if (bytes.ok()) return bytes;
+  return Error(StatusCode::kResourceExhausted, "the data set '{}': {}", name,
+               std::string(bytes.status().message()));
+}
+
+absl::StatusOr<Snapshots> DatasetStore::Map(
+    int64_t id, const v1::Dataset& metadata,
+    std::optional<std::string> checksums) const {
+  ASSIGN_OR_RETURN(const Bytes bytes, MapWhole(id, metadata.name()));
+  const std::vector<Index> shape = {metadata.snapshots(),
+                                    metadata.state_size()};
+  const absl::StatusOr<StoredArray> array = ParseNpy(bytes);
+  if (!array.ok() || array->shape != shape ||
+      !bytes.view.starts_with(FormatNpyHeader(shape))) {
+    return Damaged(metadata.name());
   }
+  const auto checked =
+      checksums ? std::make_shared<CheckedFile>(ValuesIn(bytes, metadata),
+                                                *std::move(checksums),
+                                                Damaged(metadata.name()))
+                : nullptr;
   ASSIGN_OR_RETURN(StateLayout layout, FromProto(metadata.layout()));
   std::vector<Trajectory> trajectories;
   Range rows;
   for (const v1::Trajectory& trajectory : metadata.trajectories()) {
     rows = {rows.end, rows.end + trajectory.snapshots()};
-    trajectories.push_back({array->Sliced(0, rows).AsSource(0),
-                            trajectory.source(), trajectory.first_row(),
+    std::shared_ptr<const Source> source = array->Sliced(0, rows).AsSource(0);
+    if (checked) source = Verifying(std::move(source), checked, rows.begin);
+    trajectories.push_back({std::move(source), trajectory.source(),
+                            trajectory.first_row(),
                             std::max<Index>(1, trajectory.row_step())});
   }
   return Snapshots::Create(std::move(layout), std::move(trajectories));
@@ -208,7 +255,8 @@ absl::Status DatasetStore::Remove(int64_t id) {
   if (unlink(PathOf(id).c_str()) != 0 && errno != ENOENT) {
     return FileError("remove", PathOf(id).native());
   }
-  return database_.Write(Survives::kCrash, [&](SQLite::Database& db) {
+  KeepReserve(database_.directory());
+  return database_.WriteUrgently(Survives::kCrash, [&](SQLite::Database& db) {
     Query(db, "DELETE FROM datasets WHERE id = ?", id).exec();
     return absl::OkStatus();
   });

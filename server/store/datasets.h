@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/data/snapshots.h"
+#include "core/formats/bytes.h"
 #include "orrery/v1/dataset.pb.h"
 #include "server/store/file.h"
 
@@ -29,6 +30,8 @@ class DatasetStore {
    public:
     ~Draft();
 
+    std::filesystem::path path() const { return store_.PathOf(id_); }
+
     // Adds float64 values.
     absl::Status Append(std::string_view bytes) { return file_->Append(bytes); }
     // Maps the whole file. The snapshots stay readable after its removal.
@@ -38,8 +41,7 @@ class DatasetStore {
 
    private:
     friend class DatasetStore;
-    Draft(DatasetStore& store, int64_t id, v1::Dataset metadata)
-        : store_(store), id_(id), metadata_(std::move(metadata)) {}
+    Draft(DatasetStore& store, int64_t id) : store_(store), id_(id) {}
 
     DatasetStore& store_;
     int64_t id_;
@@ -54,10 +56,16 @@ class DatasetStore {
 
   // Fails at once if the name is taken or the disk has no room.
   absl::StatusOr<std::unique_ptr<Draft>> Begin(const v1::Dataset& metadata);
+  // An empty file for about `bytes` of `what`, which is never published.
+  absl::StatusOr<std::unique_ptr<Draft>> BeginScratch(std::string_view what,
+                                                      int64_t bytes);
 
   absl::StatusOr<v1::Dataset> Get(const std::string& name);
-  // The snapshots stay readable if the data set is deleted.
+  // The snapshots stay readable if the data set is deleted. Reading a part
+  // whose checksum differs fails with DATA_LOSS.
   absl::StatusOr<Snapshots> Open(const std::string& name);
+  // The file of the data set in that row of the database.
+  absl::StatusOr<Bytes> MapWhole(int64_t id, const std::string& name) const;
   absl::StatusOr<v1::ListDatasetsResponse> List(
       const v1::ListDatasetsRequest& request);
   absl::Status Delete(const std::string& name);
@@ -67,7 +75,8 @@ class DatasetStore {
 
  private:
   std::filesystem::path PathOf(int64_t id) const;
-  absl::StatusOr<Snapshots> Map(int64_t id, const v1::Dataset& metadata) const;
+  absl::StatusOr<Snapshots> Map(int64_t id, const v1::Dataset& metadata,
+                                std::optional<std::string> checksums) const;
   absl::Status Remove(int64_t id);
 
   const std::filesystem::path folder_;

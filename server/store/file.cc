@@ -41,6 +41,11 @@ absl::Status File::Append(std::string_view bytes) const {
   return absl::OkStatus();
 }
 
+absl::Status File::Allocate(int64_t bytes) const {
+  errno = posix_fallocate(descriptor_, 0, bytes);
+  return errno == 0 ? absl::OkStatus() : FileError("write", path_.native());
+}
+
 absl::Status File::Sync() const {
   return fsync(descriptor_) == 0 ? absl::OkStatus()
                                  : FileError("write", path_.native());
@@ -64,6 +69,11 @@ bool File::IsLockedByOther(int64_t byte, int64_t count) const {
   struct flock lock = LockOn(byte);
   lock.l_len = count;
   return fcntl(descriptor_, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+absl::Status SyncPath(const std::filesystem::path& path) {
+  const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
+  return file.ok() ? file->Sync() : file.status();
 }
 
 }  // namespace orrery

@@ -26,6 +26,8 @@ class File {
   const std::filesystem::path& path() const { return path_; }
 
   absl::Status Append(std::string_view bytes) const;
+  // Takes room on the disk for that many bytes.
+  absl::Status Allocate(int64_t bytes) const;
   // Waits until what was written is on the disk.
   absl::Status Sync() const;
 
@@ -45,6 +47,9 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+// Waits until a file, or the names in a directory, are on the disk.
+absl::Status SyncPath(const std::filesystem::path& path);
 
 }  // namespace orrery
 

@@ -163,7 +163,7 @@ absl::StatusOr<v1::Job> JobStore::Cancel(int64_t id) {
     if (job.state() == v1::Job::QUEUED) SetOutcome(Cancelled(), job);
     return WriteJob(db, job);
   };
-  RETURN_IF_ERROR(database_.Write(Survives::kCrash, cancel));
+  RETURN_IF_ERROR(database_.WriteUrgently(Survives::kCrash, cancel));
   return job;
 }
 
@@ -191,7 +191,7 @@ absl::Status JobStore::SetSweep(int64_t id, const v1::SweepResult& sweep) {
 }
 
 absl::Status JobStore::End(int64_t id, const absl::Status& outcome) {
-  return database_.Write(Survives::kCrash, [&](SQLite::Database& db) {
+  return database_.WriteUrgently(Survives::kCrash, [&](SQLite::Database& db) {
     v1::Job job;
     RETURN_IF_ERROR(ReadJob(db, id, job));
     if (HasEnded(job)) return absl::OkStatus();

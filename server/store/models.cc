@@ -143,6 +143,8 @@ absl::StatusOr<v1::Model> ModelStore::Add(v1::Model metadata,
             db, *job, VersionName(metadata.name(), metadata.version()));
       }));
   std::move(undo).Cancel();
+  // Now, while there is room: a log that cannot be emptied hinders deleting.
+  database_.EmptyLog();
   return metadata;
 }
 
@@ -226,6 +228,7 @@ absl::StatusOr<v1::DeleteModelResponse> ModelStore::Delete(
   v1::DeleteModelResponse response;
   std::vector<int64_t> contents;
   const auto unpublish = [&](SQLite::Database& db) -> absl::Status {
+    response.Clear();
     ASSIGN_OR_RETURN(contents, ChooseToDelete(db, request));
     for (const int64_t content : contents) {
       v1::Model model;
@@ -244,7 +247,7 @@ absl::StatusOr<v1::DeleteModelResponse> ModelStore::Delete(
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(database_.Write(Survives::kPowerCut, unpublish));
+  RETURN_IF_ERROR(database_.WriteUrgently(Survives::kPowerCut, unpublish));
   for (const int64_t content : contents) {
     RemoveContent(database_, content).IgnoreError();
   }

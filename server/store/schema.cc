@@ -54,7 +54,8 @@ constexpr std::array kMigrations = {R"sql(
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner INTEGER,
     name TEXT UNIQUE,
-    metadata BLOB);
+    metadata BLOB,
+    checksums BLOB);
 
   -- Has an owner until it ends.
   CREATE TABLE jobs (
@@ -83,7 +84,7 @@ absl::Status Migrate(SQLite::Database& db, bool write_ahead_log) {
     // Large pages read arrays three times as fast. An empty database has
     // nothing to lose, so it is set up without waiting for the disk.
     db.exec(
-        "PRAGMA page_size = 65536; PRAGMA auto_vacuum = FULL;"
+        "PRAGMA page_size = 65536; PRAGMA auto_vacuum = INCREMENTAL;"
         "PRAGMA synchronous = OFF");
   }
   db.exec(write_ahead_log ? "PRAGMA journal_mode = WAL"

@@ -13,8 +13,10 @@
 #include "absl/strings/escaping.h"
 #include "core/base/status.h"
 #include "core/formats/bytes.h"
+#include "server/store/backup.h"
 #include "server/store/database.h"
 #include "server/store/errors.h"
+#include "server/store/space.h"
 
 namespace orrery {
 namespace {
@@ -33,6 +35,26 @@ absl::Status MakePrivateDirectory(const fs::path& path) {
     return InvalidArgument("the store {} is not a directory", path.native());
   }
   return absl::OkStatus();
+}
+
+// Returns the absolute path.
+absl::StatusOr<fs::path> MakeStoreDirectory(const fs::path& directory) {
+  // Without a final slash, whose parent_path would be the directory itself.
+  fs::path root = (fs::absolute(directory) / "").parent_path();
+  RETURN_IF_ERROR(MakePrivateDirectory(root));
+  return root;
+}
+
+absl::StatusOr<std::unique_ptr<Database>> OpenDatabase(const fs::path& root,
+                                                       bool write_ahead_log) {
+  const auto open = [&] {
+    return Database::Open(root / "orrery.db", write_ahead_log);
+  };
+  absl::StatusOr<std::unique_ptr<Database>> database = Guarded(open);
+  if (database.ok()) KeepReserve(root);
+  if (!MayBeFullDisk(database.status())) return database;
+  SpendReserve(root);
+  return open();
 }
 
 std::string HostName() {
@@ -59,9 +81,7 @@ absl::Status GenerateToken(const fs::path& path) {
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const fs::path& directory) {
   return Guarded([&]() -> absl::StatusOr<std::unique_ptr<Store>> {
-    // Without a final slash, whose parent_path would be the directory itself.
-    const fs::path root = (fs::absolute(directory) / "").parent_path();
-    RETURN_IF_ERROR(MakePrivateDirectory(root));
+    ASSIGN_OR_RETURN(const fs::path root, MakeStoreDirectory(directory));
     ASSIGN_OR_RETURN(const File opening, LockForOpening(root));
     ASSIGN_OR_RETURN(Lease lease, Lease::Acquire(root));
     // The write-ahead log needs shared memory, which hosts don't have.
@@ -72,7 +92,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const fs::path& directory) {
       host_lock.emplace(std::move(held));
     }
     ASSIGN_OR_RETURN(std::unique_ptr<Database> database,
-                     Database::Open(root / "orrery.db", local));
+                     OpenDatabase(root, local));
     RETURN_IF_ERROR(MakePrivateDirectory(root / "datasets"));
     std::unique_ptr<Store> store(new Store(
         root, std::move(lease), std::move(host_lock), std::move(database)));
@@ -94,6 +114,23 @@ Store::Store(const fs::path& directory, Lease lease,
 
 Store::~Store() = default;
 
+absl::Status Store::Backup(const Sink<v1::BackupResponse>& sink) {
+  return SendBackup(*database_, datasets_, sink);
+}
+
+absl::Status Store::Restore(const fs::path& backup, const fs::path& directory) {
+  return Guarded([&]() -> absl::Status {
+    if (!fs::is_regular_file(backup)) {
+      return Error(absl::StatusCode::kNotFound, "there is no file {}",
+                   backup.native());
+    }
+    ASSIGN_OR_RETURN(const fs::path root, MakeStoreDirectory(directory));
+    ASSIGN_OR_RETURN(const File opening, LockForOpening(root));
+    RETURN_IF_ERROR(MakePrivateDirectory(root / "datasets"));
+    return UnpackBackup(backup, root);
+  });
+}
+
 absl::Status Store::Reclaim() {
   RETURN_IF_ERROR(datasets_.Reclaim());
   RETURN_IF_ERROR(models_.Reclaim());
@@ -110,7 +147,7 @@ absl::StatusOr<std::string> Store::Token() {
 }
 
 absl::Status Store::Announce(const std::string& address) {
-  return database_->Write(Survives::kCrash, [&](SQLite::Database& db) {
+  return database_->WriteUrgently(Survives::kCrash, [&](SQLite::Database& db) {
     Query(db, "REPLACE INTO servers VALUES (?, ?)", address, lease_.id())
         .exec();
     return absl::OkStatus();
@@ -118,7 +155,7 @@ absl::Status Store::Announce(const std::string& address) {
 }
 
 absl::Status Store::Withdraw() {
-  return database_->Write(Survives::kCrash, [&](SQLite::Database& db) {
+  return database_->WriteUrgently(Survives::kCrash, [&](SQLite::Database& db) {
     Query(db, "DELETE FROM servers WHERE owner = ?", lease_.id()).exec();
     return absl::OkStatus();
   });

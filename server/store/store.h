@@ -1,5 +1,5 @@
 // A store: one directory that holds models, data sets and jobs.
-// docs/server.md describes its files and its schema.
+// docs/store.md describes its files and its schema.
 
 #ifndef ORRERY_SERVER_STORE_STORE_H_
 #define ORRERY_SERVER_STORE_STORE_H_
@@ -10,6 +10,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "orrery/v1/backup.pb.h"
+#include "proto/wire/stream.h"
 #include "server/store/datasets.h"
 #include "server/store/jobs.h"
 #include "server/store/lease.h"
@@ -24,6 +26,12 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> Open(
       const std::filesystem::path& directory);
   ~Store();
+
+  // Sends the store as it is now, while others go on using it.
+  absl::Status Backup(const Sink<v1::BackupResponse>& sink);
+  // Makes a store from what Backup sent. Refuses to replace one.
+  static absl::Status Restore(const std::filesystem::path& backup,
+                              const std::filesystem::path& directory);
 
   ModelStore& models() { return models_; }
   DatasetStore& datasets() { return datasets_; }

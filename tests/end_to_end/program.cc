@@ -55,8 +55,12 @@ Outcome Process::Wait() {
           out(), logs_.Read("err")};
 }
 
-Outcome Process::Stop(int signal) {
+void Process::Signal(int signal) const {
   if (pid_ > 0) kill(pid_, signal);
+}
+
+Outcome Process::Stop(int signal) {
+  Signal(signal);
   return Wait();
 }
 

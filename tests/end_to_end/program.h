@@ -38,6 +38,7 @@ class Process {
   // What it has printed so far.
   std::string out() const { return logs_.Read("out"); }
   Outcome Wait();
+  void Signal(int signal) const;
   Outcome Stop(int signal);
 
  private:

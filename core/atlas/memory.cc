@@ -1,0 +1,79 @@
+#include "core/atlas/memory.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/atlas/curvature.h"
+#include "core/atlas/monomials.h"
+#include "core/pod/memory.h"
+
+namespace orrery::atlas {
+namespace {
+
+// What a search is taken to choose, and the highest rank that it tries.
+constexpr Index kLikelyClusters = 8;
+constexpr Index kLikelyRank = 50;
+constexpr Index kHighestTriedRank = 128;
+// Tiles, validation runs and the like.
+constexpr double kWorkspaceValues = 4e6;
+
+// The Gram matrices of the charts' regressions, and the copies being solved.
+double RegressionValues(const Options& options, const Snapshots& data,
+                        double clusters, Index rank) {
+  const bool learned = options.dynamics == DynamicsKind::kLearned;
+  if (!learned && !options.curved) return 0;
+  const auto gram = [&](int degree) {
+    const auto monomials = static_cast<double>(CountMonomials(rank, degree));
+    return clusters * monomials * monomials;
+  };
+  if (options.curved || (options.degree == 2 && options.rank))
+    return 2 * gram(2);
+  if (options.degree == 1) return 2 * gram(1);
+  if (options.rank && options.clusters)
+    return 2 * (gram(2) <= kMostGramValues ? gram(2) : gram(1));
+  // The search tries no more monomials, in all charts, than there are rows.
+  const auto rows = static_cast<double>(data.rows());
+  const auto monomials = static_cast<double>(CountMonomials(
+      options.rank ? rank : std::min(kHighestTriedRank, data.cols()), 2));
+  return 2 * std::min({kMostGramValues, clusters * monomials * monomials,
+                       std::max(rows, options.rank ? monomials : 0) *
+                           std::min(rows, monomials)});
+}
+
+}  // namespace
+
+double FitBytes(const Options& options, const Snapshots& data) {
+  const auto rows = static_cast<double>(data.rows());
+  const auto cols = static_cast<double>(data.cols());
+  const Index asked = options.rank.value_or(kLikelyRank);
+  const Index rank = std::min({asked, data.rows(), data.cols()});
+  const auto clusters =
+      static_cast<double>(std::min({options.clusters.value_or(kLikelyClusters),
+                                    data.rows(), kMostClusters}));
+
+  const int compressions =
+      1 + (options.weights.size() > 0 ? 1 : 0) +
+      (std::holds_alternative<PhysicalSpace>(options.cluster_space) ? 0 : 1);
+  // Labels, bounds and lists of members, and a float32 ratio for each chart.
+  const double bookkeeping = rows * (16 + clusters / 2);
+  // A chart has no more modes than members. The bases are held three times: as
+  // decompositions, as the model, and as its arrays.
+  const auto per_chart =
+      static_cast<double>(rank + (options.curved ? CurvatureModes(rank) : 0));
+  const double modes = std::min(clusters * per_chart, rows) + per_chart;
+  const double charts = 3 * (modes + clusters) * cols;
+  const auto r = static_cast<double>(rank);
+  const double galerkin = options.dynamics == DynamicsKind::kGalerkin
+                              ? 2 * clusters * r * r * r
+                              : 0;
+  // The switches between charts relate every mode to every other.
+  const double switches = options.dynamics == DynamicsKind::kNone
+                              ? 0
+                              : 2 * std::pow(std::min(clusters * r, rows), 2);
+  return sizeof(double) *
+         (kWorkspaceValues + compressions * CompressionValues(data, asked) +
+          bookkeeping + charts + galerkin + switches +
+          RegressionValues(options, data, clusters, rank));
+}
+
+}  // namespace orrery::atlas

@@ -1,0 +1,23 @@
+#ifndef ORRERY_SERVER_SERVICE_CONTAINER_H_
+#define ORRERY_SERVER_SERVICE_CONTAINER_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace orrery {
+
+// What a container, a systemd unit or a batch job allows this process: the
+// tightest limits of its control groups, of version 1 or 2.
+struct Allowance {
+  // The CPU quota, rounded up.
+  std::optional<int64_t> cores;
+  std::optional<int64_t> memory_bytes;
+};
+
+// `root` holds proc/ and sys/.
+Allowance ReadAllowance(const std::filesystem::path& root = "/");
+
+}  // namespace orrery
+
+#endif  // ORRERY_SERVER_SERVICE_CONTAINER_H_
