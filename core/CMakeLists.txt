@@ -17,3 +17,9 @@ add_subdirectory(formats)
 # Highway includes this file once for each instruction set.
 set_source_files_properties(linalg/kernels.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(BUILD_TESTING)
+  add_executable(core_example)
+  orrery_sources(core_example example)
+  target_link_libraries(core_example PRIVATE orrery::core)
+endif()
