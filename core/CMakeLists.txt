@@ -14,8 +14,8 @@ orrery_library(core
   PRIVATE absl::strings hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
 
 add_subdirectory(formats)
-# Highway includes this file once for each instruction set.
-set_source_files_properties(linalg/kernels.cc PROPERTIES
+# Highway includes these files once for each instruction set.
+set_source_files_properties(linalg/exponential.cc linalg/kernels.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(BUILD_TESTING)

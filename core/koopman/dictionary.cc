@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/linalg/blas.h"
+#include "core/linalg/exponential.h"
 
 namespace orrery::koopman {
 namespace {
@@ -64,10 +65,11 @@ Matrix Gaussians(const Matrix& x, const Matrix& centers, double gamma) {
   Matrix values = TimesTransposed(x, centers);
   for (Index i = 0; i < x.rows(); ++i) {
     auto row = values.row(i).array();
-    row = (gamma * (2 * row - squares.array() - x.row(i).squaredNorm()))
+    const double own = x.row(i).squaredNorm();
+    row = (gamma * (2 * row - squares.array() - own))
               .max(kLowestExponent)
-              .min(0.0)
-              .exp();
+              .min(0.0);
+    ExpInPlace({row.data(), static_cast<size_t>(row.size())});
   }
   return values;
 }

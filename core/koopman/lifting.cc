@@ -72,7 +72,7 @@ absl::StatusOr<Lifting::Tile> Lifting::ReadPairs(Range rows) const {
 }
 
 Runs Lifting::Tiles(const Runs& pairs) const {
-  return CutRuns(pairs, size() > 512 ? 4000 : 1024);
+  return CutRuns(pairs, size() > 512 ? 2500 : 1024);
 }
 
 absl::StatusOr<Moments> Lifting::Accumulate(const Runs& pairs,
