@@ -1,6 +1,7 @@
 """What every part works with: the program, its peers, data and the report."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class Bench:
         """Runs the program on the part's own store, never on the user's server."""
         store = self.scratch / "store"
         command = [ROOT / "build/orrery", *words, "--store", store, "--json"]
-        return measure(command, _environment_without("ORRERY_"), statuses)
+        return measure(command, _environment_without("ORRERY_", "OPENBLAS_"), statuses)
 
     def peer(self, name: str, *words: object) -> Measured:
         """Runs a module of bench/peers, free to pick its BLAS kernel and threads."""
@@ -45,6 +46,14 @@ class Bench:
         environment["PYTHONPATH"] = str(ROOT)
         command = [sys.executable, "-P", "-m", f"bench.peers.{name}", *words]
         return measure(command, environment)
+
+    def install(self, *packages: str) -> None:
+        """Adds peers that are too large to install for every part."""
+        pip = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check"]
+        pins = ROOT / "scripts/constraints.txt"
+        command = [*pip, "--quiet", "--constraint", str(pins), *packages]
+        if subprocess.run(command, check=False).returncode != 0:
+            raise ProcessError(f"could not install {', '.join(packages)}")
 
     def export(self, model: str) -> dict[str, Array]:
         file = self.scratch / "export.npz"
