@@ -158,6 +158,7 @@ def with_nan(row, column):
         (with_nan(17, 2), ValueError, "row 17.*column 2"),
         (with_nan(0, 1), ValueError, "row 0.*column 1"),
         (np.empty((0, 3)), ValueError, "no values"),
+        (np.full((9, 3), np.nan), ValueError, "all values .* are missing"),
         ([], ValueError, "no values"),
         (np.array([["a", "b"]]), TypeError, "must be numbers"),
         (list(VALUES), ValueError, "snapshots or trajectories"),

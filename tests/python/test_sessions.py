@@ -51,12 +51,26 @@ def test_a_token_comes_from_an_argument_a_file_or_the_environment(
         client.model("absent")
 
 
-def test_a_server_that_has_gone(tmp_path):
-    address = f"unix:{tmp_path}/socket"
+def test_tls(store, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    line = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
+    line += ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*line, "-out", certificate, "-keyout", key], check=True)
+    with serving(store, "--tls-cert", certificate, "--tls-key", key) as where:
+        orrery.connect(where["grpc"], token=TOKEN, tls_ca=certificate).close()
+        with pytest.raises(ConnectionError, match="no server answers"):
+            orrery.connect(where["grpc"], token=TOKEN)
+
+
+def test_a_private_server_keeps_models_in_a_given_store(tmp_path):
     with orrery.local(tmp_path / "store") as client:
         client.fit_koopman(wave(50), name="kept")
     with orrery.local(tmp_path / "store") as client:
         assert client.model("kept").version == 1
+
+
+def test_an_absent_server_is_told_at_once(tmp_path):
+    address = f"unix:{tmp_path}/socket"
     with pytest.raises(ConnectionError, match=f"no server answers at {address}"):
         orrery.connect(address)
 

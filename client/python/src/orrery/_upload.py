@@ -49,11 +49,14 @@ def _layout_of(recording: Recording) -> Message:
         raise ValueError(
             f"the data has no values: its shape is {recording.values.shape}"
         )
+    masked = recording.masked()
+    if masked.size == math.prod(recording.state_shape):
+        raise ValueError("all values of the data are missing")
     return _wire.new(
         "Layout",
         shape=recording.state_shape,
         names=recording.names,
-        masked=recording.masked(),
+        masked=masked,
         complex=recording.values.dtype.kind == "c",
         dt=recording.dt,
         time_unit=recording.time_unit if recording.dt else None,
