@@ -1,5 +1,6 @@
 #include "client/cli/serve_settings.h"
 
+#include "absl/strings/str_split.h"
 #include "client/cli/options.h"
 #include "core/base/status.h"
 #include "server/transport/log.h"
@@ -47,6 +48,8 @@ std::vector<Argument> ServeSettings::Arguments() {
       {"--run-token-file FILE", &run_token_file_,
        "Holds a token that only lists and runs models (or set "
        "ORRERY_RUN_TOKEN)"},
+      {"--umbridge NAME,...", &umbridge_,
+       "Let UM-Bridge clients run these models, without a token"},
       {"--log-level LEVEL", &log_level_,
        "debug (every call), info (the default), warning, error or off"}};
   const auto add = [&](const auto& settings, const auto& defaults) {
@@ -106,6 +109,11 @@ absl::StatusOr<ServeSettings::Checked> ServeSettings::Check() const {
   ASSIGN_OR_RETURN(checked.grpc, CheckAddress(grpc_));
   if (http_ != "off") {
     ASSIGN_OR_RETURN(checked.http, CheckAddress(http_));
+  }
+  checked.umbridge =
+      absl::StrSplit(umbridge_, absl::ByAnyChar(", "), absl::SkipEmpty());
+  if (!checked.umbridge.empty() && !checked.http) {
+    return InvalidArgument("--umbridge needs the HTTP port, but --http is off");
   }
   ASSIGN_OR_RETURN(checked.transport.tokens.run,
                    FindToken(run_token_file_, "ORRERY_RUN_TOKEN"));

@@ -22,6 +22,8 @@ class ServeSettings {
   struct Checked {
     Address grpc;
     std::optional<Address> http;
+    // The models that UM-Bridge offers.
+    std::vector<std::string> umbridge;
     Limits limits;
     // Without the full token, which may come from the store.
     TransportSettings transport;
@@ -42,6 +44,7 @@ class ServeSettings {
   std::string key_file_;
   bool allow_plaintext_ = false;
   std::string run_token_file_;
+  std::string umbridge_;
   std::string log_level_ = "info";
   // By the names of their settings.
   std::map<std::string_view, std::optional<int64_t>> limits_;

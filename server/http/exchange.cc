@@ -186,7 +186,9 @@ bool Exchange::Answer() {
     if (response.ok()) return Send(*std::move(response));
     call_->Update(response.status());
   }
-  HttpResponse response = ErrorResponse(call_->status());
+  HttpResponse response = route_ != nullptr && route_->describe_error
+                              ? route_->describe_error(call_->status())
+                              : ErrorResponse(call_->status());
   if (HttpStatusOf(call_->status()) == 405) {
     response.headers = {{"Allow", fmt::to_string(fmt::join(allowed_, ", "))}};
   }

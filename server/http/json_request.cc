@@ -7,9 +7,6 @@
 #include "fmt/format.h"
 #include "google/protobuf/descriptor.h"
 #include "proto/convert/convert.h"
-#include "rapidjson/error/en.h"
-#include "rapidjson/memorystream.h"
-#include "rapidjson/reader.h"
 #include "server/http/tensor_reader.h"
 
 namespace orrery {
@@ -105,31 +102,16 @@ absl::Status UnknownField(std::string_view what, std::string_view place,
       names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
 }
 
-// Puts the parser's events into a message.
-class MessageReader
-    : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, MessageReader> {
+// Puts the parser's tokens into a message.
+class MessageReader {
  public:
-  MessageReader(Message& request, int64_t max_depth)
-      : request_(request), max_depth_(max_depth) {}
+  explicit MessageReader(Message& request) : request_(request) {}
 
-  const absl::Status& status() const { return status_; }
   std::vector<TensorWithNulls>& nulls() { return nulls_; }
 
-  bool Null() { return Go({JsonToken::kNull}); }
-  bool Bool(bool is) { return Go({JsonToken::kBool, is ? "true" : "false"}); }
-  bool RawNumber(const char* text, size_t size, bool /*copy*/) {
-    return Go({JsonToken::kNumber, {text, size}});
+  absl::Status Next(const JsonToken& token) {
+    return tensor_ ? TakeInTensor(token) : Take(token);
   }
-  bool String(const char* text, size_t size, bool /*copy*/) {
-    return Go({JsonToken::kString, {text, size}});
-  }
-  bool Key(const char* text, size_t size, bool /*copy*/) {
-    return Go({JsonToken::kKey, {text, size}});
-  }
-  bool StartObject() { return Go({JsonToken::kOpenObject}, 1); }
-  bool EndObject(size_t /*size*/) { return Go({JsonToken::kCloseObject}, -1); }
-  bool StartArray() { return Go({JsonToken::kOpenList}, 1); }
-  bool EndArray(size_t /*size*/) { return Go({JsonToken::kCloseList}, -1); }
 
  private:
   // An object that is open.
@@ -140,17 +122,6 @@ class MessageReader
     // In that field's list; -1 outside of it.
     int entry = -1;
   };
-
-  bool Go(const JsonToken& token, int deeper = 0) {
-    if ((depth_ += deeper) > max_depth_) {
-      status_ = InvalidArgument(
-          "the body is nested deeper than the limit of {} (--max-json-depth)",
-          max_depth_);
-    } else {
-      status_ = tensor_ ? TakeInTensor(token) : Take(token);
-    }
-    return status_.ok();
-  }
 
   // Of the value that is being read, or of the object at that depth.
   std::string Place(size_t depth) const {
@@ -268,37 +239,21 @@ class MessageReader
   }
 
   Message& request_;
-  const int64_t max_depth_;
-  int64_t depth_ = 0;
   std::vector<Frame> frames_;
   std::optional<TensorReader> tensor_;
   // The last is the tensor that is being read, if one is.
   std::vector<TensorWithNulls> nulls_;
-  absl::Status status_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::vector<TensorWithNulls>> ReadJsonRequest(
     std::string_view text, int64_t max_depth, Message& request) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (text.empty()) return std::vector<TensorWithNulls>();
-  MessageReader reader(request, max_depth);
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  // from_chars reads the numbers, as it rounds correctly.
-  rapidjson::ParseResult result =
-      rapidjson::Reader()
-          .Parse<rapidjson::kParseNumbersAsStringsFlag |
-                 rapidjson::kParseValidateEncodingFlag>(stream, reader);
-  RETURN_IF_ERROR(reader.status());
-  if (!result.IsError() && stream.Tell() < text.size()) {  // At a zero byte.
-    result.Set(rapidjson::kParseErrorDocumentRootNotSingular, stream.Tell());
-  }
-  if (!result.IsError()) return std::move(reader.nulls());
-  const bool nan = text.substr(result.Offset()).starts_with("NaN");
-  return InvalidArgument("the body is not JSON at byte {}: {}", result.Offset(),
-                         nan ? "write a masked point as null, not NaN"
-                             : rapidjson::GetParseError_En(result.Code()));
+  MessageReader reader(request);
+  RETURN_IF_ERROR(ReadJsonTokens(text, max_depth, [&](const JsonToken& token) {
+    return reader.Next(token);
+  }));
+  return std::move(reader.nulls());
 }
 
 const FieldDescriptor* FindParameter(const Descriptor& message,

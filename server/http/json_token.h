@@ -1,9 +1,13 @@
 #ifndef ORRERY_SERVER_HTTP_JSON_TOKEN_H_
 #define ORRERY_SERVER_HTTP_JSON_TOKEN_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 
 namespace orrery {
 
@@ -33,6 +37,12 @@ struct JsonToken {
   // A number as it was written, a string without its escapes, or "true".
   std::string_view text = {};
 };
+
+using JsonTokenSink = absl::FunctionRef<absl::Status(const JsonToken&)>;
+
+// Gives `take` each token of the text, which may be empty, until either fails.
+absl::Status ReadJsonTokens(std::string_view text, int64_t max_depth,
+                            JsonTokenSink take);
 
 }  // namespace orrery
 

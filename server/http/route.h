@@ -54,6 +54,8 @@ struct Route {
   std::function<absl::Status(const HttpRequest&)> precheck = {};
   // See Call::Arrival.
   bool probe = false;
+  // For a protocol with its own form of errors. The default is ErrorResponse.
+  std::function<HttpResponse(const absl::Status&)> describe_error = {};
 };
 
 using Routes = std::vector<Route>;

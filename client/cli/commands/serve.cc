@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <utility>
 
 #include "client/cli/interrupt.h"
 #include "client/cli/serve_settings.h"
@@ -10,6 +11,7 @@
 #include "server/grpc/server.h"
 #include "server/http/routes.h"
 #include "server/http/server.h"
+#include "server/http/umbridge.h"
 #include "server/service/service.h"
 #include "server/transport/log.h"
 
@@ -71,9 +73,11 @@ class Serve : public Command {
     Gate gate(settings.transport);
     std::unique_ptr<HttpServer> http;
     if (settings.http) {
+      Routes routes = AllRoutes(service, settings.limits, gate);
+      RETURN_IF_ERROR(AddUmBridgeRoutes(service, settings.transport.limits,
+                                        settings.umbridge, routes));
       ASSIGN_OR_RETURN(
-          http, HttpServer::Listen(AllRoutes(service, settings.limits, gate),
-                                   *settings.http, gate));
+          http, HttpServer::Listen(std::move(routes), *settings.http, gate));
     }
     ASSIGN_OR_RETURN(const auto grpc,
                      GrpcServer::Listen(service, settings.grpc, gate));
