@@ -14,30 +14,37 @@ namespace {
 constexpr Index kLikelyClusters = 8;
 constexpr Index kLikelyRank = 50;
 constexpr Index kHighestTriedRank = 128;
+// The Gram matrices that the search's budget of work pays for, at effort 1.
+constexpr double kAffordableGramValues = 3e7;
+// Those of a trial and of the final fit, and the copies being solved.
+constexpr double kGramCopies = 4;
 // Tiles, validation runs and the like.
 constexpr double kWorkspaceValues = 4e6;
 
-// The Gram matrices of the charts' regressions, and the copies being solved.
-double RegressionValues(const Options& options, const Snapshots& data,
-                        double clusters, Index rank) {
+// The Gram matrices of all charts' regressions, once.
+double GramValues(const Options& options, const Snapshots& data,
+                  double clusters, Index rank) {
   const bool learned = options.dynamics == DynamicsKind::kLearned;
   if (!learned && !options.curved) return 0;
   const auto gram = [&](int degree) {
     const auto monomials = static_cast<double>(CountMonomials(rank, degree));
     return clusters * monomials * monomials;
   };
-  if (options.curved || (options.degree == 2 && options.rank))
-    return 2 * gram(2);
-  if (options.degree == 1) return 2 * gram(1);
+  if (options.curved || (options.degree == 2 && options.rank)) return gram(2);
+  if (options.degree == 1) return gram(1);
   if (options.rank && options.clusters)
-    return 2 * (gram(2) <= kMostGramValues ? gram(2) : gram(1));
-  // The search tries no more monomials, in all charts, than there are rows.
+    return gram(2) <= kMostGramValues ? gram(2) : gram(1);
+  // Past its first trial, the search tries no more monomials, in all charts,
+  // than there are rows.
   const auto rows = static_cast<double>(data.rows());
   const auto monomials = static_cast<double>(CountMonomials(
       options.rank ? rank : std::min(kHighestTriedRank, data.cols()), 2));
-  return 2 * std::min({kMostGramValues, clusters * monomials * monomials,
-                       std::max(rows, options.rank ? monomials : 0) *
-                           std::min(rows, monomials)});
+  const double first = options.rank ? monomials * monomials : 0;
+  return std::max(
+      first <= kMostGramValues ? first : 0,
+      std::min({kMostGramValues, kAffordableGramValues * options.effort,
+                clusters * monomials * monomials,
+                rows * std::min(rows, monomials)}));
 }
 
 }  // namespace
@@ -73,7 +80,7 @@ double FitBytes(const Options& options, const Snapshots& data) {
   return sizeof(double) *
          (kWorkspaceValues + compressions * CompressionValues(data, asked) +
           bookkeeping + charts + galerkin + switches +
-          RegressionValues(options, data, clusters, rank));
+          kGramCopies * GramValues(options, data, clusters, rank));
 }
 
 }  // namespace orrery::atlas
