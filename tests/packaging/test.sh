@@ -32,7 +32,7 @@ consumer/build/with_core
 
 export ORRERY_TOKEN=a-token-for-the-packaging-test
 deb/usr/bin/orrery serve --store store --grpc "unix:$work/socket" \
-  --http 127.0.0.1:0 >serving &
+  --http off --log-level warning >serving &
 server=$!
 until [[ -s serving ]]; do
   kill -0 "$server"
