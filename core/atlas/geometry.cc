@@ -26,6 +26,7 @@ ReducedStates Geometry::Encode(ConstMatrixRef states) const {
   }
   const auto members = MembersOf(reduced.charts, clusters());
   ParallelFor(clusters(), [&](Index k) {
+    if (members[k].empty()) return;
     reduced.coordinates(members[k], Eigen::seqN(0, bases[k].rows())) =
         Coordinates(k, states(members[k], Eigen::all));
   });
@@ -42,6 +43,7 @@ Matrix Geometry::Decode(const ReducedStates& reduced) const {
   Matrix states(reduced.rows(), state_size());
   const auto members = MembersOf(reduced.charts, clusters());
   ParallelFor(clusters(), [&](Index k) {
+    if (members[k].empty()) return;
     const Matrix a =
         reduced.coordinates(members[k], Eigen::seqN(0, bases[k].rows()));
     Matrix offsets = Times(a, bases[k]);

@@ -4,10 +4,19 @@
 #include <memory>
 #include <mutex>
 
+#include "core/linalg/serial.h"
 #include "tbb/global_control.h"
 #include "tbb/parallel_for.h"
 
 namespace orrery {
+namespace {
+
+thread_local int serial_scopes = 0;
+
+}  // namespace
+
+SerialScope::SerialScope() { ++serial_scopes; }
+SerialScope::~SerialScope() { --serial_scopes; }
 
 void SetThreadLimit(int threads) {
   static std::unique_ptr<tbb::global_control> limit;
@@ -17,8 +26,8 @@ void SetThreadLimit(int threads) {
 }
 
 void ParallelFor(Index count, const std::function<void(Index)>& body) {
-  if (count == 1) {
-    body(0);
+  if (count == 1 || serial_scopes > 0) {
+    for (Index i = 0; i < count; ++i) body(i);
   } else {
     tbb::parallel_for(Index{0}, count, body);
   }

@@ -3,7 +3,9 @@
 #ifndef ORRERY_SERVER_GRPC_HANDLERS_H_
 #define ORRERY_SERVER_GRPC_HANDLERS_H_
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -30,6 +32,30 @@ inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()),
           ToUtf8(std::string(status.message().substr(0, kMaxErrorBytes)))};
 }
+
+// A small run answers with a burst of small messages. Those that closely follow
+// the first wait for a later one or the status, and share its packet. The first
+// cannot wait: its write ends only when the headers have left.
+class Batching {
+ public:
+  grpc::WriteOptions OptionsFor(const google::protobuf::Message& message) {
+    const Clock::time_point now = Clock::now();
+    if (!end_) {
+      end_ = now + kBurst;
+      return {};
+    }
+    if (now > *end_ || (bytes_ += message.ByteSizeLong()) > kBytes) return {};
+    return grpc::WriteOptions().set_buffer_hint();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr auto kBurst = std::chrono::milliseconds(1);
+  static constexpr size_t kBytes = 16 << 10;
+
+  std::optional<Clock::time_point> end_;
+  size_t bytes_ = 0;
+};
 
 class Handlers final : public v1::Orrery::Service {
  public:
@@ -115,9 +141,11 @@ class Handlers final : public v1::Orrery::Service {
   absl::Status Run(Method method, const Call* call, const Request& in,
                    grpc::ServerWriter<Response>& out) {
     RETURN_IF_ERROR(Allow(call, in));
+    Batching batching;
     return (service_.*method)(in, [&](const Response& message) {
-      return out.Write(message) ? absl::OkStatus()
-                                : absl::CancelledError("the client left");
+      return out.Write(message, batching.OptionsFor(message))
+                 ? absl::OkStatus()
+                 : absl::CancelledError("the client left");
     });
   }
 

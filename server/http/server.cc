@@ -17,8 +17,8 @@
 namespace orrery {
 namespace {
 
-// For a connection's headers and buffers.
-constexpr size_t kConnectionBytes = 256 << 10;
+// For a connection's headers and buffers. It is cleared after each request.
+constexpr size_t kConnectionBytes = 64 << 10;
 constexpr const char* kTlsVersions = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
 // Returns a socket that listens, and notes its port in `address`.

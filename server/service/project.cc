@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/linalg/parallel.h"
+#include "core/linalg/serial.h"
 #include "proto/convert/convert.h"
 #include "server/service/states.h"
 #include "server/service/verbs.h"
@@ -15,6 +17,9 @@ namespace {
 // The most blocks, and values, that are worked on at once.
 constexpr Index kWaveBlocks = 32;
 constexpr Index kWaveValues = 1 << 24;
+// A request within both takes no help from the pool.
+constexpr Index kSmallRows = 16;
+constexpr Index kSmallValues = 1 << 14;
 
 struct ErrorSums {
   double squared = 0;
@@ -121,6 +126,10 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
                                               const TensorSink& sink) {
   if (served.model->window() > 1) {
     RETURN_IF_ERROR(CheckSameStep(data, served.layout, served.name));
+  }
+  std::optional<SerialScope> serial;
+  if (data.rows() <= kSmallRows && data.rows() * data.cols() <= kSmallValues) {
+    serial.emplace();
   }
   const Index block_rows = BlockRows(served.layout);
   const Index wave_blocks = std::clamp<Index>(

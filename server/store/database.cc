@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
 #include "server/store/errors.h"
 #include "server/store/file.h"
@@ -60,6 +61,19 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(
   RETURN_IF_ERROR(Migrate(*connection, write_ahead_log));
   database->idle_.push_back(std::move(connection));
   return database;
+}
+
+absl::StatusOr<int64_t> Database::Generation() {
+  return Guarded([&]() -> absl::StatusOr<int64_t> {
+    const std::lock_guard lock(watcher_mutex_);
+    if (data_version_ == nullptr) {
+      watcher_ = Connect();
+      data_version_ = std::make_unique<Query>(*watcher_, "PRAGMA data_version");
+    }
+    const absl::Cleanup unlock = [&] { data_version_->tryReset(); };
+    data_version_->Next();
+    return data_version_->Integer(0);
+  });
 }
 
 absl::Status Database::Read(const Body& body) {

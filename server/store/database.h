@@ -67,6 +67,9 @@ class Database {
   static absl::StatusOr<std::unique_ptr<Database>> Open(
       const std::filesystem::path& path, bool write_ahead_log);
 
+  // A number that changes with every commit, of this process or another.
+  absl::StatusOr<int64_t> Generation();
+
   // Runs `body` on one consistent state of the database. What it throws
   // becomes an error.
   absl::Status Read(const Body& body);
@@ -101,6 +104,11 @@ class Database {
   std::mutex writer_mutex_;
   std::mutex idle_mutex_;
   std::vector<std::unique_ptr<SQLite::Database>> idle_;
+  // Guards the two below: a connection that never writes, so that it notices
+  // every commit, and its one query.
+  std::mutex watcher_mutex_;
+  std::unique_ptr<SQLite::Database> watcher_;
+  std::unique_ptr<Query> data_version_;
 };
 
 }  // namespace orrery

@@ -149,12 +149,14 @@ absl::StatusOr<v1::Model> ModelStore::Add(v1::Model metadata,
 }
 
 absl::StatusOr<int64_t> ModelStore::Resolve(const std::string& reference) {
-  int64_t id = 0;
-  RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
-    ASSIGN_OR_RETURN(id, Find(db, reference));
-    return absl::OkStatus();
-  }));
-  return id;
+  return references_.Get(reference, [&]() -> absl::StatusOr<int64_t> {
+    int64_t id = 0;
+    RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) -> absl::Status {
+      ASSIGN_OR_RETURN(id, Find(db, reference));
+      return absl::OkStatus();
+    }));
+    return id;
+  });
 }
 
 absl::StatusOr<v1::Model> ModelStore::Get(const std::string& reference) {

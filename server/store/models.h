@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "core/data/array.h"
 #include "orrery/v1/model.pb.h"
+#include "server/store/lookups.h"
 
 namespace orrery {
 
@@ -52,6 +53,7 @@ class ModelStore {
  private:
   Database& database_;
   const Lease& lease_;
+  Lookups references_{database_};
 };
 
 }  // namespace orrery
