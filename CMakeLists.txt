@@ -19,6 +19,7 @@ add_subdirectory(proto)
 add_subdirectory(server)
 add_subdirectory(client)
 include(cmake/install.cmake)
+add_subdirectory(bench EXCLUDE_FROM_ALL)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

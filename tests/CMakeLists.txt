@@ -29,3 +29,9 @@ orrery_test(cnm FOLDERS core/cnm
 
 orrery_test(koopman FOLDERS core/koopman
   LINK orrery::core orrery::formats nlohmann_json::nlohmann_json)
+
+orrery_test(http FOLDERS server/http LINK orrery::http orrery::grpc)
+
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+orrery_sources(end_to_end_test end_to_end/serving)
+target_link_libraries(end_to_end_test PRIVATE orrery::stubs PkgConfig::CURL)
