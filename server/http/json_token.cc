@@ -41,7 +41,8 @@ class TokenHandler
 
  private:
   bool Go(const JsonToken& token, int deeper = 0) {
-    if ((depth_ += deeper) > max_depth_) {
+    depth_ += deeper;
+    if (depth_ > max_depth_) {
       status_ = InvalidArgument(
           "the body is nested deeper than the limit of {} (--max-json-depth)",
           max_depth_);
