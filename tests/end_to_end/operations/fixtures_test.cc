@@ -39,7 +39,7 @@ TEST_F(Fixtures, EveryReleasesStoreAndModelsForecastAsTheyDid) {
     for (const std::string family : {"atlas", "cnm", "koopman"}) {
       ExpectRecordedForecast(family + "@kept", family);
       EXPECT_EQ(
-          Json("import " + family + " release/" + family + ".npz")["version"],
+          Json(fmt::format("import {0} release/{0}.npz", family))["version"],
           2);
       ExpectRecordedForecast(family + "@2", family);
     }
