@@ -15,10 +15,11 @@ inline constexpr double kNegligibleError = 1e-3;
 
 // How forecasts from the held-out starts did.
 struct Verdict {
-  // The geometric mean of the normalized error over starts and leads. A run that
-  // escaped counts as 10.
+  // The geometric mean of the normalized error over starts and leads. A run
+  // that escaped counts as 10.
   double error = 0;
-  // Its logarithm, but with each error raised to about kNegligibleError at least.
+  // Its logarithm, but with each error raised to about kNegligibleError at
+  // least.
   double score = 0;
   double horizon = 0;  // The median, in steps.
   double escaped = 0;  // The share of the runs.

@@ -57,7 +57,9 @@ Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows) {
       const Index end =
           next != rows.end() && *next < extent.end ? *next++ : extent.end;
       if (end > begin) {
-        pieces.push_back(SelectRows(data.trajectories()[t], {begin - extent.begin, end - extent.begin}));
+        pieces.push_back(
+            SelectRows(data.trajectories()[t],
+                       {begin - extent.begin, end - extent.begin}));
       }
       begin = end + 1;
     }
@@ -65,8 +67,8 @@ Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows) {
   return *Snapshots::Create(data.layout(), std::move(pieces));
 }
 
-absl::StatusOr<Snapshots> MapRows(const Snapshots& data,
-                                  std::function<Matrix(ConstMatrixRef)> map) {
+absl::StatusOr<Snapshots> MapRows(
+    const Snapshots& data, const std::function<Matrix(ConstMatrixRef)>& map) {
   ASSIGN_OR_RETURN(const Matrix first, data.Read({0, 1}));
   StateLayout layout;
   layout.shape = {map(first).cols()};

@@ -16,8 +16,8 @@ Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows);
 
 // The features of each snapshot. `map` takes (rows, N) to (rows, p), and is
 // called from many threads.
-absl::StatusOr<Snapshots> MapRows(const Snapshots& data,
-                                  std::function<Matrix(ConstMatrixRef)> map);
+absl::StatusOr<Snapshots> MapRows(
+    const Snapshots& data, const std::function<Matrix(ConstMatrixRef)>& map);
 
 }  // namespace orrery
 

@@ -99,8 +99,8 @@ class CnmFamily : public Family {
 
   // The centroids are held as sums, as the model, and as its arrays.
   double FitBytes(const FitInput& input) const override {
-    const Index clusters = std::clamp<Index>(input.request.cnm().clusters(), 0,
-                                             input.data.rows());
+    const Index clusters =
+        std::clamp<Index>(input.request.cnm().clusters(), 0, input.data.rows());
     return DenseFitBytes(input.data) +
            3.0 * sizeof(double) *
                static_cast<double>(clusters * input.data.cols());

@@ -44,7 +44,9 @@ class Batching {
       end_ = now + kBurst;
       return {};
     }
-    if (now > *end_ || (bytes_ += message.ByteSizeLong()) > kBytes) return {};
+    if (now > *end_) return {};
+    bytes_ += message.ByteSizeLong();
+    if (bytes_ > kBytes) return {};
     return grpc::WriteOptions().set_buffer_hint();
   }
 

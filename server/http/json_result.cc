@@ -129,7 +129,8 @@ absl::Status JsonResult::Add(const google::protobuf::Message& message) {
 
 absl::Status JsonResult::AddPart(const v1::TensorPart& part) {
   const v1::Tensor& block = part.tensor();
-  if ((bytes_ += std::ssize(block.data())) > max_bytes_) {
+  bytes_ += std::ssize(block.data());
+  if (bytes_ > max_bytes_) {
     return InvalidArgument(
         "the result is larger than the limit of {} bytes of values in a REST "
         "reply (--max-result-bytes). Ask for less, or use gRPC",

@@ -158,11 +158,11 @@ void AddRestRoutes(Service& service, const Gate& gate, Routes& routes) {
 #include "server/transport/rpcs.inc"
 #undef ORRERY_RPC
   };
-  for (size_t i = 0; i < std::size(kRpcs); ++i) {
-    const Rpc& rpc = kRpcs[i];
+  for (const Rpc& rpc : kRpcs) {
     if (rpc.form == Rpc::kStreamIn) continue;
     routes.push_back({std::string(rpc.name), std::string(rpc.route), rpc.access,
-                      [&, method = methods[i]](const HttpRequest& http) {
+                      [&, method = methods[&rpc - std::data(kRpcs)]](
+                          const HttpRequest& http) {
                         return AnswerRpc(rpc, method, http, service,
                                          gate.settings().limits);
                       }});

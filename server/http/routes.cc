@@ -47,13 +47,13 @@ Route Probe(std::string name, std::string pattern, Access access,
 }  // namespace
 
 Routes AllRoutes(Service& service, const Limits& limits, Gate& gate) {
-  const HttpResponse healthy = JsonResponse({{"status", "ok"}});
+  const auto healthy = [] { return JsonResponse({{"status", "ok"}}); };
   Routes routes = {
-      Probe("Health", "GET /healthz", Access::kOpen, [=] { return healthy; }),
+      Probe("Health", "GET /healthz", Access::kOpen, healthy),
       Probe("Ready", "GET /readyz", Access::kOpen,
             [&, healthy]() -> absl::StatusOr<HttpResponse> {
               RETURN_IF_ERROR(CheckReady(service, gate));
-              return healthy;
+              return healthy();
             }),
       Probe("Metrics", "GET /metrics", Access::kRun,
             [&] { return Scrape(service, gate); }),

@@ -19,7 +19,7 @@ struct Subject {
 
 // The subjects' data are the same snapshots, though their columns may come in
 // different orders.
-absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& subjects,
+absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
                                            const v1::EvaluateRequest& request,
                                            const Progress& progress);
 

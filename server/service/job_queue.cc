@@ -1,5 +1,7 @@
 #include "server/service/job_queue.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
@@ -110,6 +112,9 @@ void JobQueue::RunTasks() {
     // Unmapping a large data set takes a while, and nobody should wait for it.
     lock.unlock();
     task.work = nullptr;
+    // glibc keeps what a job freed, in whichever thread's arena it lay. Over
+    // many jobs, every arena would grow to the size of the largest.
+    malloc_trim(0);
     lock.lock();
   }
 }

@@ -30,7 +30,7 @@ absl::StatusOr<Vector> Variances(const Snapshots& data,
     ASSIGN_OR_RETURN(const MatrixView block,
                      data.Read(blocks[i], {0, data.cols()}, buffer));
     Matrix sums = Matrix::Zero(2, data.cols());
-    for (const auto row : block.rowwise()) {
+    for (const auto& row : block.rowwise()) {
       sums.row(0) += row - origin;
       sums.row(1) += (row - origin).cwiseAbs2();
     }

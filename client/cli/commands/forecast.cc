@@ -13,7 +13,7 @@ namespace orrery::cli {
 namespace {
 
 // The layout of states that hold only some points of those of `whole`.
-v1::Layout AtPoints(v1::Layout whole,
+v1::Layout AtPoints(const v1::Layout& whole,
                     const google::protobuf::RepeatedField<int64_t>& points) {
   v1::Layout layout = whole;
   layout.clear_shape();
@@ -113,8 +113,7 @@ class Forecast : public Command {
       observable.set_time_unit(layout.time_unit());
       layout = std::move(observable);
     }
-    if (!request.points().empty())
-      layout = AtPoints(std::move(layout), request.points());
+    if (!request.points().empty()) layout = AtPoints(layout, request.points());
     ASSIGN_OR_RETURN(
         writer_,
         CreateStateFile(output_, data_.items(), layout,

@@ -18,35 +18,35 @@ std::string Utf16(std::string_view latin1, bool big_endian) {
 
 TEST_F(TableTest, EverySpellingOfOneTableReadsTheSame) {
   const std::string clean = "t,x,y\n0,1.5,-2\n0.5,0.25,1300\n1,-4,5\n";
-  for (const std::string& text :
-       Names{clean,
-             "\xEF\xBB\xBF" + clean,
-             Utf16(clean, false),
-             Utf16(clean, true),
-             "Run 7, morning\n\n" + clean + "End of data\n",
-             "Rate,2\nDate,2024-05-06\n" + clean,
-             "sep=;\nt;x;y\r\n0;1,5;-2\r\n0,5;0,25;1.300,0\r\n1;-4;5",
-             "Time\tx\ty\r0\t1,5\t-2\r0,5\t0,25\t1300\r1\t-4\t5\r",
-             "  t  x  y\n  0  1.5D0  -2\n\n  .5  2.5d-1  +0.13+004\n  1  -4  5 "
-             "# end\n",
-             "\"t\", \"x\", "
-             "\"y\"\n\"0\",\"1.5\",\"\u22122\"\n,,\n0.5,0.25,\"1,300.0\"\n1,-4,"
-             "5\n",
-             "t,x,y,\n0,1.5,-2,\n0.5,0.25,1300,\n1,-4,5,\n,,,\n",
-             "t,x,y\ns,m,m/s\n0,1.5,-2\n0.5,0.25,1300\nt,x,y\n1,-4,5\n",
-             ",Position,\nt,x,y\n0,1.5,-2\n0.5,0.25,1300\n1,-4,5\n",
-             "x,y,TIME [s]\n1.5,-2,0\n0.25,1300,0.5\n-4,5,1\n",
-             ",t,x,y\n0,0,1.5,-2\n1,0.5,0.25,1300\n2,1,-4,5\n",
-             "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 0.25 1300\n\"3\" 1 "
-             "-4 5\n",
-             "t,x,note,y\n0,1.5,\"a,\nb\",-2\n0.5,0.25,run 2,1300\n1,-4,,5\n",
-             "#! FIELDS time x y\n#! SET min_x -pi\n 0 1.5 -2\n 0.5 0.25 "
-             "1300\n#! FIELDS time x y\n 1 -4 5\n",
-             "# t,x,y\n0 1.5 -2\n0.5 0.25 1300\n1 -4 5\n",
-             "# Forces\n# Time \t(x y)\n0 \t(1.5 -2)\n0.5 \t(0.25 1300)\n1 "
-             "\t(-4 5)\n",
-             "clock,x,y\n23:59:59.5,1.5,-2\n00:00:00,0.25,1300\n00:00:00.5,-4,"
-             "5\n"}) {
+  for (const std::string& text : Names{
+           clean,
+           "\xEF\xBB\xBF" + clean,
+           Utf16(clean, false),
+           Utf16(clean, true),
+           "Run 7, morning\n\n" + clean + "End of data\n",
+           "Rate,2\nDate,2024-05-06\n" + clean,
+           "sep=;\nt;x;y\r\n0;1,5;-2\r\n0,5;0,25;1.300,0\r\n1;-4;5",
+           "Time\tx\ty\r0\t1,5\t-2\r0,5\t0,25\t1300\r1\t-4\t5\r",
+           ("  t  x  y\n  0  1.5D0  -2\n\n  .5  2.5d-1  +0.13+004\n  1  -4  5 "
+            "# end\n"),
+           ("\"t\", \"x\", "
+            "\"y\"\n\"0\",\"1.5\",\"\u22122\"\n,,\n0.5,0.25,\"1,300.0\"\n1,-4,"
+            "5\n"),
+           "t,x,y,\n0,1.5,-2,\n0.5,0.25,1300,\n1,-4,5,\n,,,\n",
+           "t,x,y\ns,m,m/s\n0,1.5,-2\n0.5,0.25,1300\nt,x,y\n1,-4,5\n",
+           ",Position,\nt,x,y\n0,1.5,-2\n0.5,0.25,1300\n1,-4,5\n",
+           "x,y,TIME [s]\n1.5,-2,0\n0.25,1300,0.5\n-4,5,1\n",
+           ",t,x,y\n0,0,1.5,-2\n1,0.5,0.25,1300\n2,1,-4,5\n",
+           "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 0.25 1300\n\"3\" 1 "
+           "-4 5\n",
+           "t,x,note,y\n0,1.5,\"a,\nb\",-2\n0.5,0.25,run 2,1300\n1,-4,,5\n",
+           "#! FIELDS time x y\n#! SET min_x -pi\n 0 1.5 -2\n 0.5 0.25 "
+           "1300\n#! FIELDS time x y\n 1 -4 5\n",
+           "# t,x,y\n0 1.5 -2\n0.5 0.25 1300\n1 -4 5\n",
+           "# Forces\n# Time \t(x y)\n0 \t(1.5 -2)\n0.5 \t(0.25 1300)\n1 "
+           "\t(-4 5)\n",
+           "clock,x,y\n23:59:59.5,1.5,-2\n00:00:00,0.25,1300\n00:00:00.5,-4,"
+           "5\n"}) {
     SCOPED_TRACE(text);
     ASSERT_OK_AND_ASSIGN(const OpenedData data, Parse(text));
     EXPECT_THAT(ValuesOf(data), ElementsAre(1.5, -2, 0.25, 1300, -4, 5));

@@ -39,7 +39,7 @@ grpc::StatusCode CallByName(const std::string& address,
 }
 
 std::string ExampleOf(const Rpc& rpc) {
-  const std::string route(rpc.route);
+  std::string route(rpc.route);
   const size_t open = route.find('{');
   if (open == std::string::npos) return route;
   return route.substr(0, open) + "1" + route.substr(route.find('}') + 1);

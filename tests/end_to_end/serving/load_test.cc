@@ -87,7 +87,9 @@ TEST_F(ManyClients, GetRightAnswersDuringAFitWithMemoryFlat) {
   if (asked == nullptr) GTEST_SKIP() << "ORRERY_LOAD_SECONDS is not set";
   const auto sample_time = std::chrono::milliseconds(10 * std::stoi(asked));
   FitWaves();
-  Json("simulate lorenz63 --steps 20000 -o chaos.npy");
+  // Short enough that each quarter of the run sees whole fits, and so their
+  // peak.
+  Json("simulate lorenz63 --steps 2000 -o chaos.npy");
   Json("data add chaos chaos.npy");
   Listen();
 

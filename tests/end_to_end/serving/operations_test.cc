@@ -94,6 +94,7 @@ TEST_F(Serving, IdleConnectionsStallNobodyAndAreClosed) {
   const Client client(address, Token());
   ASSERT_OK(client.ListModels());
   std::vector<std::unique_ptr<RawConnection>> idle;
+  idle.reserve(40);
   for (int i = 0; i < 40; ++i) {
     idle.push_back(
         std::make_unique<RawConnection>(i % 4 == 0 ? address : http_address));
