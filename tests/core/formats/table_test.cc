@@ -37,16 +37,17 @@ TEST_F(TableTest, EverySpellingOfOneTableReadsTheSame) {
            ",Position,\nt,x,y\n0,1.5,-2\n0.5,0.25,1300\n1,-4,5\n",
            "x,y,TIME [s]\n1.5,-2,0\n0.25,1300,0.5\n-4,5,1\n",
            ",t,x,y\n0,0,1.5,-2\n1,0.5,0.25,1300\n2,1,-4,5\n",
-           "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 0.25 1300\n\"3\" 1 "
-           "-4 5\n",
+           ("\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 0.25 1300\n\"3\" 1 "
+            "-4 5\n"),
            "t,x,note,y\n0,1.5,\"a,\nb\",-2\n0.5,0.25,run 2,1300\n1,-4,,5\n",
-           "#! FIELDS time x y\n#! SET min_x -pi\n 0 1.5 -2\n 0.5 0.25 "
-           "1300\n#! FIELDS time x y\n 1 -4 5\n",
+           ("#! FIELDS time x y\n#! SET min_x -pi\n 0 1.5 -2\n 0.5 0.25 "
+            "1300\n#! FIELDS time x y\n 1 -4 5\n"),
            "# t,x,y\n0 1.5 -2\n0.5 0.25 1300\n1 -4 5\n",
-           "# Forces\n# Time \t(x y)\n0 \t(1.5 -2)\n0.5 \t(0.25 1300)\n1 "
-           "\t(-4 5)\n",
-           "clock,x,y\n23:59:59.5,1.5,-2\n00:00:00,0.25,1300\n00:00:00.5,-4,"
-           "5\n"}) {
+           ("# Forces\n# Time \t(x y)\n0 \t(1.5 -2)\n0.5 \t(0.25 1300)\n1 "
+            "\t(-4 5)\n"),
+           ("clock,x,y\n23:59:59.5,1.5,-2\n00:00:00,0.25,1300\n00:00:00.5,-4,"
+            "5\n"),
+       }) {
     SCOPED_TRACE(text);
     ASSERT_OK_AND_ASSIGN(const OpenedData data, Parse(text));
     EXPECT_THAT(ValuesOf(data), ElementsAre(1.5, -2, 0.25, 1300, -4, 5));
