@@ -37,6 +37,8 @@ install(FILES cmake/orreryConfig.cmake
 install(TARGETS orrery)
 install(DIRECTORY docs deploy TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+install(FILES /usr/share/doc/python3-plotly/copyright TYPE DOC
+  RENAME copyright.plotly OPTIONAL)
 install(FILES deploy/orrery.service DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)

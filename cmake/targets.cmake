@@ -37,16 +37,33 @@ function(orrery_library name)
   target_link_libraries(orrery_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-# orrery_embed(TARGET HEADER NAME FILE) lets the target include
-# "embedded/HEADER", which holds the file's bytes as the std::string_view NAME.
-function(orrery_embed target header name file)
+# orrery_embed(TARGET HEADER FUNCTION FILE...) lets the target include
+# "embedded/HEADER", whose FUNCTION returns the bytes of the files by their
+# names. The assembler copies them, which takes no time whatever their size.
+function(orrery_embed target header function)
   set(root ${PROJECT_BINARY_DIR}/generated)
-  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-  add_custom_command(OUTPUT ${root}/embedded/${header}
-    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${file}
-            -DOUTPUT=${root}/embedded/${header} -P ${script}
-    DEPENDS ${file} ${script})
-  target_sources(${target} PRIVATE ${root}/embedded/${header})
+  set(signature "std::map<std::string_view, std::string_view> ${function}()")
+  file(CONFIGURE OUTPUT ${root}/embedded/${header} CONTENT "#pragma once
+#include <map>
+#include <string_view>
+${signature};
+")
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    string(MAKE_C_IDENTIFIER "orrery_embedded_${name}" label)
+    string(APPEND blocks "asm(R\"(.pushsection .rodata
+${label}: .incbin \"${file}\"
+${label}_end: .popsection)\");
+extern \"C\" [[gnu::visibility(\"hidden\")]] const char ${label}[], ${label}_end[];
+")
+    string(APPEND entries "{\"${name}\", {${label}, ${label}_end}},\n")
+  endforeach()
+  set(source ${root}/embedded/${function}.cc)
+  file(CONFIGURE OUTPUT ${source} CONTENT "#include \"${header}\"
+${blocks}${signature} { return {\n${entries}}; }
+")
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  target_sources(${target} PRIVATE ${source})
   target_include_directories(${target} SYSTEM PRIVATE ${root})
 endfunction()
 

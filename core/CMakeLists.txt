@@ -9,13 +9,14 @@ orrery_library(data
   PUBLIC absl::status absl::statusor Eigen3::Eigen fmt::fmt)
 
 orrery_library(core
-  FOLDERS linalg cluster pod atlas cnm koopman metrics systems
+  FOLDERS linalg cluster pod atlas cnm koopman metrics systems report
   PUBLIC orrery::data
   PRIVATE absl::strings hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
 
 add_subdirectory(formats)
 # Highway includes these files once for each instruction set.
-set_source_files_properties(linalg/exponential.cc linalg/kernels.cc PROPERTIES
+set_source_files_properties(linalg/exponential.cc linalg/kernels.cc
+  linalg/quadratic_map.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(BUILD_TESTING)

@@ -11,9 +11,24 @@ orrery_library(store
   PRIVATE orrery::formats SQLiteCpp SQLite::SQLite3 PkgConfig::XXHASH
           LibArchive::LibArchive absl::cleanup absl::time)
 
+orrery_library(web
+  FOLDERS web
+  PRIVATE absl::strings fmt::fmt OpenSSL::Crypto)
+# Debian ships plotly.js unminified, at more than twice the size.
+find_file(PLOTLY_JS plotly.js PATH_SUFFIXES share/python3-plotly REQUIRED)
+find_program(ESBUILD esbuild REQUIRED)
+add_custom_command(OUTPUT plotly.js
+  COMMAND ${ESBUILD} ${PLOTLY_JS} --minify --legal-comments=inline
+          "--banner:js=/*! plotly.js, copyright Plotly, Inc., MIT licence */"
+          --log-level=error --outfile=plotly.js
+  DEPENDS ${PLOTLY_JS} VERBATIM)
+file(GLOB web_files CONFIGURE_DEPENDS web/static/*)
+orrery_embed(orrery_web web_files.h EmbeddedWebFiles
+  ${web_files} ${CMAKE_CURRENT_BINARY_DIR}/plotly.js)
+
 orrery_library(service
-  FOLDERS families service
-  PUBLIC orrery::store orrery::core
+  FOLDERS families report service
+  PUBLIC orrery::store orrery::core orrery::web
   PRIVATE orrery::formats OpenSSL::Crypto)
 
 find_package(spdlog CONFIG REQUIRED)
@@ -37,13 +52,13 @@ add_custom_command(OUTPUT api.descriptors
   COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto --include_imports
           --include_source_info -o api.descriptors orrery/v1/orrery.proto
   DEPENDS ${protos})
-orrery_embed(orrery_http api_descriptors.h kApiDescriptors
+orrery_embed(orrery_http api_descriptors.h ApiDescriptors
   ${CMAKE_CURRENT_BINARY_DIR}/api.descriptors)
 
 orrery_library(grpc
   FOLDERS grpc
   PUBLIC orrery::transport
-  PRIVATE orrery::stubs orrery::health gRPC::grpc++_reflection)
+  PRIVATE orrery::stubs orrery::health gRPC::grpc++_reflection absl::cleanup)
 # Reflection needs the service's descriptor, which no code refers to.
 target_link_options(orrery_grpc INTERFACE
   LINKER:--undefined=descriptor_table_orrery_2fv1_2forrery_2eproto)

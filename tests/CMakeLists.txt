@@ -3,18 +3,24 @@ include(GoogleTest)
 
 orrery_test(core
   FOLDERS core/data core/linalg core/cluster core/pod core/atlas core/metrics
-          core/systems
+          core/systems core/report
   LINK orrery::core)
 
 orrery_test(server FOLDERS server LINK orrery::service SQLiteCpp)
 orrery_test(client FOLDERS client LINK orrery::client orrery::grpc)
 
-orrery_test(end_to_end FOLDERS end_to_end end_to_end/operations
+orrery_test(end_to_end FOLDERS end_to_end end_to_end/contract end_to_end/operations
   LINK orrery::client orrery::formats nlohmann_json::nlohmann_json SQLiteCpp)
 add_dependencies(end_to_end_test orrery client_example)
 target_compile_definitions(end_to_end_test PRIVATE
   ORRERY_PROGRAM="$<TARGET_FILE:orrery>"
   ORRERY_CLIENT_EXAMPLE="$<TARGET_FILE:client_example>")
+
+orrery_sources(end_to_end_test mpi)
+add_dependencies(end_to_end_test orrery-mpi)
+target_compile_definitions(end_to_end_test PRIVATE
+  ORRERY_MPI_PROGRAM="$<TARGET_FILE:orrery-mpi>"
+  ORRERY_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 orrery_test(formats
   FOLDERS core/formats

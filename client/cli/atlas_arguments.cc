@@ -3,50 +3,45 @@
 namespace orrery::cli {
 
 std::vector<Argument> AtlasArguments::Arguments(
-    const std::string& dynamics_help) {
+    v1::AtlasOptions& options, const std::string& dynamics_help) {
+  using Options = v1::AtlasOptions;
   return {
-      {"--rank R", &rank_,
+      {"--rank R", Into(options, &Options::set_rank),
        "The modes in a chart (default: chosen from the data)"},
-      {"--kmeans METHOD", options_.mutable_kmeans(),
+      {"--kmeans METHOD", options.mutable_kmeans(),
        "full (the default), minibatch or warmstart"},
-      {"--cluster-space SPACE", options_.mutable_cluster_space(),
+      {"--cluster-space SPACE", options.mutable_cluster_space(),
        "physical (the default), pod-lossless, pod-r or probes:16"},
       {"--cluster-features FILE", &features_,
        "Cluster by these features, a row for each snapshot"},
       {"--weights FILE", &weights_, "A quadrature weight for each point"},
-      {"--overlap TAU", &overlap_,
+      {"--overlap TAU", Into(options, &Options::set_overlap),
        "Snapshots also train charts up to TAU times as far as the nearest"},
-      {"--transition-snapshots", &transition_snapshots_,
+      {"--transition-snapshots",
+       Into(options, &Options::set_transition_snapshots),
        "The first snapshot after an exit also trains the chart"},
-      {"--curved", &curved_, "Add a quadratic term to each chart"},
-      {"--dynamics KIND", options_.mutable_dynamics(), dynamics_help},
-      {"--system SYSTEM", options_.mutable_system(),
+      {"--curved", Into(options, &Options::set_curved),
+       "Add a quadratic term to each chart"},
+      {"--dynamics KIND", options.mutable_dynamics(), dynamics_help},
+      {"--system SYSTEM", options.mutable_system(),
        "For galerkin: the system that made the data"},
       {"--set KEY=VALUE", &settings_, "That system's settings"},
-      {"--degree 1|2", &degree_, "Linear or quadratic (default: chosen)"},
-      {"--linear-penalty X", &linear_penalty_,
+      {"--degree 1|2", Into(options, &Options::set_degree),
+       "Linear or quadratic (default: chosen)"},
+      {"--linear-penalty X", Into(options, &Options::set_linear_penalty),
        "A relative ridge penalty (default: chosen)"},
-      {"--quadratic-penalty X", &quadratic_penalty_,
+      {"--quadratic-penalty X", Into(options, &Options::set_quadratic_penalty),
        "A relative ridge penalty (default: chosen)"},
-      {"--band TAU", &band_,
+      {"--band TAU", Into(options, &Options::set_band),
        "Like --overlap, for the dynamics (default: chosen)"},
-      {"--effort X", &effort_, "Scales the work of choosing (default 1)"},
+      {"--effort X", Into(options, &Options::set_effort),
+       "Scales the work of choosing (default 1)"},
   };
 }
 
-absl::StatusOr<v1::AtlasOptions> AtlasArguments::Read(
-    Session& session, const DataArguments& data) const {
-  v1::AtlasOptions options = options_;
-  if (rank_) options.set_rank(*rank_);
-  if (overlap_) options.set_overlap(*overlap_);
-  options.set_transition_snapshots(transition_snapshots_);
-  options.set_curved(curved_);
+absl::Status AtlasArguments::Finish(Session& session, const DataArguments& data,
+                                    v1::AtlasOptions& options) const {
   options.mutable_system_settings()->Assign(settings_.begin(), settings_.end());
-  if (degree_) options.set_degree(*degree_);
-  if (linear_penalty_) options.set_linear_penalty(*linear_penalty_);
-  if (quadratic_penalty_) options.set_quadratic_penalty(*quadratic_penalty_);
-  if (band_) options.set_band(*band_);
-  if (effort_) options.set_effort(*effort_);
   if (!weights_.empty()) {
     ASSIGN_OR_RETURN(*options.mutable_weights(), ReadValues(weights_));
   }
@@ -54,7 +49,7 @@ absl::StatusOr<v1::AtlasOptions> AtlasArguments::Read(
     ASSIGN_OR_RETURN(*options.mutable_cluster_features(),
                      data.ShareAlongside(session, features_));
   }
-  return options;
+  return absl::OkStatus();
 }
 
 }  // namespace orrery::cli

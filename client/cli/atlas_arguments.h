@@ -1,7 +1,6 @@
 #ifndef ORRERY_CLIENT_CLI_ATLAS_ARGUMENTS_H_
 #define ORRERY_CLIENT_CLI_ATLAS_ARGUMENTS_H_
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,26 +12,19 @@ namespace orrery::cli {
 // The options that `fit atlas` and `sweep atlas` share: all but --clusters.
 class AtlasArguments {
  public:
-  // `dynamics_help` says which kind is the default.
-  std::vector<Argument> Arguments(const std::string& dynamics_help);
+  // They point into `options` and this object. `dynamics_help` says which kind
+  // is the default.
+  std::vector<Argument> Arguments(v1::AtlasOptions& options,
+                                  const std::string& dynamics_help);
 
-  absl::StatusOr<v1::AtlasOptions> Read(Session& session,
-                                        const DataArguments& data) const;
+  // Sets those that are files or lists.
+  absl::Status Finish(Session& session, const DataArguments& data,
+                      v1::AtlasOptions& options) const;
 
  private:
-  v1::AtlasOptions options_;  // Those that are plain text.
-  std::optional<int64_t> rank_;
   std::string features_;
   std::string weights_;
-  std::optional<double> overlap_;
-  bool transition_snapshots_ = false;
-  bool curved_ = false;
   std::vector<std::string> settings_;
-  std::optional<int64_t> degree_;
-  std::optional<double> linear_penalty_;
-  std::optional<double> quadratic_penalty_;
-  std::optional<double> band_;
-  std::optional<double> effort_;
 };
 
 }  // namespace orrery::cli

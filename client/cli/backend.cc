@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/cli/progress_bar.h"
 #include "core/base/status.h"
+#include "core/formats/npy.h"
 #include "proto/convert/convert.h"
 #include "server/grpc/server.h"
 #include "server/service/service.h"
@@ -46,6 +47,10 @@ class Embedded : public Backend {
   absl::StatusOr<std::string> Share(const Snapshots& snapshots) override {
     return service_.Lend(snapshots);
   }
+  absl::StatusOr<Snapshots> Fetch(
+      const v1::DownloadDatasetRequest& request) override {
+    return service_.Borrow(request);
+  }
 
  private:
   std::unique_ptr<Store> store_;
@@ -63,6 +68,29 @@ class Remote : public Backend {
   absl::StatusOr<std::string> Share(const Snapshots& snapshots) override {
     ASSIGN_OR_RETURN(const v1::Dataset dataset, Upload(client_, "", snapshots));
     return dataset.name();
+  }
+
+  absl::StatusOr<Snapshots> Fetch(
+      const v1::DownloadDatasetRequest& request) override {
+    v1::Dataset dataset;
+    Spool file;
+    ProgressBar bar;
+    int64_t received = 0;
+    RETURN_IF_ERROR(
+        client_.Download(request, [&](const v1::DownloadDatasetResponse& part) {
+          if (part.has_dataset()) dataset = part.dataset();
+          RETURN_IF_ERROR(file.Append(part.data()));
+          received += std::ssize(part.data());
+          return bar.Update("downloading", received / 8,
+                            dataset.snapshots() * dataset.state_size());
+        }));
+    ASSIGN_OR_RETURN(const Bytes bytes, std::move(file).Finish());
+    ASSIGN_OR_RETURN(const StoredArray array, ParseNpy(bytes));
+    if (array.shape != std::vector{dataset.snapshots(), dataset.state_size()})
+      return absl::DataLossError(
+          "the server sent another shape than it declared");
+    return FromProto(
+        dataset, [&](Range rows) { return array.Sliced(0, rows).AsSource(0); });
   }
 
  private:

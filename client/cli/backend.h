@@ -24,6 +24,9 @@ class Backend {
   // Makes snapshots a temporary data set, and returns its name. A server gets a
   // copy; the embedded service reads them in place.
   virtual absl::StatusOr<std::string> Share(const Snapshots& snapshots) = 0;
+  // The reverse: a copy of a server's data set, or the store's own file.
+  virtual absl::StatusOr<Snapshots> Fetch(
+      const v1::DownloadDatasetRequest& request) = 0;
 };
 
 // Copies snapshots to a data set, with a progress bar.

@@ -5,6 +5,7 @@
 #define ORRERY_CLIENT_CLI_COMMAND_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,26 @@ namespace orrery::cli {
 
 class Session;
 
+// Hands an option's value to a request's setter: see Into.
+template <typename T>
+using Setter = std::function<void(T)>;
+
+// For an option that is a list with commas, such as 2,3,5: gets each entry.
+template <typename T>
+struct ListSetter {
+  Setter<T> add;
+};
+
+template <typename Message, typename T>
+Setter<T> Into(Message& message, void (Message::*set)(T)) {
+  return std::bind_front(set, &message);
+}
+
+template <typename Message, typename T>
+ListSetter<T> EachInto(Message& message, void (Message::*add)(T)) {
+  return {Into(message, add)};
+}
+
 struct Argument {
   // "--steps N", "-o,--output FILE", "--all", or "MODEL" for a positional one.
   // A FILE, DIR, DATA or ADDRESS keeps its bytes; other text is made UTF-8, as
@@ -24,7 +45,9 @@ struct Argument {
   std::string syntax;
   // Where its value goes. An option that fills a vector may be repeated.
   std::variant<bool*, std::string*, std::vector<std::string>*,
-               std::optional<int64_t>*, std::optional<double>*>
+               std::optional<int64_t>*, std::optional<double>*, Setter<bool>,
+               Setter<int64_t>, Setter<double>, ListSetter<int64_t>,
+               ListSetter<double>>
       target;
   std::string help;
   bool required = false;
@@ -42,11 +65,6 @@ inline constexpr bool kRequired = true;
 inline Argument ModelArgument(std::string* model) {
   return {"MODEL", model, "NAME (its newest version), NAME@3 or NAME@alias",
           kRequired};
-}
-
-inline Argument ScaleArgument(std::string* scale) {
-  return {"--scale none|standard", scale,
-          "standard: divide each column or variable by its deviation"};
 }
 
 struct Usage {
@@ -73,7 +91,7 @@ class Command {
 
 using Commands = std::vector<std::unique_ptr<Command>>;
 
-// Each is defined in its file under commands/, and called in main.cc.
+// Each is defined in its file under commands/, and called in program.cc.
 void AddDemoCommand(Commands& commands);
 void AddSimulateCommand(Commands& commands);
 void AddInspectCommand(Commands& commands);
@@ -85,6 +103,7 @@ void AddProjectCommand(Commands& commands);
 void AddForecastCommand(Commands& commands);
 void AddPropagateCommand(Commands& commands);
 void AddEvaluateCommands(Commands& commands);
+void AddReportCommand(Commands& commands);
 void AddReconstructCommand(Commands& commands);
 void AddAttachCommand(Commands& commands);
 void AddModelCommands(Commands& commands);

@@ -8,6 +8,8 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/session.h"
 #include "core/data/select.h"
+#include "core/formats/conform.h"
+#include "core/formats/stored_array.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
 
@@ -18,6 +20,10 @@ constexpr std::string_view kDatasetPrefix = "dataset:";
 
 bool IsDataset(const std::string& item) {
   return item.starts_with(kDatasetPrefix);
+}
+
+std::string DatasetName(const std::string& item) {
+  return ToUtf8(item.substr(kDatasetPrefix.size()));
 }
 
 std::vector<std::string> SplitList(const std::string& text) {
@@ -34,7 +40,8 @@ std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
       {syntax, &items_,
        "Files (NumPy, HDF5, NetCDF, MATLAB, text) or dataset:NAME", kRequired},
       {"--rows START:STOP[:STEP]", &rows_,
-       "The rows of each, as a Python slice; a step multiplies dt"},
+       "The rows of each, as a Python slice or like :80%; a step multiplies "
+       "dt"},
       {"--var NAME", &variables_,
        "The variable, in a file with several; u,v joins two"},
       {"--columns A,B", &columns_, "Only these, by name or by index from 0"},
@@ -50,13 +57,77 @@ bool DataArguments::AreFiles() const {
   return std::ranges::none_of(items_, IsDataset);
 }
 
-absl::StatusOr<OpenedData> DataArguments::Open(Session& session) const {
-  if (const auto item = std::ranges::find_if(items_, IsDataset);
-      item != items_.end()) {
-    return InvalidArgument("this command reads files, but {} is a data set",
-                           *item);
+absl::Status DataArguments::CheckForDatasets() const {
+  if (std::ranges::all_of(items_, IsDataset) &&
+      (!variables_.empty() || time_axis_)) {
+    return InvalidArgument(
+        "--var and --time-axis are for files: a data set is one array, with "
+        "time first");
   }
-  return Open(session, items_);
+  if (resample_ && !AreFiles()) {
+    return InvalidArgument(
+        "--resample is for files: pass it when you `orrery data add` them");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OpenedData> DataArguments::Open(Session& session) const {
+  if (AreFiles()) return Open(session, items_);
+  RETURN_IF_ERROR(CheckForDatasets());
+  std::vector<Snapshots> parts;
+  std::vector<FileSummary> files;
+  for (const std::string& item : items_) {
+    ASSIGN_OR_RETURN(const OpenedData one, IsDataset(item)
+                                               ? OpenDataset(session, item)
+                                               : Open(session, {item}));
+    parts.push_back(one.snapshots);
+    files.push_back(one.files.front());
+  }
+  ASSIGN_OR_RETURN(Snapshots all, Join(parts));
+  return OpenedData{std::move(all), std::move(files), {}};
+}
+
+absl::StatusOr<OpenedData> DataArguments::OpenDataset(
+    Session& session, const std::string& item) const {
+  v1::DownloadDatasetRequest request;
+  request.set_name(DatasetName(item));
+  *request.mutable_selection() = Selection();
+  ASSIGN_OR_RETURN(Snapshots data, session.Fetch(request));
+  FileSummary file;
+  file.name = item;
+  file.format = "data set";
+  file.shape = data.layout().shape;
+  file.shape.insert(file.shape.begin(), data.rows());
+  file.element_type = ElementType{.complex = data.layout().complex}.name();
+  return OpenedData{std::move(data), {std::move(file)}, {}};
+}
+
+absl::StatusOr<v1::Layout> DataArguments::AddTo(
+    Session& session, const v1::Model& model,
+    v1::ProjectRequest& request) const {
+  ASSIGN_OR_RETURN(const OpenOptions options, Options());
+  const auto step = static_cast<double>(options.rows.step);
+  v1::Layout own;
+  if (AreFiles()) {
+    ASSIGN_OR_RETURN(const OpenedData opened, Open(session));
+    ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(opened.snapshots));
+    own = ToProto(opened.snapshots.layout());
+  } else {
+    RETURN_IF_ERROR(AddTo(session, request));
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const v1::Dataset dataset,
+                     client.GetDataset(DatasetName(
+                         *std::ranges::find_if(items_, IsDataset))));
+    own = dataset.layout();
+    if (dt_ || own.has_dt()) own.set_dt(dt_.value_or(own.dt()) * step);
+  }
+  v1::Layout layout = model.layout();
+  // Data that does not know its dt has the model's, unless it is thinned.
+  if (!own.has_dt() && step == 1) return layout;
+  layout.clear_dt();
+  if (own.has_dt()) layout.set_dt(own.dt());
+  layout.set_time_unit(own.time_unit());
+  return layout;
 }
 
 absl::StatusOr<OpenOptions> DataArguments::Options() const {
@@ -86,27 +157,28 @@ absl::StatusOr<OpenOptions> DataArguments::Options() const {
 absl::StatusOr<OpenedData> DataArguments::Open(
     Session& session, const std::vector<std::string>& paths) const {
   ASSIGN_OR_RETURN(const OpenOptions options, Options());
-  ASSIGN_OR_RETURN(OpenedData opened, OpenFiles(paths, options));
+  Readers* readers = session.readers();
+  ASSIGN_OR_RETURN(OpenedData opened,
+                   readers == nullptr
+                       ? OpenFiles(paths, options)
+                       : readers->Open(paths, options, session.options()));
   session.WarnAll(opened.warnings);
   return opened;
 }
 
 absl::StatusOr<std::vector<std::string>> DataArguments::Share(
     Session& session) const {
-  if (std::ranges::all_of(items_, IsDataset) &&
-      (!variables_.empty() || time_axis_)) {
-    return InvalidArgument(
-        "--var and --time-axis are for files: a data set is one array, with "
-        "time first");
-  }
-  if (resample_ && !AreFiles()) {
-    return InvalidArgument(
-        "--resample is for files: pass it to `orrery data add`");
-  }
+  RETURN_IF_ERROR(CheckForDatasets());
   std::vector<std::string> names;
   for (auto item = items_.begin(); item != items_.end();) {
     if (IsDataset(*item)) {
-      names.push_back(ToUtf8(item++->substr(kDatasetPrefix.size())));
+      if (session.readers() != nullptr) {
+        return InvalidArgument(
+            "orrery-mpi reads files that all ranks see, but {} is in the "
+            "store: name its files",
+            *item);
+      }
+      names.push_back(DatasetName(*item++));
       continue;
     }
     const auto end = std::find_if(item, items_.end(), IsDataset);

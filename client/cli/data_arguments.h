@@ -11,6 +11,7 @@
 #include "core/base/status.h"
 #include "core/formats/open.h"
 #include "orrery/v1/model.pb.h"
+#include "orrery/v1/run.pb.h"
 
 namespace orrery::cli {
 
@@ -24,7 +25,7 @@ class DataArguments {
   // Whether no item is a dataset:NAME.
   bool AreFiles() const;
 
-  // Opens the items, which must all be files, and prints their warnings.
+  // Opens the items in this process, and prints their warnings.
   absl::StatusOr<OpenedData> Open(Session& session) const;
 
   // Sets a request's `datasets` and `selection`. Files become temporary data
@@ -48,6 +49,14 @@ class DataArguments {
     return absl::OkStatus();
   }
 
+  // The same for a projection. Returns the layout of its reconstruction: the
+  // model's, with the data's dt.
+  absl::StatusOr<v1::Layout> AddTo(Session& session, const v1::Model& model,
+                                   v1::ProjectRequest& request) const;
+
+  // What narrows the stored data sets among the items.
+  v1::Selection Selection() const;
+
   // The same options for other items and rows.
   DataArguments ForOther(std::vector<std::string> items,
                          std::string rows) const {
@@ -64,6 +73,10 @@ class DataArguments {
 
  private:
   absl::StatusOr<OpenOptions> Options() const;
+  // Fails if a data set is given with an option that only files take.
+  absl::Status CheckForDatasets() const;
+  absl::StatusOr<OpenedData> OpenDataset(Session& session,
+                                         const std::string& item) const;
   absl::StatusOr<OpenedData> Open(Session& session,
                                   const std::vector<std::string>& paths) const;
   absl::StatusOr<std::vector<std::string>> Share(Session& session) const;
@@ -71,7 +84,6 @@ class DataArguments {
   absl::StatusOr<std::string> ShareStart(Session& session,
                                          const v1::Model& model,
                                          int64_t& row) const;
-  v1::Selection Selection() const;
 
   std::vector<std::string> items_;
   std::string rows_;

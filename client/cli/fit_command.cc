@@ -1,29 +1,57 @@
 #include "client/cli/fit_command.h"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "client/cli/model_text.h"
 #include "client/cli/progress_bar.h"
 
 namespace orrery::cli {
 
-Usage FitCommand::Describe() {
+Usage TrainingCommand::DescribeWith(const std::vector<Argument>& own) {
   return DescribeFamily()
-      .With({{"NAME", &name_,
-              "The model; a name that is taken gets a new version", kRequired},
-             ScaleArgument(&scale_)})
+      .With(own)
+      .With({{"--scale none|standard", request_.mutable_scale(),
+              "standard: divide each column or variable by its deviation"}})
       .With(data_.Arguments());
 }
 
+absl::StatusOr<v1::Layout> TrainingCommand::FinishRequest(Session& session) {
+  request_.set_seed(session.options().seed.value_or(0));
+  RETURN_IF_ERROR(FinishOptions(session));
+  v1::ProjectRequest shared;
+  ASSIGN_OR_RETURN(v1::Layout timing,
+                   data_.AddTo(session, v1::Model(), shared));
+  *request_.mutable_datasets() = shared.datasets();
+  *request_.mutable_selection() = data_.Selection();
+  return timing;
+}
+
+Usage FitCommand::Describe() {
+  return DescribeWith(
+      {{"NAME", request().mutable_name(),
+        "The model; a name that is taken gets a new version", kRequired}});
+}
+
 absl::Status FitCommand::Run(Session& session) {
-  v1::FitRequest request;
-  request.set_name(name_);
-  request.set_scale(scale_);
-  request.set_seed(session.options().seed.value_or(0));
-  RETURN_IF_ERROR(SetOptions(session, request));
-  RETURN_IF_ERROR(data_.AddTo(session, request));
+  // Otherwise `fit atlas run*.npy` would fit all but the first file.
+  const std::filesystem::path name = request().name();
+  std::error_code error;
+  if (name.has_extension() &&
+      name.extension() ==
+          std::filesystem::path(data().items()[0]).extension() &&
+      std::filesystem::exists(name, error) &&
+      std::ranges::count(data().items(), request().name()) == 0) {
+    return InvalidArgument(
+        "{} is a data file, but stands where the model's NAME goes: put a name "
+        "before it",
+        request().name());
+  }
+  RETURN_IF_ERROR(FinishRequest(session).status());
   ASSIGN_OR_RETURN(const Client client, session.Connect());
   ASSIGN_OR_RETURN(const v1::Model model,
-                   client.Fit(request, ProgressBar().AsObserver()));
-  PrintModel(session, model);
+                   client.Fit(request(), ProgressBar().AsObserver()));
+  PrintModel(session, model, Tables::kFirstRows);
   return absl::OkStatus();
 }
 

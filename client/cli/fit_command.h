@@ -1,33 +1,42 @@
 #ifndef ORRERY_CLIENT_CLI_FIT_COMMAND_H_
 #define ORRERY_CLIENT_CLI_FIT_COMMAND_H_
 
-#include <string>
-
 #include "client/cli/command.h"
 #include "client/cli/data_arguments.h"
 #include "orrery/v1/model.pb.h"
 
 namespace orrery::cli {
 
+// What `fit` and `sweep` share: a FitRequest, which their arguments point into.
+class TrainingCommand : public Command {
+ protected:
+  v1::FitRequest& request() { return request_; }
+  const DataArguments& data() const { return data_; }
+
+  // The family's usage, then `own`, then DATA and the options of all families.
+  Usage DescribeWith(const std::vector<Argument>& own);
+  // Completes the request, for which it shares the data. The layout that it
+  // returns has only the data's dt and unit of time.
+  absl::StatusOr<v1::Layout> FinishRequest(Session& session);
+
+ private:
+  // With the family's own options only. It sets the family's field of the
+  // request.
+  virtual Usage DescribeFamily() = 0;
+  // Sets the options that are more than a value, such as files.
+  virtual absl::Status FinishOptions(Session& /*session*/) {
+    return absl::OkStatus();
+  }
+
+  v1::FitRequest request_;
+  DataArguments data_;
+};
+
 // What `fit FAMILY NAME DATA...` does for every family.
-class FitCommand : public Command {
+class FitCommand : public TrainingCommand {
  public:
   Usage Describe() final;
   absl::Status Run(Session& session) final;
-
- protected:
-  const DataArguments& data() const { return data_; }
-
- private:
-  // With the family's own options only.
-  virtual Usage DescribeFamily() = 0;
-  // Sets the family's field of the request.
-  virtual absl::Status SetOptions(Session& session,
-                                  v1::FitRequest& request) = 0;
-
-  std::string name_;
-  std::string scale_;
-  DataArguments data_;
 };
 
 }  // namespace orrery::cli

@@ -1,5 +1,7 @@
 #include "client/cli/model_text.h"
 
+#include <algorithm>
+
 #include "fmt/format.h"
 
 namespace orrery::cli {
@@ -28,6 +30,30 @@ std::string DescribeData(const v1::TrainingData& data) {
   return source.empty() ? text : text + " of " + source;
 }
 
+std::string FormatTables(std::vector<ModelTable> all, Tables extent,
+                         const v1::Model& model) {
+  constexpr int64_t kFirstRowsOfAll = 10;
+  std::string text;
+  for (ModelTable& table : all) {
+    const int64_t count = std::ssize(table.rows) - 1;
+    const int64_t whole = std::min(count, table.most_rows);
+    const int64_t first = kFirstRowsOfAll / std::ssize(all);
+    // The line that tells of one more row might as well be that row.
+    const int64_t shown =
+        extent == Tables::kFirstRows && whole > first + 1 ? first : whole;
+    table.rows.resize(1 + shown);
+    if (!table.title.empty()) text += "\n" + table.title;
+    text += "\n" + FormatTable(table.rows, "  ");
+    if (shown < whole) {
+      text += fmt::format("  and {} more: see `orrery show {}`\n",
+                          count - shown, FullName(model));
+    } else if (shown < count) {
+      text += fmt::format("  and {} more, which --json lists\n", count - shown);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 Json ModelJson(const v1::Model& model) {
@@ -39,6 +65,7 @@ Json ModelJson(const v1::Model& model) {
 
 Json ListEntryJson(const google::protobuf::Message& entry) {
   Json json = ToJson(entry);
+  json.erase("choices");
   Json& layout = json["layout"];
   if (layout.is_object()) {
     layout.erase("names");
@@ -47,7 +74,7 @@ Json ListEntryJson(const google::protobuf::Message& entry) {
   return json;
 }
 
-void PrintModel(Session& session, const v1::Model& model) {
+void PrintModel(Session& session, const v1::Model& model, Tables tables) {
   FamilyText family = DescribeFamily(model);
   TableRows& facts = family.facts;
   facts.push_back({"fitted to", DescribeData(model.data())});
@@ -67,10 +94,15 @@ void PrintModel(Session& session, const v1::Model& model) {
   }
   facts.push_back({"size", FormatBytes(model.bytes())});
   facts.push_back({"created", model.created()});
+  std::string details = FormatTables(std::move(family.tables), tables, model);
+  if (!model.choices().empty()) {
+    details +=
+        fmt::format("\nChosen:\n  {}\n", fmt::join(model.choices(), "\n  "));
+  }
   session.WarnAll(model.warnings());
   session.Print(ModelJson(model),
                 fmt::format("{}: {}\n{}{}", FullName(model), family.headline,
-                            FormatTable(facts, "  "), family.details));
+                            FormatTable(facts, "  "), details));
 }
 
 }  // namespace orrery::cli

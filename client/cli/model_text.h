@@ -2,11 +2,21 @@
 #define ORRERY_CLIENT_CLI_MODEL_TEXT_H_
 
 #include <string>
+#include <vector>
 
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 
 namespace orrery::cli {
+
+struct ModelTable {
+  // The first is the heading.
+  TableRows rows;
+  // The most that `show` prints below it. JSON has them all.
+  int64_t most_rows = 60;
+  // A line above it, if any.
+  std::string title = {};
+};
 
 // A family's part of what `fit` and `show` print.
 struct FamilyText {
@@ -14,8 +24,8 @@ struct FamilyText {
   std::string headline;
   // Labels and values.
   TableRows facts = {};
-  // Follows the facts that all models have.
-  std::string details = {};
+  // They follow the facts that all models have.
+  std::vector<ModelTable> tables = {};
 };
 
 // Each is defined beside its family's commands.
@@ -24,7 +34,7 @@ FamilyText DescribeCnm(const v1::Model& model);
 FamilyText DescribeKoopman(const v1::Model& model);
 
 // How much of a cnm's run is replay. Empty for a run without jumps.
-std::string DescribeCnmRun(const v1::CnmRun& run);
+std::string DescribeCnmRun(const v1::CnmRun& run, const v1::Layout& layout);
 
 // A model as JSON, with the number of its masked points in place of their list.
 Json ModelJson(const v1::Model& model);
@@ -33,8 +43,14 @@ Json ModelJson(const v1::Model& model);
 // out.
 Json ListEntryJson(const google::protobuf::Message& entry);
 
+enum class Tables {
+  kWhole,
+  kFirstRows,  // So that all fits one screen.
+};
+
 // Prints the model as a command's result, after its warnings.
-void PrintModel(Session& session, const v1::Model& model);
+void PrintModel(Session& session, const v1::Model& model,
+                Tables tables = Tables::kWhole);
 
 }  // namespace orrery::cli
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <utility>
@@ -31,25 +32,56 @@ const std::map<std::string, std::string>& GroupSummaries() {
 }
 
 // Numbers are read here, as CLI11 would take 010 for 8.
-void Assign(const std::string& name, const std::string& text,
-            std::optional<int64_t>& value) {
-  if (!absl::SimpleAtoi(text, &value.emplace())) {
-    throw CLI::ValidationError(
-        fmt::format("{} is '{}', but must be a whole number", name, text));
-  }
+bool Read(absl::string_view text, int64_t& value) {
+  return absl::SimpleAtoi(text, &value);
 }
 
-void Assign(const std::string& name, const std::string& text,
-            std::optional<double>& value) {
-  if (!absl::SimpleAtod(text, &value.emplace())) {
-    throw CLI::ValidationError(
-        fmt::format("{} is '{}', but must be a number", name, text));
-  }
+bool Read(absl::string_view text, double& value) {
+  return absl::SimpleAtod(text, &value);
 }
 
-void Assign(const std::string& /*name*/, const std::string& text,
-            std::string& value) {
-  value = text;
+template <typename T>
+constexpr const char* kWhole = std::is_integral_v<T> ? "whole " : "";
+
+template <typename T>
+CLI::Option* Declare(CLI::App& app, const std::string& name,
+                     const Setter<T>& set) {
+  return app.add_option_function<std::string>(
+      name, [=](const std::string& text) {
+        T value = 0;
+        if (Read(text, value)) return set(value);
+        throw CLI::ValidationError(fmt::format(
+            "{} is '{}', but must be a {}number", name, text, kWhole<T>));
+      });
+}
+
+template <typename T>
+CLI::Option* Declare(CLI::App& app, const std::string& name,
+                     const ListSetter<T>& list) {
+  return app.add_option_function<std::string>(
+      name, [=](const std::string& text) {
+        for (const absl::string_view entry :
+             absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+          T value = 0;
+          if (!Read(entry, value)) {
+            throw CLI::ValidationError(fmt::format(
+                "{} is '{}', but must be {}numbers with commas between them",
+                name, text, kWhole<T>));
+          }
+          list.add(value);
+        }
+      });
+}
+
+template <typename T>
+CLI::Option* Declare(CLI::App& app, const std::string& name,
+                     std::optional<T>* value) {
+  return Declare(app, name, Setter<T>([value](T given) { *value = given; }));
+}
+
+CLI::Option* Declare(CLI::App& app, const std::string& name,
+                     const Setter<bool>& set) {
+  return app.add_flag_callback(name, [set] { set(true); });
 }
 
 CLI::Option* Declare(CLI::App& app, const std::string& name, bool* flag) {
@@ -61,10 +93,10 @@ CLI::Option* Declare(CLI::App& app, const std::string& name,
   return app.add_option(name, *list)->allow_extra_args(!name.starts_with('-'));
 }
 
-template <typename T>
-CLI::Option* Declare(CLI::App& app, const std::string& name, T* value) {
+CLI::Option* Declare(CLI::App& app, const std::string& name,
+                     std::string* value) {
   return app.add_option_function<std::string>(
-      name, [=](const std::string& text) { Assign(name, text, *value); });
+      name, [value](const std::string& text) { *value = text; });
 }
 
 bool IsPath(const Argument& argument) {
@@ -79,7 +111,7 @@ void Declare(CLI::App& app, const std::vector<Argument>& arguments) {
     const std::pair<std::string, std::string> name_and_value =
         absl::StrSplit(argument.syntax, ' ');
     CLI::Option* option = std::visit(
-        [&](auto* target) {
+        [&](const auto& target) {
           return Declare(app, name_and_value.first, target);
         },
         argument.target);
@@ -125,6 +157,44 @@ std::pair<CLI::App*, std::string> Reached(CLI::App& program) {
   return {app, words};
 }
 
+// "atlas, cnm, koopman".
+std::string MembersOf(CLI::App& group) {
+  std::vector<std::string> names;
+  for (const CLI::App* member : group.get_subcommands({})) {
+    names.push_back(member->get_name());
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+bool LooksLikeData(const std::string& word) {
+  std::error_code error;
+  return word.starts_with("dataset:") ||
+         std::filesystem::path(word).has_extension() ||
+         std::filesystem::is_regular_file(word, error);
+}
+
+// What is wrong with a line that CLI11 refused. Its own words mislead where a
+// command is unknown, or a file has taken the place of the name before it.
+std::string Diagnose(CLI::App& program, const CLI::ParseError& error) {
+  const auto [app, words] = Reached(program);
+  const std::vector<std::string> extra = program.remaining(/*recurse=*/true);
+  if (const std::string members = MembersOf(*app);
+      !members.empty() && !extra.empty() && !extra[0].starts_with('-')) {
+    return fmt::format("there is no `{} {}`. Name one of {}", words, extra[0],
+                       members);
+  }
+  const std::vector<CLI::Option*> places = app->get_options(
+      [](const CLI::Option* option) { return option->get_positional(); });
+  if (places.size() > 1 && places[0]->count() == 1 &&
+      places[1]->get_required() && places[1]->count() == 0 &&
+      (places[1]->get_name() == "DATA" || places[1]->get_name() == "FILE") &&
+      LooksLikeData(places[0]->results()[0])) {
+    return fmt::format("the {1} before {2} is missing, as in `{0} {1} {2}`",
+                       words, places[0]->get_name(), places[0]->results()[0]);
+  }
+  return error.what();
+}
+
 }  // namespace
 
 absl::StatusOr<Command*> ParseCommandLine(int argc, const char* const* argv,
@@ -156,17 +226,13 @@ absl::StatusOr<Command*> ParseCommandLine(int argc, const char* const* argv,
     }
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    return InvalidArgument("{}. See `{} --help`", error.what(),
+    return InvalidArgument("{}. See `{} --help`", Diagnose(program, error),
                            Reached(program).second);
   }
   const auto [app, words] = Reached(program);
   if (by_app.contains(app)) return by_app[app];
-  std::vector<std::string> names;
-  for (const CLI::App* choice : app->get_subcommands({})) {
-    names.push_back(choice->get_name());
-  }
-  return InvalidArgument("name a command: {}. See `{} --help`",
-                         fmt::join(names, ", "), words);
+  return InvalidArgument("name a command: {}. See `{} --help`", MembersOf(*app),
+                         words);
 }
 
 }  // namespace orrery::cli

@@ -18,12 +18,19 @@ absl::StatusOr<std::string> Session::Share(const Snapshots& snapshots) {
   return backend_->Share(snapshots);
 }
 
+absl::StatusOr<Snapshots> Session::Fetch(
+    const v1::DownloadDatasetRequest& request) {
+  RETURN_IF_ERROR(Connect().status());
+  return backend_->Fetch(request);
+}
+
 void Session::Warn(const std::string& warning) {
   fmt::print(stderr, "warning: {}\n", warning);
   warnings_.push_back(warning);
 }
 
-void Session::Print(Json result, const std::string& text) const {
+void Session::Print(Json result, std::string text) const {
+  if (readers_ != nullptr) readers_->Describe(result, text);
   if (!warnings_.empty()) result["warnings"] = warnings_;
   fmt::print("{}", options_.json ? Dump(result) + "\n" : text);
 }

@@ -21,8 +21,8 @@ absl::StatusOr<StateWriter> CreateStateFile(
 
 v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every) {
   v1::Layout layout = model.layout();
-  const double rows =
-      static_cast<double>(model.lag()) * static_cast<double>(every);
+  const double rows = static_cast<double>(model.lag()) *
+                      static_cast<double>(std::max<int64_t>(1, every));
   if (layout.has_dt() || rows > 1)
     layout.set_dt((layout.has_dt() ? layout.dt() : 1) * rows);
   return layout;

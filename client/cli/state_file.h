@@ -16,7 +16,8 @@ absl::StatusOr<StateWriter> CreateStateFile(
     const std::string& path, const std::vector<std::string>& inputs,
     const v1::Layout& layout, const WriteOptions& options = {});
 
-// The layout of a model's forecasts, with the dt of every `every`-th step.
+// The layout of a model's forecasts, with the dt of every `every`-th step. An
+// `every` below 1 counts as 1.
 v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every);
 
 absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer);

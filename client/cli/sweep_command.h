@@ -4,34 +4,29 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/command.h"
-#include "client/cli/data_arguments.h"
+#include "client/cli/fit_command.h"
 #include "orrery/v1/sweep.pb.h"
 
 namespace orrery::cli {
 
 // What `sweep FAMILY DATA...` does for every family.
-class SweepCommand : public Command {
+class SweepCommand : public TrainingCommand {
  public:
   Usage Describe() final;
   absl::Status Run(Session& session) final;
 
  protected:
-  const DataArguments& data() const { return data_; }
+  // Its `fit` is set from request().
+  v1::SweepRequest& sweep() { return sweep_; }
 
  private:
-  // With the family's own options only.
-  virtual Usage DescribeFamily() = 0;
-  // Sets the family's fields of the request.
-  virtual absl::Status SetOptions(Session& session,
-                                  v1::SweepRequest& request) = 0;
-  virtual std::string TextOf(const v1::SweepResult& result) const = 0;
+  virtual std::string TextOf(const v1::SweepResult& result,
+                             const v1::Layout& timing) const = 0;
 
-  DataArguments data_;
-  std::string clusters_;
+  v1::SweepRequest sweep_;
   std::vector<std::string> test_;
   std::string test_rows_;
-  std::string scale_;
+  std::string output_;
 };
 
 }  // namespace orrery::cli

@@ -4,8 +4,19 @@
 
 #include "absl/strings/ascii.h"
 #include "fmt/format.h"
+#include "server/report/canvas.h"
 
 namespace orrery::cli {
+namespace {
+
+report::Clock ClockOf(const v1::Layout& layout) {
+  StateLayout timing;
+  if (layout.has_dt()) timing.dt = layout.dt();
+  timing.time_unit = layout.time_unit();
+  return report::Clock(timing);
+}
+
+}  // namespace
 
 std::string FormatTable(const TableRows& rows, std::string_view indent) {
   std::vector<size_t> widths;
@@ -61,9 +72,29 @@ std::string FormatStep(const v1::Layout& layout) {
 }
 
 std::string FormatDuration(double time, const v1::Layout& layout) {
-  return fmt::format(
-      "{:.4g} {}", time,
-      layout.time_unit().empty() ? "time units" : layout.time_unit());
+  const report::Clock clock = ClockOf(layout);
+  return clock.Describe(time * clock.factor);
+}
+
+std::string BriefDuration(double time, const v1::Layout& layout) {
+  return layout.time_unit().empty() ? fmt::format("{:.4g}", time)
+                                    : FormatDuration(time, layout);
+}
+
+TableUnit::TableUnit(const v1::Layout& layout) {
+  if (!layout.has_dt() || layout.time_unit().empty()) return;
+  const report::Clock clock = ClockOf(layout);
+  factor_ = clock.factor;
+  times_ = fmt::format(" ({})", clock.unit);
+  rates_ = fmt::format(" (1/{})", clock.per);
+}
+
+std::string TableUnit::TimeHeading(const std::string& quantity) const {
+  return quantity + times_;
+}
+
+std::string TableUnit::RateHeading(const std::string& quantity) const {
+  return quantity + rates_;
 }
 
 std::string FullName(const v1::Model& model) {

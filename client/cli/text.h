@@ -29,8 +29,29 @@ std::string FormatState(const v1::Layout& layout);
 // "0.1 s", "unknown".
 std::string FormatStep(const v1::Layout& layout);
 
-// "15 time units", "456.4 days".
+// A time in the data's unit, in one that suits it: "12 hours", "456.4 days",
+// "15 time units".
 std::string FormatDuration(double time, const v1::Layout& layout);
+// The same for a table, where a unit without a name is left out.
+std::string BriefDuration(double time, const v1::Layout& layout);
+
+// The one unit in which a table gives times and rates, as a report's axes do.
+class TableUnit {
+ public:
+  explicit TableUnit(const v1::Layout& layout);
+
+  // From the data's unit.
+  double Time(double time) const { return time * factor_; }
+  double Rate(double rate) const { return rate / factor_; }
+  // "mean stay (days)", "frequency (1/day)". Bare if the unit has no name.
+  std::string TimeHeading(const std::string& quantity) const;
+  std::string RateHeading(const std::string& quantity) const;
+
+ private:
+  double factor_ = 1;
+  std::string times_;
+  std::string rates_;
+};
 
 // "NAME@VERSION".
 std::string FullName(const v1::Model& model);

@@ -96,6 +96,14 @@ absl::StatusOr<v1::Dataset> Client::GetDataset(const std::string& name) const {
   return connection_->Call(&Stub::GetDataset, request);
 }
 
+absl::Status Client::Download(
+    const v1::DownloadDatasetRequest& request,
+    const Sink<v1::DownloadDatasetResponse>& sink) const {
+  return connection_->Read(
+      &Stub::DownloadDataset, request,
+      [&](v1::DownloadDatasetResponse& part) { return sink(std::move(part)); });
+}
+
 absl::StatusOr<v1::ListDatasetsResponse> Client::ListDatasets() const {
   return connection_->List(&Stub::ListDatasets);
 }
@@ -283,6 +291,13 @@ absl::StatusOr<v1::Evaluation> Client::Evaluate(
       });
   if (!status.ok()) return status;
   return evaluation;
+}
+
+absl::Status Client::Report(const v1::ReportRequest& request,
+                            const Sink<v1::ReportResponse>& sink) const {
+  return connection_->Read(
+      &Stub::Report, request,
+      [&](v1::ReportResponse& part) { return sink(std::move(part)); });
 }
 
 absl::StatusOr<v1::PartitionComparison> Client::ComparePartitions(

@@ -20,6 +20,7 @@
 #include "orrery/v1/evaluate.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
+#include "orrery/v1/report.pb.h"
 #include "orrery/v1/run.pb.h"
 #include "proto/wire/tensor.h"
 
@@ -82,6 +83,9 @@ class Client {
   absl::StatusOr<v1::Dataset> Upload(const v1::UploadHeader& header,
                                      const BlockReader& next) const;
   absl::StatusOr<v1::Dataset> GetDataset(const std::string& name) const;
+  // Hands each part of a data set to `sink`.
+  absl::Status Download(const v1::DownloadDatasetRequest& request,
+                        const Sink<v1::DownloadDatasetResponse>& sink) const;
   absl::StatusOr<v1::ListDatasetsResponse> ListDatasets() const;
   absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
       const std::string& name) const;
@@ -157,6 +161,9 @@ class Client {
       const;
   absl::StatusOr<v1::PartitionComparison> ComparePartitions(
       const std::string& model, const std::string& other) const;
+  // Hands `sink` the progress of a report, and then the pieces of its file.
+  absl::Status Report(const v1::ReportRequest& request,
+                      const Sink<v1::ReportResponse>& sink) const;
 
  private:
   class Connection;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "client/cpp/client.h"
 #include "grpcpp/grpcpp.h"
 #include "orrery/v1/orrery.grpc.pb.h"
@@ -118,6 +119,14 @@ class Client::Connection {
   }
 
   absl::Status Translate(const grpc::Status& status) const {
+    if (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
+        (absl::StrContains(status.error_message(), "an http1.x server") ||
+         absl::StrContains(status.error_message(), "parsing HTTP/2"))) {
+      return absl::UnavailableError(
+          address_ +
+          " does not speak gRPC, so it may be the REST port. Use the gRPC "
+          "port, which `orrery serve` prints as it starts");
+    }
     if (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
         !address_.empty() &&
         channel_->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_READY) {

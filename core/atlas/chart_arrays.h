@@ -3,23 +3,24 @@
 #ifndef ORRERY_CORE_ATLAS_CHART_ARRAYS_H_
 #define ORRERY_CORE_ATLAS_CHART_ARRAYS_H_
 
-#include <functional>
 #include <vector>
 
+#include "core/base/pages.h"
 #include "core/data/array.h"
 
 namespace orrery::atlas {
 
 // An array of `shape` (K, ..., last). Its part k, seen as a matrix with `last`
 // columns, has part(k) in its top left corner.
-inline Array StackCharts(std::vector<Index> shape,
-                         const std::function<Matrix(Index k)>& part) {
+template <typename Part>
+Array StackCharts(std::vector<Index> shape, const Part& part) {
   Index rows = 1;
   for (size_t axis = 1; axis + 1 < shape.size(); ++axis) rows *= shape[axis];
   const Index cols = shape.back();
-  std::vector<double> values(shape[0] * rows * cols);
+  std::vector<double> values = LargeVector<double>(shape[0] * rows * cols);
   for (Index k = 0; k < shape[0]; ++k) {
-    const Matrix matrix = part(k);
+    const Matrix& matrix = part(k);
+    values.resize((k + 1) * rows * cols);
     Matrix::Map(values.data() + k * rows * cols, rows, cols)
         .topLeftCorner(matrix.rows(), matrix.cols()) = matrix;
   }

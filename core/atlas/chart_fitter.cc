@@ -51,10 +51,9 @@ void DescribeRanks(Index asked, Summary& summary) {
 
 absl::StatusOr<CompressedPod> GlobalPod(const Compression& compression) {
   const Snapshots rows = compression.AsSnapshots();
-  PodGroup all = WholeGroup(rows.rows(), {});
-  ASSIGN_OR_RETURN(const Vector mean, MeanOf(rows, all.rows));
-  all.center = compression.LiftStates(mean);
-  return FitCompressedPod(compression, all);
+  ASSIGN_OR_RETURN(const Vector mean, MeanOf(rows, Range{0, rows.rows()}));
+  return FitCompressedPod(
+      compression, WholeGroup(rows.rows(), compression.LiftStates(mean)));
 }
 
 void MeasureDistances(const Compression& compression, const Vector& mean,

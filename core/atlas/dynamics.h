@@ -7,6 +7,7 @@
 
 #include "core/base/matrix.h"
 #include "core/data/array.h"
+#include "core/linalg/quadratic_map.h"
 
 namespace orrery::atlas {
 
@@ -15,7 +16,7 @@ class Dynamics {
  public:
   // Scratch space that a caller keeps between steps.
   struct Workspace {
-    Matrix monomials;
+    QuadraticMap::Lines mapped;
     Matrix product;
   };
 

@@ -9,6 +9,9 @@
 #include "core/atlas/outliers.h"
 #include "core/atlas/proving_ground.h"
 #include "core/data/views.h"
+#include "core/linalg/decompose.h"
+#include "core/linalg/parallel.h"
+#include "core/pod/span.h"
 #include "fmt/format.h"
 
 namespace orrery::atlas {
@@ -86,12 +89,9 @@ absl::StatusOr<Fitted> FitWithout(const std::vector<Index>& outliers,
   return fitted;
 }
 
-}  // namespace
-
-absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
-                           const Progress& progress) {
-  RETURN_IF_ERROR(Validate(options, data));
-  RETURN_IF_ERROR(CheckClusterable(data, options.clusters.value_or(1)));
+absl::StatusOr<Fitted> FitDirectly(const Snapshots& data,
+                                   const Options& options,
+                                   const Progress& progress) {
   std::vector<Index> outliers;
   {
     ASSIGN_OR_RETURN(ChartFitter fitter,
@@ -102,6 +102,58 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     if (outliers.empty()) return FitWith(fitter, options, progress);
   }
   return FitWithout(outliers, data, options, progress);
+}
+
+absl::StatusOr<Fitted> FitInSpan(const SnapshotSpan& span,
+                                 const Options& options,
+                                 const Progress& progress) {
+  Options within = options;
+  within.weights = span.weights();
+  ASSIGN_OR_RETURN(Fitted fitted,
+                   FitDirectly(span.coordinates(), within, progress));
+  // The dynamics and the switches are in reduced coordinates, and stay.
+  Geometry& geometry = fitted.model.geometry;
+  Matrix mean = fitted.model.envelope.mean;
+  std::vector<Matrix*> directions;
+  directions.reserve(geometry.bases.size() + geometry.curvatures.size());
+  for (Matrix& basis : geometry.bases) directions.push_back(&basis);
+  for (Curvature& curvature : geometry.curvatures) {
+    directions.push_back(&curvature.modes);
+  }
+  RETURN_IF_ERROR(
+      span.Lift({&geometry.centroids, &mean}, directions, progress));
+  fitted.model.envelope.mean = mean;
+  geometry.weights = options.weights;
+  const Vector roots = options.weights.cwiseSqrt();
+  ParallelFor(geometry.clusters(), [&](Index k) {
+    Matrix& basis = geometry.bases[k];
+    if (roots.size() > 0) basis.array().rowwise() *= roots.array();
+    OrthonormalizeRows(basis);
+    if (roots.size() > 0) basis.array().rowwise() /= roots.array();
+  });
+  return fitted;
+}
+
+}  // namespace
+
+bool FitsInSpan(const Options& options, const Snapshots& data) {
+  // The rest need the values at their places in the state.
+  return SnapshotSpan::Suits(data) &&
+         options.dynamics != DynamicsKind::kGalerkin &&
+         !std::holds_alternative<ProbeSpace>(options.cluster_space) &&
+         !std::holds_alternative<FeatureMap>(options.cluster_space);
+}
+
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress) {
+  RETURN_IF_ERROR(Validate(options, data));
+  RETURN_IF_ERROR(CheckClusterable(data, options.clusters.value_or(1)));
+  if (FitsInSpan(options, data)) {
+    ASSIGN_OR_RETURN(const std::optional<SnapshotSpan> span,
+                     SnapshotSpan::Find(data, options.weights, progress));
+    if (span.has_value()) return FitInSpan(*span, options, progress);
+  }
+  return FitDirectly(data, options, progress);
 }
 
 }  // namespace orrery::atlas

@@ -21,6 +21,9 @@ struct Fitted {
 absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
                            const Progress& progress = {});
 
+// Whether that fit is made in the span of the snapshots: see SnapshotSpan.
+bool FitsInSpan(const Options& options, const Snapshots& data);
+
 }  // namespace orrery::atlas
 
 #endif  // ORRERY_CORE_ATLAS_FIT_H_

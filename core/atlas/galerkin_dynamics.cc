@@ -58,7 +58,7 @@ class ChartStepper {
         if (i != j) product += equation.quadratic.col(j * r + i).transpose();
       }
     }
-    rest_ = NarrowMatrix<double>(rest);
+    rest_ = QuadraticMap(rest);
 
     const Phis half = PhiFunctions(h / 2 * equation.stiff.transpose());
     const Phis whole = Doubled(half);
@@ -78,9 +78,8 @@ class ChartStepper {
       factor.Apply(rows, workspace.product);
       return workspace.product.leftCols(r);
     };
-    const auto rest = [&](const Matrix& a) {
-      Monomials(a, 2, workspace.monomials);
-      return times(rest_, workspace.monomials);
+    const auto rest = [&](const Matrix& a) -> Matrix {
+      return rest_.Apply(a, workspace.mapped);
     };
     Matrix joined(v.rows(), 2 * r);
     const auto half_step = [&](const Matrix& from, const Matrix& slope) {
@@ -98,7 +97,7 @@ class ChartStepper {
   }
 
  private:
-  NarrowMatrix<double> rest_;        // (monomials, r): all terms but the stiff.
+  QuadraticMap rest_;                // (monomials, r): all terms but the stiff.
   NarrowMatrix<double> half_step_;   // (2 r, r)
   NarrowMatrix<double> whole_step_;  // (4 r, r)
 };

@@ -5,7 +5,6 @@
 #include "core/atlas/chart_arrays.h"
 #include "core/atlas/monomials.h"
 #include "core/base/status.h"
-#include "core/linalg/kernels.h"
 
 namespace orrery::atlas {
 namespace {
@@ -16,15 +15,13 @@ class LearnedDynamics : public Dynamics {
                   bool guarded)
       : degree_(degree) {
     for (const LearnedStep& step : steps) {
-      coefficients_.emplace_back(step.coefficients);
+      maps_.emplace_back(step.coefficients);
       if (guarded) guards_.push_back(step.guard);
     }
   }
 
   Index Step(Index k, Matrix& a, Workspace& workspace) const override {
-    Monomials(a, degree_, workspace.monomials);
-    coefficients_[k].Apply(workspace.monomials, workspace.product);
-    a += workspace.product.leftCols(a.cols());
+    a += maps_[k].Apply(a, workspace.mapped);
     Index guarded = 0;
     for (Index i = 0; !guards_.empty() && i < a.rows(); ++i) {
       const double size = a.row(i).cwiseProduct(guards_[k]).norm();
@@ -37,19 +34,19 @@ class LearnedDynamics : public Dynamics {
   }
 
   void Save(Index rank, NamedArrays& arrays) const override {
-    const Index clusters = std::ssize(coefficients_);
+    const Index clusters = std::ssize(maps_);
     arrays["step_constant"] = StackCharts({clusters, rank}, [&](Index k) {
-      return Matrix(coefficients_[k].matrix().topRows(1));
+      return Matrix(maps_[k].coefficients().topRows(1));
     });
     arrays["step_linear"] = StackCharts({clusters, rank, rank}, [&](Index k) {
-      return Matrix(
-          coefficients_[k].matrix().middleRows(1, coefficients_[k].cols()));
+      return Matrix(maps_[k].coefficients().middleRows(
+          1, maps_[k].coefficients().cols()));
     });
     if (degree_ == 2) {
       arrays["step_quadratic"] =
           StackCharts({clusters, CountProducts(rank), rank}, [&](Index k) {
-            return Matrix(coefficients_[k].matrix().bottomRows(
-                CountProducts(coefficients_[k].cols())));
+            return Matrix(maps_[k].coefficients().bottomRows(
+                CountProducts(maps_[k].coefficients().cols())));
           });
     }
     if (!guards_.empty()) {
@@ -60,7 +57,7 @@ class LearnedDynamics : public Dynamics {
 
  private:
   int degree_;
-  std::vector<NarrowMatrix<double>> coefficients_;
+  std::vector<QuadraticMap> maps_;
   std::vector<Vector> guards_;  // Empty if there is no guard.
 };
 

@@ -40,22 +40,71 @@ PairRows ChoosePairs(const Learner::Training& training, Index k, double band,
   return pairs;
 }
 
-absl::StatusOr<Matrix> Inputs(const Snapshots& data, const PairRows& pairs,
-                              const Geometry& geometry,
-                              const Switches& switches, Index k,
-                              const Progress& progress) {
-  ASSIGN_OR_RETURN(Matrix inputs,
-                   CoordinatesOf(data, pairs.starts, geometry, k, progress));
+// The coordinates in one chart of the rows that are needed there.
+struct ChartRows {
+  std::vector<Index> rows;  // Rising.
+  Matrix coordinates;       // (rows, r_k)
+
+  Index PositionOf(Index row) const {
+    return std::ranges::lower_bound(rows, row) - rows.begin();
+  }
+  // Those of each of `starts` plus `ahead`.
+  Matrix At(std::vector<Index> starts, Index ahead) const {
+    for (Index& row : starts) row = PositionOf(row + ahead);
+    return coordinates(starts, Eigen::all);
+  }
+};
+
+// Charts share rows, so they go through the data together, a period at a time:
+// the page cache then serves all but the first.
+absl::StatusOr<std::vector<ChartRows>> ProjectPairs(
+    const Snapshots& data, const std::vector<PairRows>& pairs,
+    const Geometry& geometry, const Progress& progress) {
+  std::vector<ChartRows> charts(pairs.size());
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    for (const Index row : pairs[k].starts) {
+      charts[k].rows.insert(charts[k].rows.end(), {row, row + 1});
+    }
+    for (const auto& [from, positions] : pairs[k].arrivals) {
+      for (const Index i : positions)
+        charts[from].rows.push_back(pairs[k].starts[i]);
+    }
+  }
+  ParallelFor(std::ssize(charts), [&](Index k) {
+    std::vector<Index>& rows = charts[k].rows;
+    std::ranges::sort(rows);
+    rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+    charts[k].coordinates.resize(std::ssize(rows), geometry.bases[k].rows());
+  });
+  const Blocks periods(data.rows(), std::max<Index>(256, data.rows() / 16 + 1));
+  for (Index p = 0; p < periods.count(); ++p) {
+    const Progress within = progress.Part(p, periods.count());
+    RETURN_IF_ERROR(
+        TryParallelFor(std::ssize(charts), [&](Index k) -> absl::Status {
+          ChartRows& chart = charts[k];
+          const Range part = {chart.PositionOf(periods[p].begin),
+                              chart.PositionOf(periods[p].end)};
+          if (part.size() == 0) return absl::OkStatus();
+          ASSIGN_OR_RETURN(
+              chart.coordinates.middleRows(part.begin, part.size()),
+              CoordinatesOf(data, RowList(chart.rows).Part(part), geometry, k,
+                            within));
+          return absl::OkStatus();
+        }));
+  }
+  return charts;
+}
+
+Matrix Inputs(const PairRows& pairs, const std::vector<ChartRows>& charts,
+              const Switches& switches, Index k) {
+  Matrix inputs = charts[k].At(pairs.starts, 0);
   for (const auto& [from, positions] : pairs.arrivals) {
-    std::vector<Index> rows;
-    rows.reserve(positions.size());
-    for (const Index position : positions)
-      rows.push_back(pairs.starts[position]);
-    ASSIGN_OR_RETURN(const Matrix before,
-                     CoordinatesOf(data, rows, geometry, from, progress));
-    for (Index i = 0; i < before.rows(); ++i) {
-      inputs.row(positions[i]) =
-          switches.Map(from, k, before.data() + i * before.cols());
+    const ChartRows& before = charts[from];
+    for (const Index i : positions) {
+      inputs.row(i) = switches.Map(
+          from, k,
+          before.coordinates.data() +
+              before.PositionOf(pairs.starts[i]) * before.coordinates.cols());
     }
   }
   return inputs;
@@ -78,8 +127,7 @@ Vector GuardFor(const Matrix& seen) {
 
 }  // namespace
 
-absl::StatusOr<Matrix> CoordinatesOf(const Snapshots& data,
-                                     const std::vector<Index>& rows,
+absl::StatusOr<Matrix> CoordinatesOf(const Snapshots& data, RowList rows,
                                      const Geometry& geometry, Index k,
                                      const Progress& progress) {
   Matrix basis = geometry.bases[k];
@@ -108,14 +156,15 @@ absl::StatusOr<Learner> Learner::Create(const Training& training,
   learner.guards_.resize(geometry.clusters());
   const Index most = training.thoroughness *
                      MostPairs(geometry.clusters(), geometry.rank(), degree);
+  std::vector<PairRows> pairs(geometry.clusters());
+  ParallelFor(geometry.clusters(), [&](Index k) {
+    pairs[k] = ChoosePairs(training, k, band, most);
+  });
+  ASSIGN_OR_RETURN(const std::vector<ChartRows> charts,
+                   ProjectPairs(training.data, pairs, geometry, progress));
   const auto train = [&](Index k) -> absl::Status {
-    const PairRows pairs = ChoosePairs(training, k, band, most);
-    std::vector<Index> ends = pairs.starts;
-    for (Index& row : ends) ++row;
-    ASSIGN_OR_RETURN(const Matrix inputs, Inputs(training.data, pairs, geometry,
-                                                 switches, k, progress));
-    ASSIGN_OR_RETURN(const Matrix outputs,
-                     CoordinatesOf(training.data, ends, geometry, k, progress));
+    const Matrix inputs = Inputs(pairs[k], charts, switches, k);
+    const Matrix outputs = charts[k].At(pairs[k].starts, 1);
     learner.guards_[k] = GuardFor(outputs);
     ASSIGN_OR_RETURN(learner.regressions_[k],
                      Regression::Create(inputs, outputs - inputs, degree,

@@ -45,8 +45,7 @@ class Learner {
 };
 
 // The coordinates (rows, r_k) in chart k of the listed snapshots.
-absl::StatusOr<Matrix> CoordinatesOf(const Snapshots& data,
-                                     const std::vector<Index>& rows,
+absl::StatusOr<Matrix> CoordinatesOf(const Snapshots& data, RowList rows,
                                      const Geometry& geometry, Index k,
                                      const Progress& progress);
 

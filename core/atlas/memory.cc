@@ -4,8 +4,11 @@
 #include <cmath>
 
 #include "core/atlas/curvature.h"
+#include "core/atlas/fit.h"
 #include "core/atlas/monomials.h"
 #include "core/pod/memory.h"
+#include "core/pod/pod.h"
+#include "core/pod/span.h"
 
 namespace orrery::atlas {
 namespace {
@@ -61,6 +64,10 @@ double FitBytes(const Options& options, const Snapshots& data) {
   const int compressions =
       1 + (options.weights.size() > 0 ? 1 : 0) +
       (std::holds_alternative<PhysicalSpace>(options.cluster_space) ? 0 : 1);
+  const double compressed =
+      FitsInSpan(options, data)
+          ? SnapshotSpan::Values(data)
+          : compressions * CompressionValues(data, DirectionsForRank(asked));
   // Labels, bounds and lists of members, and a float32 ratio for each chart.
   const double bookkeeping = rows * (16 + clusters / 2);
   // A chart has no more modes than members. The bases are held three times: as
@@ -78,9 +85,8 @@ double FitBytes(const Options& options, const Snapshots& data) {
                               ? 0
                               : 2 * std::pow(std::min(clusters * r, rows), 2);
   return sizeof(double) *
-         (kWorkspaceValues + compressions * CompressionValues(data, asked) +
-          bookkeeping + charts + galerkin + switches +
-          kGramCopies * GramValues(options, data, clusters, rank));
+         (kWorkspaceValues + compressed + bookkeeping + charts + galerkin +
+          switches + kGramCopies * GramValues(options, data, clusters, rank));
 }
 
 }  // namespace orrery::atlas

@@ -142,21 +142,6 @@ absl::StatusOr<Envelope> LoadEnvelope(const NamedArrays& arrays,
   return envelope;
 }
 
-absl::StatusOr<ErrorCurve> LoadValidationError(const NamedArrays& arrays) {
-  ErrorCurve curve;
-  ASSIGN_OR_RETURN(curve.leads, FindIndices(arrays, "validation_leads",
-                                            kAnyLength, 1, Index{1} << 40));
-  if (std::ranges::adjacent_find(curve.leads, std::greater_equal<>()) !=
-      curve.leads.end()) {
-    return InvalidArgument("the array 'validation_leads' must rise");
-  }
-  ASSIGN_OR_RETURN(const auto errors,
-                   FindArray<double>(arrays, "validation_errors",
-                                     {std::ssize(curve.leads)}));
-  curve.errors.assign(errors.values.begin(), errors.values.end());
-  return curve;
-}
-
 }  // namespace
 
 NamedArrays ToArrays(const Model& model) {
@@ -166,7 +151,7 @@ NamedArrays ToArrays(const Model& model) {
   arrays["centroids"] = ToArray(geometry.centroids);
   arrays["bases"] =
       StackCharts({geometry.clusters(), geometry.rank(), geometry.state_size()},
-                  [&](Index k) { return geometry.bases[k]; });
+                  [&](Index k) -> auto& { return geometry.bases[k]; });
   std::vector<Index> ranks(geometry.clusters());
   std::ranges::transform(geometry.bases, ranks.begin(), &Matrix::rows);
   arrays["ranks"] = ToArray(std::move(ranks));
@@ -184,10 +169,7 @@ NamedArrays ToArrays(const Model& model) {
   arrays["largest_residuals"] = ToArray(envelope.largest_residuals);
 
   if (model.dynamics != nullptr) model.dynamics->Save(geometry.rank(), arrays);
-  if (const ErrorCurve& curve = model.validation_error; !curve.leads.empty()) {
-    arrays["validation_leads"] = ToArray(curve.leads);
-    arrays["validation_errors"] = {{std::ssize(curve.errors)}, curve.errors};
-  }
+  SaveValidation(model.validation_error, arrays);
   return arrays;
 }
 
@@ -212,9 +194,7 @@ absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
   }
   if (learned != nullptr) {
     model.SetDynamics(learned);
-    if (arrays.contains("validation_leads")) {
-      ASSIGN_OR_RETURN(model.validation_error, LoadValidationError(arrays));
-    }
+    ASSIGN_OR_RETURN(model.validation_error, LoadValidation(arrays));
   }
   if (galerkin != nullptr) model.SetDynamics(galerkin);
   return model;

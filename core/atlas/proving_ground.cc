@@ -22,9 +22,7 @@ Vector Unseen(const Compression& compression) {
 absl::StatusOr<ProvingGround> ProvingGround::Create(const ChartFitter& fitter,
                                                     HoldOut plan) {
   const Snapshots rows = fitter.weighted().AsSnapshots();
-  const std::vector<Index> all = WholeGroup(rows.rows(), {}).rows;
-  ASSIGN_OR_RETURN(const Vector mean,
-                   MeanOf(rows, RowsWithin(all, plan.training)));
+  ASSIGN_OR_RETURN(const Vector mean, MeanOf(rows, ListRows(plan.training)));
   Envelope envelope;
   MeasureDistances(fitter.weighted(), mean, envelope);
   return ProvingGround(fitter, std::move(plan), std::move(envelope));

@@ -32,9 +32,9 @@ Run::Run(const Model& model, ReducedStates initial, double max_norm)
       alive_(states_.rows()) {}
 
 Index Run::FormBatches() {
-  // Large enough for the product to run near its peak, and multiples of the
-  // kernel's six rows.
-  const size_t batch_size = states_.rows() < 96 ? 12 : 48;
+  // Large enough for the kernel to run near its peak, small enough to share out
+  // evenly, and multiples of its six rows.
+  const size_t batch_size = states_.rows() < 96 ? 12 : 24;
   open_batches_.assign(model_->geometry.clusters(), -1);
   Index used = 0;
   for (Index member = 0; member < states_.rows(); ++member) {
@@ -59,12 +59,13 @@ void Run::StepBatch(Batch& batch) {
     a.row(i) = states_.coordinates.row(batch.members[i]).head(rank);
   }
   batch.guarded = model_->dynamics->Step(batch.chart, a, batch.workspace);
+  model_->switches.Locate(batch.chart, a, batch.workspace.mapped,
+                          batch.locations);
 
   for (Index i = 0; i < a.rows(); ++i) {
     const Index member = batch.members[i];
     const double* stepped = a.data() + i * rank;
-    const auto [chart, distance] =
-        model_->switches.Locate(batch.chart, stepped);
+    const auto [chart, distance] = batch.locations[i];
     auto coordinates = states_.coordinates.row(member);
     if (!(distance <= max_norm_)) {
       diverged_at_[member] = steps_;

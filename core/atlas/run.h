@@ -50,6 +50,7 @@ class Run {
     Index chart = 0;
     std::vector<Index> members;
     Matrix coordinates;
+    std::vector<Switches::Location> locations;
     Dynamics::Workspace workspace;
     Index guarded = 0;
   };

@@ -31,8 +31,10 @@ Switches::Switches(const Geometry& geometry, const Vector& mean)
     Matrix gaps(clusters + 1, geometry.state_size());
     gaps << geometry.centroids, mean;
     gaps = -(gaps.rowwise() - geometry.centroids.row(k));
-    charts_[k].squared_gaps = gaps.rowwise().squaredNorm();
-    charts_[k].slopes = 2 * TimesTransposed(gaps, basis);
+    Matrix terms(1 + basis.rows(), clusters + 1);
+    terms << gaps.rowwise().squaredNorm().transpose(),
+        2 * TimesTransposed(basis, gaps);
+    charts_[k].excesses = QuadraticMap(terms);
 
     Matrix weighted;
     if (geometry.weights.size() > 0) {
@@ -50,27 +52,24 @@ Switches::Switches(const Geometry& geometry, const Vector& mean)
   });
 }
 
-Switches::Location Switches::Locate(Index k, const double* a) const {
+void Switches::Locate(Index k, const Matrix& a, QuadraticMap::Lines& space,
+                      std::vector<Location>& locations) const {
   const Chart& chart = charts_[k];
-  const Eigen::Map<const Vector> coordinates(a, chart.slopes.cols());
-  // The squared distance to target t, less |a Φ|², which all share.
-  const auto excess = [&](Index t) {
-    return chart.squared_gaps[t] + chart.slopes.row(t).dot(coordinates);
-  };
-  Index nearest = k;
-  double least = 0;
   const Index clusters = std::ssize(charts_);
-  for (Index j = 0; j < clusters; ++j) {
-    if (const double value = excess(j); value < least) {
-      nearest = j;
-      least = value;
+  const MatrixView excesses = chart.excesses.Apply(a, space);
+  locations.resize(a.rows());
+  for (Index i = 0; i < a.rows(); ++i) {
+    Index nearest = k;
+    for (Index j = 0; j < clusters; ++j) {
+      if (excesses(i, j) < excesses(i, nearest)) nearest = j;
     }
+    const auto row = a.row(i);
+    const double shared = chart.metric.size() > 0
+                              ? row.lazyProduct(chart.metric).dot(row)
+                              : row.squaredNorm();
+    locations[i] = {nearest,
+                    std::sqrt(std::abs(excesses(i, clusters) + shared))};
   }
-  const double shared =
-      chart.metric.size() > 0
-          ? coordinates.lazyProduct(chart.metric).dot(coordinates)
-          : coordinates.squaredNorm();
-  return {nearest, std::sqrt(std::abs(excess(clusters) + shared))};
 }
 
 Vector Switches::Map(Index from, Index to, const double* a) const {

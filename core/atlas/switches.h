@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "core/atlas/geometry.h"
+#include "core/linalg/quadratic_map.h"
 
 namespace orrery::atlas {
 
@@ -24,8 +25,9 @@ class Switches {
     double distance;  // From the mean; NaN if the coordinates hold one.
   };
 
-  // Where the state with coordinates `a` (r_k) in chart k lies.
-  Location Locate(Index k, const double* a) const;
+  // Where the states with coordinates `a` (members, r_k) in chart k lie.
+  void Locate(Index k, const Matrix& a, QuadraticMap::Lines& space,
+              std::vector<Location>& locations) const;
 
   // Projects the state with coordinates `a` (r_from) onto another chart:
   // (r_to).
@@ -33,9 +35,9 @@ class Switches {
 
  private:
   struct Chart {
-    // With the K centroids and then the mean as targets t:
-    Vector squared_gaps;  // (K + 1): |c - t|².
-    Matrix slopes;        // (K + 1, r_k): 2 Φ (c - t).
+    // From a (r_k) to (K + 1): the squared distance to each centroid and then
+    // to the mean, less |a Φ|², which all share.
+    QuadraticMap excesses;
     Matrix metric;  // (r_k, r_k): Φ Φᵀ; empty if that is the identity.
     std::vector<Vector> shifts;     // K of (r_j): (c - c_j) W Φ_jᵀ.
     std::vector<Matrix> rotations;  // K of (r_k, r_j): Φ W Φ_jᵀ.

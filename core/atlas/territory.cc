@@ -1,6 +1,5 @@
 #include "core/atlas/territory.h"
 
-#include "core/linalg/kernels.h"
 #include "core/linalg/passes.h"
 
 namespace orrery::atlas {
@@ -12,16 +11,19 @@ absl::StatusOr<Territory> Territory::Measure(const Snapshots& data,
   territory.nearest_.resize(data.rows());
   if (centroids.rows() == 1) return territory;
   territory.ratios_.resize(data.rows(), centroids.rows());
-  const auto visit = [&](Range rows, const MatrixView& tile) {
-    Vector squared(centroids.rows());
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      SquaredDistances(tile.row(i - rows.begin).data(), centroids,
-                       squared.data());
-      const double least = squared.minCoeff(&territory.nearest_[i]);
-      territory.ratios_.row(i) = (least / squared.array()).sqrt().cast<float>();
-    }
+  const auto visit = [&](Range rows, const Matrix& squares) {
+    const Blocks tiles(rows, 4096);
+    ParallelFor(tiles.count(), [&](Index t) {
+      for (Index i = tiles[t].begin; i < tiles[t].end; ++i) {
+        const auto squared = squares.row(i - rows.begin);
+        const double least = squared.minCoeff(&territory.nearest_[i]);
+        territory.ratios_.row(i) =
+            (least / squared.array()).sqrt().cast<float>();
+      }
+    });
   };
-  RETURN_IF_ERROR(ForEachTile(data, progress, "measuring distances", visit));
+  RETURN_IF_ERROR(ForEachDistances(data, Range{0, data.rows()}, centroids,
+                                   {progress, "measuring distances"}, visit));
   return territory;
 }
 

@@ -27,6 +27,15 @@ class Progress {
                : absl::CancelledError("cancelled");
   }
 
+  // For step i of `count` equal steps that make up a stage. It refers to this.
+  Progress Part(size_t i, size_t count) const {
+    return Progress([=, this](std::string_view stage, double fraction) {
+      return Report(stage, (static_cast<double>(i) + fraction) /
+                               static_cast<double>(count))
+          .ok();
+    });
+  }
+
  private:
   Callback callback_;
 };

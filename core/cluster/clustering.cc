@@ -22,21 +22,12 @@ class Moments {
                                          Matrix anchors,
                                          const Progress& progress) {
     Moments moments(std::move(labels), std::move(anchors));
-    const Blocks bands = Bands(data.cols());
-    const Blocks stripes = Stripes(data.rows());
-    Stage work(progress, "taking centroids", bands.count() * data.rows());
-    const auto over_band = [&](Index b) -> absl::StatusOr<double> {
-      const Range band = bands[b];
-      ASSIGN_OR_RETURN(const Matrix sums,
-                       ParallelSum<Matrix>({0, stripes.count()}, [&](Index s) {
-                         return moments.Sum(data, stripes[s], band, work);
-                       }));
-      moments.sums_.middleCols(band.begin, band.size()) =
-          sums.leftCols(band.size());
-      return sums.col(band.size()).sum();
-    };
-    ASSIGN_OR_RETURN(moments.squares_,
-                     ParallelSum<double>({0, bands.count()}, over_band));
+    ASSIGN_OR_RETURN(
+        GroupSums groups,
+        SumByGroup(data, Range{0, data.rows()}, moments.labels_,
+                   moments.anchors_, {progress, "taking centroids"}));
+    moments.sums_ = std::move(groups.sums);
+    moments.squares_ = groups.squares;
     return moments;
   }
 
@@ -74,29 +65,8 @@ class Moments {
   Moments(std::vector<Index> labels, Matrix anchors)
       : labels_(std::move(labels)),
         sizes_(anchors.rows()),
-        anchors_(std::move(anchors)),
-        sums_(anchors_.rows(), anchors_.cols()) {
+        anchors_(std::move(anchors)) {
     for (const Index label : labels_) ++sizes_[label];
-  }
-
-  // (K, band + 1): the sums of the deviations, and then of their squares.
-  absl::StatusOr<Matrix> Sum(const Snapshots& data, Range stripe, Range band,
-                             Stage& work) const {
-    Matrix sums = Matrix::Zero(anchors_.rows(), band.size() + 1);
-    const Blocks tiles = Tiles(stripe, band.size());
-    Matrix buffer;
-    for (Index t = 0; t < tiles.count(); ++t) {
-      ASSIGN_OR_RETURN(const MatrixView tile,
-                       data.Read(tiles[t], band, buffer));
-      for (Index i = 0; i < tile.rows(); ++i) {
-        const Index k = labels_[tiles[t].begin + i];
-        sums(k, band.size()) +=
-            AddDeviation(tile.row(i).data(), &anchors_(k, band.begin),
-                         band.size(), sums.row(k).data());
-      }
-      RETURN_IF_ERROR(work.Advance(tile.rows()));
-    }
-    return sums;
   }
 
   std::vector<Index> labels_;
@@ -159,13 +129,8 @@ class Screen {
   Matrix outside_gaps_;     // (K, K): |c⊥ - c'⊥|.
 };
 
-struct Moves {
-  std::vector<std::pair<Index, Index>> list;  // Row, and new cluster.
-
-  void operator+=(const Moves& later) {
-    list.insert(list.end(), later.list.begin(), later.list.end());
-  }
-};
+// A row, and its new cluster.
+using Moves = std::vector<std::pair<Index, Index>>;
 
 // The snapshots that have a nearer centroid than their own, by exact distances.
 absl::StatusOr<Moves> FindMoves(const Compression& compression,
@@ -174,24 +139,29 @@ absl::StatusOr<Moves> FindMoves(const Compression& compression,
   const Snapshots& data = compression.data();
   const Matrix centroids = moments.Centroids();
   const Screen screen(compression, centroids);
-  const Blocks tiles = Tiles({0, data.rows()}, data.cols());
-  Stage work(progress, "checking clusters", tiles.count());
-  const auto over_tile = [&](Index t) -> absl::StatusOr<Moves> {
-    const std::vector<Index> rows = screen.Doubtful(tiles[t], moments.labels());
-    ASSIGN_OR_RETURN(const Matrix states, data.Gather(rows, {0, data.cols()}));
-    Moves moves;
-    Vector distances(centroids.rows());
-    for (Index i = 0; i < states.rows(); ++i) {
-      SquaredDistances(states.row(i).data(), centroids, distances.data());
+  const Blocks tiles(data.rows(), 4096);
+  std::vector<std::vector<Index>> doubtful(tiles.count());
+  ParallelFor(tiles.count(), [&](Index t) {
+    doubtful[t] = screen.Doubtful(tiles[t], moments.labels());
+  });
+  std::vector<Index> rows;
+  for (const auto& part : doubtful) {
+    rows.insert(rows.end(), part.begin(), part.end());
+  }
+  Moves moves;
+  const auto compare = [&](Range positions, const Matrix& squares) {
+    for (Index i = 0; i < squares.rows(); ++i) {
+      const Index row = rows[positions.begin + i];
       Index nearest = 0;
-      if (distances.minCoeff(&nearest) < distances[moments.labels()[rows[i]]]) {
-        moves.list.emplace_back(rows[i], nearest);
+      if (squares.row(i).minCoeff(&nearest) <
+          squares(i, moments.labels()[row])) {
+        moves.emplace_back(row, nearest);
       }
     }
-    RETURN_IF_ERROR(work.Advance(1));
-    return moves;
   };
-  return ParallelSum<Moves>({0, tiles.count()}, over_tile);
+  RETURN_IF_ERROR(ForEachDistances(data, rows, centroids,
+                                   {progress, "checking clusters"}, compare));
+  return moves;
 }
 
 // Lloyd's algorithm on the full data, reading only the doubtful snapshots.
@@ -202,8 +172,8 @@ absl::Status Polish(const Compression& compression, Moments& moments,
   for (int round = 0; round < 1000; ++round) {
     ASSIGN_OR_RETURN(const Moves moves,
                      FindMoves(compression, moments, progress));
-    if (std::ssize(moves.list) <= data.rows() / 1000) break;
-    for (const auto& [row, to] : moves.list) {
+    if (std::ssize(moves) <= data.rows() / 1000) break;
+    for (const auto& [row, to] : moves) {
       ASSIGN_OR_RETURN(const Vector state, data.Read({row, row + 1}));
       moments.Move(row, state, to);
     }
@@ -263,7 +233,7 @@ absl::Status CheckClusterable(const Snapshots& data, Index clusters) {
   const Index enough = std::max<Index>(2, clusters);
   ASSIGN_OR_RETURN(const Index distinct, CountDistinct(data, enough));
   if (distinct == enough) return absl::OkStatus();
-  RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
+  RETURN_IF_ERROR(CheckAllFinite(data));
   if (distinct == 1) {
     return InvalidArgument(
         "the data is constant: all {} snapshots are the same, so there is "

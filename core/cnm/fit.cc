@@ -9,7 +9,9 @@
 #include "core/cluster/clustering.h"
 #include "core/cnm/likelihood.h"
 #include "core/cnm/parametric.h"
+#include "core/linalg/passes.h"
 #include "core/metrics/partition.h"
+#include "core/pod/span.h"
 #include "fmt/format.h"
 
 namespace orrery::cnm {
@@ -43,7 +45,7 @@ absl::StatusOr<Clustering> ClusterAsLabelled(const Snapshots& data,
   if (clustering.centroids.allFinite() && std::isfinite(clustering.Energy())) {
     return clustering;
   }
-  RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
+  RETURN_IF_ERROR(CheckAllFinite(data));
   return InvalidArgument(
       "the snapshots are too large to square: give them in other units");
 }
@@ -139,8 +141,7 @@ Index OrderByLikelihood(const Model& model, Summary& summary) {
   if (!scores) {
     summary.warnings.emplace_back(
         "the data has too few visits to choose the order on a held-out part, "
-        "so "
-        "it is 1");
+        "so it is 1");
     return 1;
   }
   const Index order = scores->ChooseOrder();
@@ -175,12 +176,23 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   model.lag = options.lag;
   model.dt = data.layout().step();
   model.parameters = options.parameters;
+  std::optional<SnapshotSpan> span;
+  if (!options.labels) {
+    ASSIGN_OR_RETURN(span, SnapshotSpan::Find(data, {}, progress));
+  }
+  const Snapshots& states = span ? span->coordinates() : data;
   if (model.parameters.empty()) {
     ASSIGN_OR_RETURN(Clustering clustering,
-                     FindClusters(data, options, fitted, progress));
+                     FindClusters(states, options, fitted, progress));
     AdoptClusters(std::move(clustering), fitted);
   } else {
-    RETURN_IF_ERROR(FitParametric(data, options, fitted, progress));
+    RETURN_IF_ERROR(FitParametric(states, options, fitted, progress));
+  }
+  if (span) {
+    std::vector<Matrix*> centroids = {&model.centroids};
+    if (!model.parameters.empty())
+      centroids.push_back(&model.parameter_centroids);
+    RETURN_IF_ERROR(span->Lift(centroids, {}, progress));
   }
   RETURN_IF_ERROR(progress.Report("counting transitions", 0));
   model.order = options.order

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/check_range.h"
 #include "core/base/status.h"
 #include "core/cnm/model.h"
 #include "core/cnm/network.h"
@@ -22,23 +23,18 @@ absl::Status CheckLabelShape(const Options& options, const Snapshots& data) {
   }
   return InvalidArgument(
       "the labels are {} rows of {}, but there are {} snapshots: give one "
-      "label "
-      "for each",
+      "label for each",
       labels.rows(), labels.cols(), data.rows());
 }
 
 }  // namespace
 
 absl::Status CheckClusters(Index clusters) {
-  if (clusters >= 2 && clusters <= kMostClusters) return absl::OkStatus();
-  return InvalidArgument("clusters is {}, but must be from 2 to {}", clusters,
-                         kMostClusters);
+  return CheckRange<Index>("clusters", clusters, 2, kMostClusters);
 }
 
 absl::Status CheckOrder(Index order) {
-  if (order >= 1 && order <= kHighestOrder) return absl::OkStatus();
-  return InvalidArgument("order is {}, but must be from 1 to {}", order,
-                         kHighestOrder);
+  return CheckRange<Index>("order", order, 1, kHighestOrder);
 }
 
 absl::Status CheckLag(Index lag, const std::vector<Range>& trajectories) {

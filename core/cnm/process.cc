@@ -25,8 +25,7 @@ absl::StatusOr<Process> Process::Create(const Model& model,
   if (!parameter) {
     return InvalidArgument(
         "the model is parametric, so it needs a parameter (--parameter); it "
-        "was "
-        "trained from {} to {}",
+        "was trained from {} to {}",
         lowest, highest);
   }
   ASSIGN_OR_RETURN(Blend blend, BlendAt(model, visits, *parameter));

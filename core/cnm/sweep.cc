@@ -31,8 +31,8 @@ class Bench {
  public:
   Bench(const Compression& compression, const HoldOut& plan, uint64_t seed)
       : seed_(seed) {
-    const std::vector<Index> training = ListRows(plan.training, training_runs_);
-    const std::vector<Index> held = ListRows(plan.stretches, held_out_runs_);
+    const std::vector<Index> training = PackRows(plan.training, training_runs_);
+    const std::vector<Index> held = PackRows(plan.stretches, held_out_runs_);
     training_ = compression.coordinates()(training, Eigen::all);
     held_out_ = compression.coordinates()(held, Eigen::all).cast<double>();
     const auto mean_leftover = [&](const std::vector<Index>& rows) {
@@ -87,14 +87,14 @@ class Bench {
 
  private:
   // The rows of `ranges`. `packed` gets the ranges within that list.
-  static std::vector<Index> ListRows(const std::vector<Range>& ranges,
+  static std::vector<Index> PackRows(const std::vector<Range>& ranges,
                                      std::vector<Range>& packed) {
-    std::vector<Index> rows;
+    Index next = 0;
     for (const Range range : ranges) {
-      packed.push_back({std::ssize(rows), std::ssize(rows) + range.size()});
-      for (Index i = range.begin; i < range.end; ++i) rows.push_back(i);
+      packed.push_back({next, next + range.size()});
+      next += range.size();
     }
-    return rows;
+    return ListRows(ranges);
   }
 
   // A series that stands still is taken to be fully correlated.

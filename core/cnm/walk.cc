@@ -59,10 +59,12 @@ std::vector<std::string> RunReport::Warnings(const Model& model) const {
   const Index remarkable = std::max<Index>(100, 4 * model.order);
   if (longest_replay > remarkable && 4 * longest_replay * runs > jumps) {
     warnings.push_back(fmt::format(
-        "the model replays its training data: {} visits in a row ({:.6g} time "
-        "units) are a verbatim copy, in a run of about {}. Unless the data is "
-        "periodic, a lower order gives new sequences",
-        longest_replay, longest_replay_time * model.dt, jumps / runs + 1));
+        "the model replays its training data: {} visits in a row are a "
+        "verbatim copy, in {}. Unless the data is periodic, a lower order "
+        "gives new sequences",
+        longest_replay,
+        runs == 1 ? fmt::format("a run of {}", jumps + 1)
+                  : fmt::format("one of {} runs", runs)));
   }
   return warnings;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/pages.h"
 #include "core/base/status.h"
 #include "fmt/format.h"
 
@@ -27,8 +28,9 @@ constexpr const char* kTypeName = std::is_same_v<T, double>    ? "float64"
 }  // namespace
 
 Array ToArray(const Matrix& matrix) {
-  return {{matrix.rows(), matrix.cols()},
-          std::vector(matrix.data(), matrix.data() + matrix.size())};
+  std::vector<double> values = LargeVector<double>(matrix.size());
+  values.assign(matrix.data(), matrix.data() + matrix.size());
+  return {{matrix.rows(), matrix.cols()}, std::move(values)};
 }
 
 Array ToArray(const Vector& vector) {

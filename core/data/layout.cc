@@ -1,5 +1,6 @@
 #include "core/data/layout.h"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -18,12 +19,13 @@ Index StateLayout::size() const {
 }
 
 Index StateLayout::PointOf(Index value) const {
-  Index point = complex ? value / 2 : value;
-  for (const Index skipped : masked) {
-    if (skipped > point) break;
-    ++point;
-  }
-  return point;
+  const Index unmasked = complex ? value / 2 : value;
+  // masked[i] has masked[i] - i unmasked points before it.
+  const auto next =
+      std::ranges::partition_point(masked, [&](const Index& point) {
+        return point - (&point - masked.data()) <= unmasked;
+      });
+  return unmasked + (next - masked.begin());
 }
 
 std::vector<Range> StateLayout::UnmaskedColumns() const {

@@ -9,6 +9,19 @@
 
 namespace orrery {
 
+// Where the points along one axis of a field lie.
+struct StateAxis {
+  std::string name;
+  std::string unit = {};
+  // One for each point, rising or falling. Empty if they are unknown.
+  std::vector<double> coordinates = {};
+
+  bool operator==(const StateAxis&) const = default;
+};
+
+// A longer axis goes without coordinates, which every message would carry.
+inline constexpr Index kMostCoordinates = 8192;
+
 // What the N values of a snapshot mean. The numerics see only the flat values:
 // the points of `shape` in C order, without the masked ones, and two values
 // (real, imaginary) for each complex point.
@@ -24,6 +37,11 @@ struct StateLayout {
   // The time between snapshots, if known, and its unit, if it has one.
   std::optional<double> dt;
   std::string time_unit;
+  // For pictures, where the file tells: what the values are, their unit, and
+  // the last axes of `shape`.
+  std::string quantity;
+  std::string unit;
+  std::vector<StateAxis> axes;
 
   // The product of `shape`.
   Index points() const;

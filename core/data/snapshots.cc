@@ -24,10 +24,24 @@ class ScaledSource : public Source {
     return absl::OkStatus();
   }
 
+  Placement placement() const override {
+    Placement placement = source_->placement();
+    if (placement.factors != nullptr) placement.team = nullptr;
+    placement.factors = factors_.get();
+    return placement;
+  }
+
  private:
   std::shared_ptr<const Source> source_;
   std::shared_ptr<const Vector> factors_;  // (N)
 };
+
+// The error, with the name of its file in it.
+absl::Status Naming(const std::string& name, const absl::Status& error) {
+  const std::string message(error.message());
+  if (message.find(name) != std::string::npos) return error;
+  return Error(error.code(), "{}: {}", name, message);
+}
 
 }  // namespace
 
@@ -76,9 +90,10 @@ absl::Status Snapshots::Copy(Range rows, Range cols, MatrixRef out) const {
   for (Index row = rows.begin; row < rows.end;) {
     const size_t t = TrajectoryOf(row);
     const Index end = std::min(rows.end, extents_[t].end);
-    RETURN_IF_ERROR(trajectories_[t].source->Read(
+    const absl::Status read = trajectories_[t].source->Read(
         {row - extents_[t].begin, end - extents_[t].begin}, cols,
-        out.middleRows(row - rows.begin, end - row)));
+        out.middleRows(row - rows.begin, end - row));
+    if (!read.ok()) return Naming(trajectories_[t].name, read);
     row = end;
   }
   return absl::OkStatus();

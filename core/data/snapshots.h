@@ -42,6 +42,7 @@ class Snapshots {
   const std::vector<Trajectory>& trajectories() const { return trajectories_; }
   // The rows of each trajectory. No pair or window may span two.
   const std::vector<Range>& extents() const { return extents_; }
+  size_t TrajectoryOf(Index row) const;
 
   // A block, in place where the source allows it and otherwise in `buffer`.
   // The view is valid until `buffer` changes.
@@ -65,7 +66,6 @@ class Snapshots {
  private:
   Snapshots(StateLayout layout, std::vector<Trajectory> trajectories);
 
-  size_t TrajectoryOf(Index row) const;
   absl::Status Copy(Range rows, Range cols, MatrixRef out) const;
 
   StateLayout layout_;

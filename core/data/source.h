@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "core/base/matrix.h"
+#include "core/data/pass.h"
 
 namespace orrery {
 
@@ -24,6 +25,10 @@ class Source {
   // The whole table, if it lies in memory as rows of aligned doubles. Passes
   // then read it in place.
   virtual std::optional<MatrixView> View() const { return std::nullopt; }
+
+  // Names the team whose processes hold the values, if one does. Passes then
+  // run there.
+  virtual Placement placement() const { return {}; }
 };
 
 // A source that owns its values.

@@ -37,6 +37,13 @@ class RowSlice : public Source {
                       Eigen::OuterStride<>(stride * step_));
   }
 
+  Placement placement() const override {
+    Placement whole = source_->placement();
+    whole.first_row += first_ * whole.row_step;
+    whole.row_step *= step_;
+    return whole;
+  }
+
  private:
   SourcePtr source_;
   Index first_;

@@ -67,6 +67,20 @@ Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows) {
   return *Snapshots::Create(data.layout(), std::move(pieces));
 }
 
+Snapshots WithValues(const Snapshots& data, const Matrix& values) {
+  StateLayout layout;
+  layout.shape = {values.cols()};
+  layout.dt = data.layout().dt;
+  layout.time_unit = data.layout().time_unit;
+  std::vector<Trajectory> trajectories = data.trajectories();
+  for (size_t t = 0; t < trajectories.size(); ++t) {
+    const Range rows = data.extents()[t];
+    trajectories[t].source =
+        MakeSource(values.middleRows(rows.begin, rows.size()));
+  }
+  return *Snapshots::Create(std::move(layout), std::move(trajectories));
+}
+
 absl::StatusOr<Snapshots> MapRows(
     const Snapshots& data, const std::function<Matrix(ConstMatrixRef)>& map) {
   ASSIGN_OR_RETURN(const Matrix first, data.Read({0, 1}));

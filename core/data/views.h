@@ -14,6 +14,9 @@ namespace orrery {
 // trajectory is split where a row is left out.
 Snapshots WithoutRows(const Snapshots& data, const std::vector<Index>& rows);
 
+// Other `values` (M, n) for the same snapshots, with their trajectories and dt.
+Snapshots WithValues(const Snapshots& data, const Matrix& values);
+
 // The features of each snapshot. `map` takes (rows, N) to (rows, p), and is
 // called from many threads.
 absl::StatusOr<Snapshots> MapRows(

@@ -115,11 +115,25 @@ absl::StatusOr<std::shared_ptr<char>> MakeScratch(Index size) {
     const auto kept = std::make_shared<std::string>(size, '\0');
     return std::shared_ptr<char>(kept, kept->data());
   }
-  ASSIGN_OR_RETURN(const FileHandle file, MakeUnlinkedFile());
-  // Reserved now, as a full disk would be a signal once the file is mapped.
-  errno = posix_fallocate(fileno(file.get()), 0, size);
-  if (errno != 0) return SystemError(kTemporaryFailed);
-  return Map(file.get(), size, PROT_READ | PROT_WRITE);
+  ASSIGN_OR_RETURN(const SparseScratch scratch, SparseScratch::Create(size));
+  RETURN_IF_ERROR(scratch.Reserve({0, size}));
+  return scratch.memory_;
+}
+
+absl::StatusOr<SparseScratch> SparseScratch::Create(Index size) {
+  SparseScratch scratch;
+  ASSIGN_OR_RETURN(scratch.file_, MakeUnlinkedFile());
+  if (ftruncate(fileno(scratch.file_.get()), size) != 0) {
+    return SystemError(kTemporaryFailed);
+  }
+  ASSIGN_OR_RETURN(scratch.memory_,
+                   Map(scratch.file_.get(), size, PROT_READ | PROT_WRITE));
+  return scratch;
+}
+
+absl::Status SparseScratch::Reserve(Range bytes) const {
+  errno = posix_fallocate(fileno(file_.get()), bytes.begin, bytes.size());
+  return errno == 0 ? absl::OkStatus() : SystemError(kTemporaryFailed);
 }
 
 }  // namespace orrery

@@ -54,6 +54,22 @@ class Spool {
 // an array in one call.
 absl::StatusOr<std::shared_ptr<char>> MakeScratch(Index size);
 
+// Writable bytes in an unlinked file, which take room only once reserved.
+class SparseScratch {
+ public:
+  static absl::StatusOr<SparseScratch> Create(Index size);
+
+  char* data() const { return memory_.get(); }
+  // Call it before writing there, when a full disk would be a signal.
+  absl::Status Reserve(Range bytes) const;
+
+ private:
+  friend absl::StatusOr<std::shared_ptr<char>> MakeScratch(Index size);
+
+  FileHandle file_;
+  std::shared_ptr<char> memory_;
+};
+
 template <typename T>
 std::string_view AsBytes(const T* values, Index count) {
   return {reinterpret_cast<const char*>(values), count * sizeof(T)};

@@ -43,6 +43,12 @@ absl::StatusOr<Snapshots> KeepColumns(const Snapshots& data,
   layout.shape[0] = std::ssize(columns);
   layout.names.clear();
   layout.masked.clear();
+  if (whole.axes.size() == whole.shape.size() &&
+      std::ssize(whole.axes[0].coordinates) == whole.shape[0]) {
+    layout.axes[0].coordinates.clear();
+    for (const Index column : columns)
+      layout.axes[0].coordinates.push_back(whole.axes[0].coordinates[column]);
+  }
   const Index points = whole.points() / whole.shape[0];  // In one column.
   const Index parts = whole.complex ? 2 : 1;
   const auto masked_before = [&](Index point) -> Index {

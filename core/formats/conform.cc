@@ -142,9 +142,16 @@ absl::Status CheckSameStep(const Snapshots& data, const StateLayout& wanted,
   }
   return InvalidArgument(
       "{} has dt = {}, but {} has dt = {}. Make them agree with --resample or "
-      "a step "
-      "in --rows, or with --dt if a file is wrong",
+      "a step in --rows, or with --dt if a file is wrong",
       NameOf(data), DescribeStep(data.layout()), owner, DescribeStep(wanted));
+}
+
+absl::StatusOr<Snapshots> WithRowStepAsDt(const Snapshots& data) {
+  StateLayout layout = data.layout();
+  const Index step = data.trajectories().front().row_step;
+  if (layout.dt || step == 1) return data;
+  layout.dt = static_cast<double>(step);
+  return Snapshots::Create(std::move(layout), data.trajectories());
 }
 
 absl::StatusOr<Snapshots> Join(const std::vector<Snapshots>& parts) {

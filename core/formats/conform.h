@@ -28,6 +28,10 @@ bool SameStep(const StateLayout& a, const StateLayout& b);
 absl::Status CheckSameStep(const Snapshots& data, const StateLayout& wanted,
                            const std::string& owner);
 
+// For a model or a data set, which keep their dt. Where a file has none, its
+// rows are 1 apart, so every n-th of them are n apart.
+absl::StatusOr<Snapshots> WithRowStepAsDt(const Snapshots& data);
+
 // All trajectories of `parts`, which is not empty and must agree in columns,
 // mask and dt.
 absl::StatusOr<Snapshots> Join(const std::vector<Snapshots>& parts);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/formats/decoded.h"
 #include "core/formats/names.h"
 #include "core/formats/readers.h"
 
@@ -48,9 +49,25 @@ std::pair<Hdf5Handle, Index> OpenAttribute(hid_t object, const char* name) {
   return {std::move(attribute), count > 0 && count <= 1 << 20 ? count : 0};
 }
 
-absl::StatusOr<StoredArray> Load(hid_t set, const Bytes& bytes,
-                                 const Variable& variable, int axis,
-                                 Range range) {
+absl::Status ReadBox(hid_t set, const std::vector<hsize_t>& start,
+                     const std::vector<hsize_t>& count, char* out) {
+  const Hdf5Handle space(H5Dget_space(set));
+  if (!count.empty()) {
+    H5Sselect_hyperslab(*space, H5S_SELECT_SET, start.data(), nullptr,
+                        count.data(), nullptr);
+  }
+  const Hdf5Handle memory(
+      H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
+  const Hdf5Handle type(H5Dget_type(set));
+  return H5Dread(set, *type, *memory, *space, H5P_DEFAULT, out) < 0
+             ? Hdf5Failure()
+             : absl::OkStatus();
+}
+
+absl::StatusOr<StoredArray> Load(const std::shared_ptr<const Hdf5Handle>& kept,
+                                 const Bytes& bytes, const Variable& variable,
+                                 int axis, Range range) {
+  const hid_t set = **kept;
   const Hdf5Handle creation(H5Dget_create_plist(set));
   if (!creation.ok()) return Hdf5Failure();
   const bool elsewhere = H5Pget_layout(*creation) == H5D_VIRTUAL ||
@@ -67,27 +84,19 @@ absl::StatusOr<StoredArray> Load(hid_t set, const Bytes& bytes,
                             variable.type, variable.shape));
     return whole.Sliced(axis, range);
   }
-  // HDF5 decodes chunk after chunk into the scratch file.
   std::vector<Index> shape = variable.shape;
-  const Hdf5Handle space(H5Dget_space(set));
-  if (!shape.empty()) {
-    shape[axis] = range.size();
-    std::vector<hsize_t> start(shape.size());
-    start[axis] = range.begin;
-    H5Sselect_hyperslab(*space, H5S_SELECT_SET, start.data(), nullptr,
-                        std::vector<hsize_t>(shape.begin(), shape.end()).data(),
-                        nullptr);
+  if (!shape.empty()) shape[axis] = range.size();
+  std::vector<hsize_t> chunk(shape.size(), 1);
+  if (H5Pget_layout(*creation) == H5D_CHUNKED) {
+    H5Pget_chunk(*creation, static_cast<int>(chunk.size()), chunk.data());
   }
-  ASSIGN_OR_RETURN(const Scratch scratch,
-                   Scratch::Create(variable.type, shape));
-  const Hdf5Handle memory(H5Screate_simple(
-      static_cast<int>(shape.size()),
-      std::vector<hsize_t>(shape.begin(), shape.end()).data(), nullptr));
-  const Hdf5Handle type(H5Dget_type(set));
-  if (H5Dread(set, *type, *memory, *space, H5P_DEFAULT, scratch.data) < 0) {
-    return Hdf5Failure();
-  }
-  return scratch.array;
+  return Decode(variable.type, shape, {chunk.begin(), chunk.end()},
+                [=](std::vector<Index> start, const std::vector<Index>& count,
+                    char* out) {
+                  if (!start.empty()) start[axis] += range.begin;
+                  return ReadBox(**kept, {start.begin(), start.end()},
+                                 {count.begin(), count.end()}, out);
+                });
 }
 
 }  // namespace
@@ -156,7 +165,7 @@ std::optional<Variable> DescribeDataSet(Hdf5Handle set, std::string name,
   if (!CountBytes(variable.shape, *type).ok()) return std::nullopt;
   const auto kept = std::make_shared<const Hdf5Handle>(std::move(set));
   variable.load = [kept, bytes, variable](int axis, Range range) {
-    auto array = Load(**kept, bytes, variable, axis, range);
+    auto array = Load(kept, bytes, variable, axis, range);
     if (array.ok()) {
       array->packing = ReadPacking(variable.type, [&](const char* key) {
         return NumberAttribute(**kept, key);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/data/snapshots.h"
 #include "core/formats/stored_array.h"
 
 namespace orrery {
@@ -27,6 +28,57 @@ void Bridge(MatrixRef values, std::span<const double> times, Index col,
         std::lerp(from, to, (at(row) - at(before)) / (at(after) - at(before)));
   }
 }
+
+// The unmasked values of whole fields, which it checks against the mask.
+class CheckedMask : public Source {
+ public:
+  CheckedMask(SourcePtr fields, StateLayout layout, std::string first_row)
+      : fields_(std::move(fields)),
+        layout_(std::move(layout)),
+        first_row_(std::move(first_row)) {}
+
+  Index rows() const override { return fields_->rows(); }
+  Index cols() const override { return layout_.size(); }
+
+  absl::Status Read(Range rows, Range cols, MatrixRef out) const override {
+    // Each masked point is checked with the value that follows it.
+    const Index begin = cols.begin == 0 ? 0 : ColumnOf(cols.begin - 1) + 1;
+    const Index end = cols.end == layout_.size() ? fields_->cols()
+                                                 : ColumnOf(cols.end - 1) + 1;
+    Matrix block(rows.size(), end - begin);
+    RETURN_IF_ERROR(fields_->Read(rows, {begin, end}, block));
+    auto masked = std::ranges::lower_bound(layout_.masked, begin / parts());
+    for (Index column = begin, j = 0; column < end; ++masked) {
+      const Index next = masked == layout_.masked.end()
+                             ? end
+                             : std::min(end, *masked * parts());
+      out.middleCols(j, next - column) =
+          block.middleCols(column - begin, next - column);
+      j += next - column;
+      if (next == end) break;
+      if (!block.middleCols(next - begin, parts())
+               .array()
+               .isNaN()
+               .rowwise()
+               .any()
+               .all()) {
+        return NotFinite(first_row_, layout_.DescribePoint(*masked), NAN);
+      }
+      column = next + parts();
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Index parts() const { return layout_.complex ? 2 : 1; }
+  Index ColumnOf(Index value) const {
+    return layout_.PointOf(value) * parts() + value % parts();
+  }
+
+  SourcePtr fields_;
+  StateLayout layout_;
+  std::string first_row_;
+};
 
 }  // namespace
 
@@ -55,6 +107,18 @@ absl::StatusOr<SourcePtr> RemoveMasked(const SourcePtr& source,
   Stitcher stitcher;
   for (const Range cols : layout.UnmaskedColumns()) stitcher.Add(source, cols);
   return std::move(stitcher).Finish();
+}
+
+absl::StatusOr<SourcePtr> PresumeMask(
+    const SourcePtr& source, const std::optional<std::vector<Index>>& known,
+    const std::string& first_row, StateLayout& layout) {
+  if (!known.has_value()) {
+    RETURN_IF_ERROR(RemoveMasked(SliceRows(source, {0, 1}), layout).status());
+  } else if (known->empty() || known->back() < layout.points()) {
+    layout.masked = *known;
+  }
+  if (layout.masked.empty()) return source;
+  return std::make_shared<CheckedMask>(source, layout, first_row);
 }
 
 absl::StatusOr<SourcePtr> FillGaps(const Source& source,

@@ -4,7 +4,9 @@
 #ifndef ORRERY_CORE_FORMATS_MISSING_H_
 #define ORRERY_CORE_FORMATS_MISSING_H_
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -17,6 +19,12 @@ namespace orrery {
 // returns the other points. Reads one row if that has no NaN.
 absl::StatusOr<SourcePtr> RemoveMasked(const SourcePtr& source,
                                        StateLayout& layout);
+
+// The same without the search: the mask is `known`, or else that of the first
+// row. Reading a row fails if it has a value at a masked point.
+absl::StatusOr<SourcePtr> PresumeMask(
+    const SourcePtr& source, const std::optional<std::vector<Index>>& known,
+    const std::string& first_row, StateLayout& layout);
 
 // A copy in which each NaN lies on the line between its column's nearest values
 // before and after, or at the ends repeats the nearest. `times` has one entry a

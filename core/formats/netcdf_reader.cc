@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/formats/decoded.h"
 #include "core/formats/names.h"
 #include "core/formats/readers.h"
 
@@ -183,14 +184,24 @@ Variable ToVariable(const Field& field, const NumberType& number,
     std::vector<Index> shape = field.shape;
     if (shape.empty()) shape = {1};
     shape[axis] = range.size();
-    std::vector<size_t> start(shape.size());
-    start[axis] = range.begin;
-    ASSIGN_OR_RETURN(Scratch scratch, Scratch::Create(variable.type, shape));
-    RETURN_IF_ERROR(Check(nc_get_vara(
-        field.group, field.id, start.data(),
-        std::vector<size_t>(shape.begin(), shape.end()).data(), scratch.data)));
-    scratch.array.packing = packing;
-    return scratch.array;
+    int storage = NC_CONTIGUOUS;
+    std::vector<size_t> chunk(shape.size(), 1);
+    nc_inq_var_chunking(field.group, field.id, &storage, chunk.data());
+    if (storage != NC_CHUNKED) chunk.assign(shape.size(), 1);
+    const auto read = [file, field, axis, range](
+                          std::vector<Index> start,
+                          const std::vector<Index>& count, char* out) {
+      start[axis] += range.begin;
+      return Check(nc_get_vara(
+          field.group, field.id,
+          std::vector<size_t>(start.begin(), start.end()).data(),
+          std::vector<size_t>(count.begin(), count.end()).data(), out));
+    };
+    ASSIGN_OR_RETURN(
+        StoredArray array,
+        (Decode(variable.type, shape, {chunk.begin(), chunk.end()}, read)));
+    array.packing = packing;
+    return array;
   };
   return variable;
 }
@@ -236,6 +247,28 @@ void FindTime(const Field& field, const std::vector<Field>& fields,
   }
 }
 
+// By the CF conventions, a dimension's coordinates are the variable of its
+// name.
+std::vector<StateAxis> DescribeAxes(const Field& field,
+                                    const std::vector<Field>& fields) {
+  std::vector<StateAxis> axes;
+  for (const int dimension : field.dimensions) {
+    const std::string name = DimensionName(field, axes.size());
+    StateAxis& axis = axes.emplace_back(StateAxis{Printable(name)});
+    const auto found = std::ranges::find_if(fields, [&](const Field& other) {
+      return other.dimensions == std::vector{dimension} &&
+             LeafOf(other) == name && other.shape[0] <= kMostCoordinates;
+    });
+    if (found == fields.end()) continue;
+    std::vector<double> values(found->shape[0]);
+    if (nc_get_var_double(found->group, found->id, values.data()) != NC_NOERR)
+      continue;
+    axis.unit = Printable(found->Text("units"));
+    axis.coordinates = std::move(values);
+  }
+  return axes;
+}
+
 // The names that other variables give as their coordinates, bounds and so on.
 std::set<std::string, std::less<>> AuxiliaryNames(
     const std::vector<Field>& fields) {
@@ -272,6 +305,7 @@ absl::StatusOr<Contents> ReadNetcdf(const std::string& path,
   const bool classic = bytes.view.starts_with("CDF");
   if (classic) RETURN_IF_ERROR(CheckClassicSize(id, fields, bytes.view));
   const auto auxiliary = AuxiliaryNames(fields);
+  const auto all = std::make_shared<const std::vector<Field>>(fields);
   Contents contents = {.format = classic ? "NetCDF classic" : "NetCDF-4"};
   for (const Field& field : fields) {
     const auto* number =
@@ -280,6 +314,12 @@ absl::StatusOr<Contents> ReadNetcdf(const std::string& path,
     Variable variable =
         ToVariable(field, *number, file, std::ssize(bytes.view));
     FindTime(field, fields, variable);
+    variable.value_unit = Printable(field.Text("units"));
+    if (!field.shape.empty()) {
+      variable.describe_axes = [file, field, all] {
+        return DescribeAxes(field, *all);
+      };
+    }
     variable.auxiliary = auxiliary.contains(LeafOf(field));
     if (variable.time_variable == field.name) {
       const std::string units = field.Text("units");

@@ -1,12 +1,16 @@
 #include "core/formats/npy.h"
 
+#include <unicode/unistr.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "core/base/status.h"
+#include "core/formats/names.h"
 #include "fmt/format.h"
 
 namespace orrery {
@@ -142,6 +146,43 @@ std::string FormatNpyHeader(std::span<const Index> shape,
   return fmt::format("{}\x01{}{}{}{}\n", kNpyMagic, '\0',
                      static_cast<char>(length % 256),
                      static_cast<char>(length / 256), text);
+}
+
+// NumPy's strings are UTF-32, filled up with zeros to one width.
+std::string FormatNpyTexts(const std::vector<std::string>& texts, bool list) {
+  int width = 1;
+  for (const std::string& text : texts)
+    width = std::max(width, icu::UnicodeString::fromUTF8(text).countChar32());
+  std::string file =
+      FormatNpyHeader(std::vector<Index>(list ? 1 : 0, std::ssize(texts)),
+                      fmt::format("<U{}", width));
+  for (const std::string& text : texts) {
+    std::vector<UChar32> letters(width);
+    UErrorCode error = U_ZERO_ERROR;
+    icu::UnicodeString::fromUTF8(text).toUTF32(letters.data(), width, error);
+    file += AsBytes(letters.data(), width);
+  }
+  return file;
+}
+
+std::vector<std::string> ParseNpyTexts(std::string_view bytes) {
+  const absl::StatusOr<NpyHeader> header = ParseNpyHeader(bytes);
+  int width = 0;
+  if (!header.ok() || !header->descr.starts_with("<U") ||
+      !absl::SimpleAtoi(header->descr.substr(2), &width) || width < 1) {
+    return {};
+  }
+  std::vector<std::string> texts;
+  const size_t size = sizeof(UChar32) * width;
+  for (bytes.remove_prefix(header->size); bytes.size() >= size;
+       bytes.remove_prefix(size)) {
+    std::vector<UChar32> letters(width + 1);
+    std::memcpy(letters.data(), bytes.data(), size);
+    std::string text;
+    icu::UnicodeString::fromUTF32(letters.data(), -1).toUTF8String(text);
+    texts.push_back(Printable(text, 200));
+  }
+  return texts;
 }
 
 absl::StatusOr<StoredArray> ParseNpy(const Bytes& bytes) {

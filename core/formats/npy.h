@@ -38,6 +38,11 @@ absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view bytes);
 std::string FormatNpyHeader(std::span<const Index> shape,
                             std::string_view descr = "<f8");
 
+// A whole .npy file of NumPy strings: a list, or without `list`, one string.
+std::string FormatNpyTexts(const std::vector<std::string>& texts, bool list);
+// The strings in a whole .npy file, as UTF-8. Empty if it holds none.
+std::vector<std::string> ParseNpyTexts(std::string_view bytes);
+
 // The array in a whole .npy file. Fails unless it holds numbers.
 absl::StatusOr<StoredArray> ParseNpy(const Bytes& bytes);
 

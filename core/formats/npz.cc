@@ -47,6 +47,16 @@ class Archive {
 
   const std::vector<Member>& members() const { return members_; }
 
+  // The strings of the member of that name, if it has some.
+  absl::StatusOr<std::vector<std::string>> Texts(std::string_view name) {
+    const auto found = std::ranges::find(members_, name, &Member::name);
+    if (found == members_.end() || found->header.type)
+      return std::vector<std::string>();
+    ASSIGN_OR_RETURN(const Bytes file,
+                     Decode(found->about, Spool::kMemoryBytes));
+    return ParseNpyTexts(file.view);
+  }
+
   // A large stored member is used in place. The others are decoded, which
   // verifies their checksums.
   absl::StatusOr<StoredArray> Load(const Member& member) {
@@ -157,6 +167,7 @@ absl::StatusOr<NamedArrays> ReadAllArrays(const std::string& path) {
   ASSIGN_OR_RETURN(const auto archive, Archive::Open(bytes));
   NamedArrays arrays;
   for (const Archive::Member& member : archive->members()) {
+    if (member.header.descr.starts_with("<U")) continue;
     const auto stored = archive->Load(member);
     if (!stored.ok()) return Within(member.name, stored.status());
     ASSIGN_OR_RETURN(arrays[member.name], ToNamedArray(*stored, member.header));
@@ -192,6 +203,9 @@ absl::Status WriteNamedArrays(const std::string& path,
 absl::StatusOr<Contents> ReadNpz(const Bytes& bytes) {
   ASSIGN_OR_RETURN(const auto archive, Archive::Open(bytes));
   Contents contents = {.format = "NumPy .npz"};
+  ASSIGN_OR_RETURN(const auto names, archive->Texts(kNpzColumns));
+  ASSIGN_OR_RETURN(const auto units, archive->Texts(kNpzTimeUnit));
+  const std::string unit = units.size() == 1 ? units[0] : "";
   for (const Archive::Member& member : archive->members()) {
     const NpyHeader& header = member.header;
     if (!header.type) continue;
@@ -205,8 +219,12 @@ absl::StatusOr<Contents> ReadNpz(const Bytes& bytes) {
                                   .shape = header.shape,
                                   .type = *header.type,
                                   .load = load,
-                                  .unit = header.tick ? "s" : "",
+                                  .unit = header.tick           ? "s"
+                                          : member.name == "dt" ? unit
+                                                                : "",
                                   .unit_factor = header.tick.value_or(1)});
+    if (header.shape.size() > 1 && header.shape[1] == std::ssize(names))
+      contents.variables.back().names = names;
   }
   if (contents.variables.empty()) {  // Says what it holds instead.
     return archive->Load(archive->members().front()).status();

@@ -14,8 +14,12 @@
 
 namespace orrery {
 
-// Every array of an .npz file, in memory. Real numbers become float64, complex
-// ones complex128, and integers other than uint8 become int64.
+// The arrays of strings that name the columns, and the unit of `dt`.
+inline constexpr const char* kNpzColumns = "columns";
+inline constexpr const char* kNpzTimeUnit = "time_unit";
+
+// Every array of numbers of an .npz file, in memory. Real numbers become
+// float64, complex ones complex128, and integers other than uint8 become int64.
 absl::StatusOr<NamedArrays> ReadNamedArrays(const std::string& path);
 
 // Writes by rename a file that numpy.load opens without pickles.

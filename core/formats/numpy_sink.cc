@@ -32,8 +32,12 @@ class NumpySink : public StateSink {
     std::map<std::string, std::vector<std::string_view>> arrays = {
         {"data", {data.view}}};
     const std::string scalar = FormatNpyHeader({});
-    const double dt = spec_.layout.step();
-    if (spec_.layout.dt) arrays["dt"] = {scalar, AsBytes(&dt, 1)};
+    const StateLayout& layout = spec_.layout;
+    const std::string names = FormatNpyTexts(layout.names, /*list=*/true);
+    const std::string unit = FormatNpyTexts({layout.time_unit}, /*list=*/false);
+    if (layout.dt) arrays["dt"] = {scalar, AsBytes(&*layout.dt, 1)};
+    if (!layout.names.empty()) arrays[kNpzColumns] = {names};
+    if (!layout.time_unit.empty()) arrays[kNpzTimeUnit] = {unit};
     RETURN_IF_ERROR(WriteNpz(spec_.path, arrays));
     file_.reset();
     return absl::OkStatus();

@@ -19,12 +19,16 @@ struct Slice {
   std::optional<Index> start = {};
   std::optional<Index> stop = {};
   Index step = 1;
+  // In place of start or stop: from 0 to 100, and rounded to the nearest index.
+  std::optional<double> start_percent = {};
+  std::optional<double> stop_percent = {};
 
   // The indices that it spans among `length`, before the step is taken.
   Range Within(Index length) const;
 };
 
-// Parses START:STOP[:STEP], where any part may be left out.
+// Parses START:STOP[:STEP], where any part may be left out, and START and STOP
+// may be percentages, such as 80% or -20%.
 absl::StatusOr<Slice> ParseSlice(std::string_view text);
 
 // Each option applies to every file, and messages call it by its flag.
@@ -43,6 +47,12 @@ struct OpenOptions {
   bool interpolate_missing = false;
   // --resample: the even step to interpolate to.
   std::optional<double> resample = {};
+
+  // For processes that each read a part, and cannot search all rows for the
+  // mask. It is `mask`, or else that of the first row, and rows are checked
+  // against it as they are read.
+  bool presume_mask = false;
+  std::optional<std::vector<Index>> mask = {};
 };
 
 // What was understood of one file.

@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/formats/columns.h"
 #include "core/formats/missing.h"
+#include "core/formats/names.h"
 
 namespace orrery {
 namespace {
@@ -34,6 +35,12 @@ absl::StatusOr<Recording> LoadOne(const Contents& contents,
   StateLayout& layout = recording.layout;
   layout.shape = variable.shape;
   layout.shape.erase(layout.shape.begin() + axis);
+  if (variable.describe_axes) {
+    layout.quantity = Printable(variable.name);
+    layout.unit = variable.value_unit;
+    layout.axes = variable.describe_axes();
+    layout.axes.erase(layout.axes.begin() + axis);
+  }
   // MATLAB has no arrays of one axis: a series is a row or a column.
   if (!contents.time_comes_first && layout.points() == 1) layout.shape.clear();
   if (axis == 0 && !layout.shape.empty() &&
@@ -61,6 +68,7 @@ absl::StatusOr<Recording> JoinVariables(const std::vector<Recording>& parts,
   for (const Recording& part : parts) {
     layout.complex = layout.complex || part.layout.complex;
     alike = alike && part.layout.shape == layout.shape;
+    if (part.layout.unit != layout.unit) layout.unit.clear();
   }
   Stitcher stitcher;
   Index points = 0;
@@ -81,9 +89,33 @@ absl::StatusOr<Recording> JoinVariables(const std::vector<Recording>& parts,
   }
   joined.source = std::move(stitcher).Finish();
   layout.names = alike ? names : std::vector<std::string>{};
-  if (!alike) layout.shape.clear();
+  layout.quantity.clear();
+  if (!alike) {
+    layout.shape.clear();
+    layout.axes.clear();
+  }
   layout.shape.insert(layout.shape.begin(), alike ? std::ssize(parts) : points);
   return joined;
+}
+
+// Numbers count all of a table's columns, as other tools' do. Whoever counts
+// only the state's would get the times in their model.
+absl::Status CheckNoTimeByNumber(const Variable& variable,
+                                 const std::vector<std::string>& given,
+                                 const std::vector<Index>& columns) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    const Index column = columns[i];
+    if (!variable.time_columns.contains(column) ||
+        given[i] != std::to_string(column)) {
+      continue;
+    }
+    return InvalidArgument(
+        "--columns counts all of its columns from 0, and column {} holds its "
+        "times or row numbers; the state starts at column {}. To make it part "
+        "of the state all the same, choose it by a name in a header",
+        column, variable.state_columns.front());
+  }
+  return absl::OkStatus();
 }
 
 absl::Status SelectColumns(const Variable& variable, const OpenOptions& options,
@@ -94,6 +126,10 @@ absl::Status SelectColumns(const Variable& variable, const OpenOptions& options,
   if (upright) columns = variable.state_columns;
   if (!options.columns.empty()) {
     ASSIGN_OR_RETURN(columns, FindColumns(recording.layout, options.columns));
+    if (upright)
+      RETURN_IF_ERROR(CheckNoTimeByNumber(variable, options.columns, columns));
+  } else if (upright) {
+    RETURN_IF_ERROR(variable.doubt_about_columns);
   }
   if (columns.empty()) return absl::OkStatus();
   for (const Index column : columns) {

@@ -150,6 +150,7 @@ class ArraySource : public Source {
   Index cols() const override { return cols_; }
 
   absl::Status Read(Range rows, Range cols, MatrixRef out) const override {
+    if (array_.fill) RETURN_IF_ERROR(Fill(rows, cols));
     const bool adjacent = offsets_.empty();
     ConverterOf(array_.type)(
         {.data = array_.data + rows.begin * row_stride_ +
@@ -167,7 +168,7 @@ class ArraySource : public Source {
   std::optional<MatrixView> View() const override {
     constexpr Index kSize = sizeof(double);
     if (array_.type != ElementType{.complex = array_.type.complex} ||
-        array_.packing != Packing{} || !offsets_.empty() ||
+        array_.packing != Packing{} || !offsets_.empty() || array_.fill ||
         row_stride_ < cols_ * kSize ||
         reinterpret_cast<uintptr_t>(array_.data) % kSize != 0) {
       return std::nullopt;
@@ -177,6 +178,21 @@ class ArraySource : public Source {
   }
 
  private:
+  absl::Status Fill(Range rows, Range cols) const {
+    const Index size = array_.type.part_bytes;
+    Range bytes = {cols.begin * size, cols.end * size};
+    if (!offsets_.empty()) {
+      const auto [low, high] = std::ranges::minmax(
+          std::span(offsets_).subspan(cols.begin, cols.size()));
+      bytes = {low, high + size};
+    }
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const char* row = array_.data + i * row_stride_;
+      RETURN_IF_ERROR(array_.fill(row + bytes.begin, row + bytes.end));
+    }
+    return absl::OkStatus();
+  }
+
   StoredArray array_;
   Index rows_;
   Index row_stride_;

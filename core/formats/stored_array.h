@@ -81,6 +81,8 @@ struct StoredArray {
   std::vector<Index> strides;  // In bytes.
   Index imaginary_offset = 0;  // The bytes from a real to an imaginary part.
   Packing packing = {};
+  // Set if a stretch of the bytes must be asked for before it is read.
+  std::function<absl::Status(const char* begin, const char* end)> fill = {};
 };
 
 // Room for a library to decode an array into, backed by a file if it is large.

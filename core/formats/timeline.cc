@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/base/median.h"
 #include "core/base/status.h"
 #include "core/formats/stored_array.h"
 
@@ -66,12 +67,6 @@ double Tidy(double value, double error) {
     if (std::abs(tidy - value) <= error) return tidy;
   }
   return value;
-}
-
-double Median(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 // Cuts at every step above `longest`. Returns the mean of the other steps.
@@ -179,7 +174,7 @@ bool RisesEvenly(std::span<const double> values) {
     const double step = values[i] - values[i - 1];
     if (std::isfinite(step)) steps.push_back(step);
   }
-  const double usual = steps.empty() ? 0 : Median(steps);
+  const double usual = steps.empty() ? 0 : MiddleOf(steps).lower;
   const double slack = usual * (values.size() < 20 ? 1e-3 : kEvenShare);
   const Index even = std::ranges::count_if(
       steps, [&](double step) { return std::abs(step - usual) < slack; });
@@ -218,7 +213,7 @@ absl::StatusOr<Timeline> FindTimeline(std::span<const double> times,
   if (EvenButForRounding(times, whole, precision)) {
     return Timeline{tidy(whole), {{0, count}}};
   }
-  const double usual = Median(steps);
+  const double usual = MiddleOf(steps).lower;
   Timeline timeline;
   const double mean = CutAtGaps(times, kGapSteps * usual, timeline.stretches);
   if (const auto uneven = FindUnevenStep(steps, mean, kGapSteps * usual,

@@ -25,8 +25,15 @@ class Builder {
 
   absl::StatusOr<Snapshots> Build(const std::string& name) {
     RETURN_IF_ERROR(SettleTime());
-    ASSIGN_OR_RETURN(recording_.source,
-                     RemoveMasked(recording_.source, layout_));
+    // Tables and data to be mended are read whole anyway.
+    const bool presume = options_.presume_mask && contents_.lines.empty() &&
+                         !options_.interpolate_missing && !options_.resample;
+    ASSIGN_OR_RETURN(
+        recording_.source,
+        presume
+            ? PresumeMask(recording_.source, options_.mask,
+                          fmt::format("{} of {}", Namer()(0), name), layout_)
+            : RemoveMasked(recording_.source, layout_));
     if (!layout_.masked.empty() && layout_.shape.size() == 1 &&
         !layout_.names.empty()) {
       Warn("{} has no values and is left out",

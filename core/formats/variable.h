@@ -7,11 +7,13 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/data/layout.h"
 #include "core/formats/stored_array.h"
 
 namespace orrery {
@@ -36,10 +38,18 @@ struct Variable {
   std::string unit = {};
   double unit_factor = 1;
 
+  // For pictures: the unit of the values, and each axis of `shape` or none.
+  std::string value_unit = {};
+  std::function<std::vector<StateAxis>()> describe_axes = {};
+
   // The names along the first axis of the state.
   std::vector<std::string> names = {};
   // The columns that are state, if not all are.
   std::vector<Index> state_columns = {};
+  // Those that tell time or count rows.
+  std::set<Index> time_columns = {};
+  // Why the user must choose the columns.
+  absl::Status doubt_about_columns = {};
   // Why a column cannot be state.
   std::map<Index, absl::Status> column_faults = {};
 

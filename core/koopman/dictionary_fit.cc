@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/median.h"
 #include "core/cluster/kmeans.h"
 #include "core/koopman/training.h"
 #include "core/linalg/kernels.h"
@@ -45,10 +46,7 @@ double MedianSquaredDistance(const Matrix& points, bool to_nearest) {
     if (to_nearest && !own.empty()) own = {std::ranges::min(own)};
     squares.insert(squares.end(), own.begin(), own.end());
   }
-  if (squares.empty()) return 1;
-  const auto middle = squares.begin() + std::ssize(squares) / 2;
-  std::nth_element(squares.begin(), middle, squares.end());
-  return *middle;
+  return squares.empty() ? 1 : MiddleOf(std::move(squares)).upper;
 }
 
 absl::Status PlaceCenters(const Options& options, const Progress& progress,

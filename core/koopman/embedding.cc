@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/data/views.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
-#include "core/linalg/kernels.h"
 #include "core/linalg/passes.h"
 #include "core/pod/pod.h"
+#include "core/pod/span.h"
 
 namespace orrery::koopman {
 
@@ -44,51 +45,55 @@ absl::Status CheckSpread(const Extent& extent) {
       extent.spread);
 }
 
-absl::StatusOr<Matrix> PodBasis(const Snapshots& data, const PodGroup& all,
-                                Index rank, const Options& options,
-                                const Progress& progress) {
-  ASSIGN_OR_RETURN(Compression compression,
-                   Compression::Create(data, DirectionsForRank(rank),
-                                       options.seed, progress));
-  // Only the modes that the operator keeps must be as good as an SVD's.
-  const Index exact = std::min(rank, options.rank.value_or(rank));
+// (rank, N), of which only the `exact` first must be as good as an SVD's.
+absl::StatusOr<Matrix> LeadingModes(const Snapshots& data, const Vector& mean,
+                                    Index rank, Index exact, uint64_t seed,
+                                    const Progress& progress) {
+  ASSIGN_OR_RETURN(const std::optional<SnapshotSpan> span,
+                   SnapshotSpan::Find(data, {}, progress));
+  const Snapshots& states = span ? span->coordinates() : data;
+  ASSIGN_OR_RETURN(Vector center,
+                   span ? MeanOf(states, Range{0, states.rows()}) : mean);
+  ASSIGN_OR_RETURN(
+      Compression compression,
+      Compression::Create(states, DirectionsForRank(rank), seed, progress));
   ASSIGN_OR_RETURN(
       const std::vector<Pod> pods,
-      FitPods(compression, {all}, exact, rank - exact, options.seed, progress));
+      FitPods(compression, {WholeGroup(states.rows(), std::move(center))},
+              exact, rank - exact, seed, progress));
   const Pod& pod = pods[0];
-  Matrix basis(pod.modes.rows() + pod.extra_modes.rows(), data.cols());
-  basis << pod.modes, pod.extra_modes;
-  if (!options.centered() && basis.rows() < data.cols()) {
-    // A fit about the origin also needs the way from there to the mean.
-    basis.conservativeResize(basis.rows() + 1, Eigen::NoChange);
-    basis.bottomRows(1) = all.center;
-    OrthonormalizeRows(basis);
+  Matrix modes(pod.modes.rows() + pod.extra_modes.rows(), states.cols());
+  modes << pod.modes, pod.extra_modes;
+  if (span) {
+    RETURN_IF_ERROR(span->Lift({}, {&modes}, progress));
+    OrthonormalizeRows(modes);
   }
-  return basis;
+  return modes;
 }
 
 absl::StatusOr<EmbeddedData> Compress(const Snapshots& data, Extent extent,
                                       Index rank, const Options& options,
                                       const Progress& progress) {
-  const PodGroup all = WholeGroup(data.rows(), extent.mean);
   Embedding embedding;
-  ASSIGN_OR_RETURN(embedding.basis,
-                   PodBasis(data, all, rank, options, progress));
-  ASSIGN_OR_RETURN(auto projection, CenteredRows(data, all.rows, all.center,
-                                                 progress, "projecting")
-                                        .Project(embedding.basis));
-  projection.coordinates.rowwise() += embedding.Reduce(all.center).row(0);
-  std::vector<Trajectory> trajectories;
-  for (const Range rows : data.extents()) {
-    trajectories.push_back({MakeSource(
-        projection.coordinates.middleRows(rows.begin, rows.size()))});
+  Matrix& basis = embedding.basis;
+  // The operator keeps only the leading modes.
+  ASSIGN_OR_RETURN(basis,
+                   LeadingModes(data, extent.mean, rank,
+                                std::min(rank, options.rank.value_or(rank)),
+                                options.seed, progress));
+  if (!options.centered() && basis.rows() < data.cols()) {
+    // A fit about the origin also needs the way from there to the mean.
+    basis.conservativeResize(basis.rows() + 1, Eigen::NoChange);
+    basis.bottomRows(1) = extent.mean;
+    OrthonormalizeRows(basis);
   }
-  StateLayout layout;
-  layout.shape = {embedding.basis.rows()};
-  ASSIGN_OR_RETURN(
-      Snapshots coordinates,
-      Snapshots::Create(std::move(layout), std::move(trajectories)));
-  return EmbeddedData{std::move(embedding), std::move(coordinates),
+  ASSIGN_OR_RETURN(auto projection,
+                   CenteredRows(data, Range{0, data.rows()}, extent.mean,
+                                progress, "projecting")
+                       .Project(basis));
+  projection.coordinates.rowwise() += embedding.Reduce(extent.mean).row(0);
+  return EmbeddedData{std::move(embedding),
+                      WithValues(data, projection.coordinates),
                       std::move(extent)};
 }
 
@@ -176,37 +181,21 @@ absl::StatusOr<Matrix> Embedding::Windows(const Snapshots& coordinates,
 absl::StatusOr<Extent> MeasureExtent(const Snapshots& data,
                                      const Progress& progress) {
   // About the first row, so that the mean of equal rows is exact.
-  ASSIGN_OR_RETURN(const Vector first, data.Read({0, 1}));
-  const Index cols = data.cols();
-  const Blocks stripes = Stripes(data.rows());
-  Stage work(progress, "measuring", data.rows());
-  const auto over_stripe = [&](Index s) -> absl::StatusOr<Vector> {
-    Vector sums = Vector::Zero(cols + 1);  // The last is that of the squares.
-    const Blocks tiles = Tiles(stripes[s], cols);
-    Matrix buffer;
-    for (Index t = 0; t < tiles.count(); ++t) {
-      ASSIGN_OR_RETURN(const MatrixView tile,
-                       data.Read(tiles[t], {0, cols}, buffer));
-      for (Index i = 0; i < tile.rows(); ++i) {
-        sums[cols] +=
-            AddDeviation(tile.row(i).data(), first.data(), cols, sums.data());
-      }
-      RETURN_IF_ERROR(work.Advance(tile.rows()));
-    }
-    return sums;
-  };
-  ASSIGN_OR_RETURN(Vector means,
-                   ParallelSum<Vector>({0, stripes.count()}, over_stripe));
-  means /= static_cast<double>(data.rows());
-  if (!means.allFinite()) {
-    RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
+  ASSIGN_OR_RETURN(const Matrix first, data.Read({0, 1}));
+  ASSIGN_OR_RETURN(const GroupSums all,
+                   SumByGroup(data, Range{0, data.rows()}, {}, first,
+                              {progress, "measuring"}));
+  if (!std::isfinite(all.squares)) {
+    RETURN_IF_ERROR(CheckAllFinite(data));
     return InvalidArgument(
         "the values are too large for their squares to be formed: give them in "
         "other units");
   }
+  const auto rows = static_cast<double>(data.rows());
+  const Vector offset = all.sums / rows;
   return Extent{
-      first + means.head(cols),
-      std::sqrt(std::max(0.0, means[cols] - means.head(cols).squaredNorm()))};
+      first + offset,
+      std::sqrt(std::max(0.0, all.squares / rows - offset.squaredNorm()))};
 }
 
 absl::StatusOr<EmbeddedData> Embed(const Snapshots& data,

@@ -1,5 +1,6 @@
 #include "core/koopman/fit.h"
 
+#include <cmath>
 #include <utility>
 
 #include "core/koopman/dictionary_fit.h"
@@ -99,6 +100,22 @@ absl::StatusOr<Model> Assemble(const Lifting& lifting, const Solution& solution,
   return model;
 }
 
+// Growth counts if it is clear of its error bar, and doubles a mode within the
+// length of the recording.
+void WarnOfGrowth(Summary& summary) {
+  const SpectralLine& line = summary.spectrum.front();
+  const double modulus = std::abs(line.eigenvalue);
+  if (modulus - 1 < 2 * line.standard_error ||
+      std::log2(modulus) * static_cast<double>(summary.pairs) < 1) {
+    return;
+  }
+  summary.warnings.push_back(fmt::format(
+      "a mode grows at the rate {:.3g}, so long forecasts will too, without "
+      "bound. If the "
+      "recording starts with a transient, leave that out with --rows",
+      line.growth_rate));
+}
+
 void RecordChoice(const Lifting& lifting, const EstimatorSettings& settings,
                   Summary& summary) {
   const Embedding& embedding = lifting.embedding;
@@ -151,6 +168,8 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   ASSIGN_OR_RETURN(Model model, Assemble(lifting, solution, targets, settings,
                                          centering, progress, summary));
   model.extent = embedded.extent;
+  model.validation_error = std::move(choice.validation_error);
+  WarnOfGrowth(summary);
   return Fitted{std::move(model), std::move(summary)};
 }
 

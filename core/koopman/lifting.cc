@@ -7,19 +7,28 @@
 namespace orrery::koopman {
 namespace {
 
-// a b, skipping the rows of zeros that end a band of b's columns. That halves
-// the work for a kernel's whitener, which is triangular.
-void MultiplyBands(const Matrix& a, const Matrix& b, MatrixRef out) {
-  const Blocks bands(b.cols(), 128);
-  for (Index i = 0; i < bands.count(); ++i) {
-    const auto band = b.middleCols(bands[i].begin, bands[i].size());
-    Index depth = b.rows();
-    while (depth > 1 && band(depth - 1, band.cols() - 1) == 0 &&
-           band.row(depth - 1).isZero(0))
-      --depth;
-    out.middleCols(bands[i].begin, band.cols()) =
-        Times(a.leftCols(depth), band.topRows(depth));
+// A kernel's whitener is, which halves the work of applying it.
+bool IsUpperTriangular(const Matrix& matrix) {
+  if (matrix.size() == 0 || matrix.rows() != matrix.cols()) return false;
+  for (Index i = 1; i < matrix.rows(); ++i) {
+    if (!matrix.row(i).head(i).isZero(0)) return false;
   }
+  return true;
+}
+
+// term(0) + ... + term(count - 1), for terms of about `values` numbers. Large
+// terms are formed two at a time, so that memory does not grow with the
+// threads; their own products are parallel.
+template <typename T, typename Term>
+absl::StatusOr<T> SumTerms(Index count, Index values, const Term& term) {
+  if (values <= Index{1} << 20) return ParallelSum<T>({0, count}, term);
+  const Blocks waves(count, 2);
+  ASSIGN_OR_RETURN(T sum, ParallelSum<T>(waves[0], term));
+  for (Index i = 1; i < waves.count(); ++i) {
+    ASSIGN_OR_RETURN(const T next, ParallelSum<T>(waves[i], term));
+    sum += next;
+  }
+  return sum;
 }
 
 }  // namespace
@@ -42,6 +51,7 @@ Lifting Lifting::Combined(const Matrix& combinations) const {
 absl::StatusOr<Matrix> Lifting::Read(Range rows) const {
   const Index extra = with_coordinates ? coordinates.cols() : 0;
   Matrix features(rows.size(), size() + extra);
+  const bool triangular = IsUpperTriangular(basis);
   const Blocks blocks(rows, 256);
   RETURN_IF_ERROR(TryParallelFor(blocks.count(), [&](Index i) -> absl::Status {
     auto out =
@@ -49,10 +59,11 @@ absl::StatusOr<Matrix> Lifting::Read(Range rows) const {
     ASSIGN_OR_RETURN(Matrix windows, embedding.Windows(coordinates, blocks[i]));
     out.rightCols(extra) = windows.leftCols(extra);
     const Matrix values = dictionary.Apply(std::move(windows));
-    if (basis.size() > 0) {
-      MultiplyBands(values, basis, out.leftCols(size()));
+    if (basis.size() > 0 && !triangular) {
+      out.leftCols(size()) = Times(values, basis);
     } else {
       out.leftCols(size()) = values;
+      if (triangular) MultiplyByUpper(out.leftCols(size()), basis);
     }
     return absl::OkStatus();
   }));

@@ -48,21 +48,6 @@ struct Lifting {
   absl::StatusOr<Moments> Accumulate(const Runs& pairs, Stage& work) const;
 };
 
-// term(0) + ... + term(count - 1), for terms of about `values` numbers. Large
-// terms are formed two at a time, so that memory does not grow with the
-// threads; their own products are parallel.
-template <typename T, typename Term>
-absl::StatusOr<T> SumTerms(Index count, Index values, const Term& term) {
-  if (values <= Index{1} << 20) return ParallelSum<T>({0, count}, term);
-  const Blocks waves(count, 2);
-  ASSIGN_OR_RETURN(T sum, ParallelSum<T>(waves[0], term));
-  for (Index i = 1; i < waves.count(); ++i) {
-    ASSIGN_OR_RETURN(const T next, ParallelSum<T>(waves[i], term));
-    sum += next;
-  }
-  return sum;
-}
-
 }  // namespace orrery::koopman
 
 #endif  // ORRERY_CORE_KOOPMAN_LIFTING_H_

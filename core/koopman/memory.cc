@@ -5,6 +5,8 @@
 #include "core/koopman/dictionary.h"
 #include "core/koopman/embedding.h"
 #include "core/pod/memory.h"
+#include "core/pod/pod.h"
+#include "core/pod/span.h"
 
 namespace orrery::koopman {
 namespace {
@@ -42,8 +44,10 @@ double FitBytes(const Options& options, const Snapshots& data) {
 
   double values = kWorkspaceValues + kSquareMatrices * features * features;
   if (pod_rank.has_value()) {
-    values += CompressionValues(data, *pod_rank) +
-              2 * (rows + cols) * static_cast<double>(coordinates);
+    values += SnapshotSpan::Suits(data)
+                  ? SnapshotSpan::Values(data)
+                  : CompressionValues(data, DirectionsForRank(*pod_rank));
+    values += 2 * (rows + cols) * static_cast<double>(coordinates);
   }
   // The maps back to the state, and their sums in the making.
   const Index rank =

@@ -9,6 +9,7 @@
 #include "core/koopman/dictionary.h"
 #include "core/koopman/embedding.h"
 #include "core/linalg/spectral.h"
+#include "core/metrics/error_curve.h"
 
 namespace orrery::koopman {
 
@@ -37,6 +38,10 @@ struct Model {
   // are their dual basis: E[conj(hᵢ) gⱼ] is 1 if i = j, and otherwise 0.
   ComplexMatrix right;
   ComplexMatrix left;
+
+  // What held-out forecasts saw, if a search ran: the RMS error of the scaled
+  // coordinates, over their spread.
+  ErrorCurve validation_error;
 
   Index rank() const { return encoder.cols(); }
   Index state_size() const { return extent.mean.size(); }

@@ -64,13 +64,4 @@ Runs Intersect(const Runs& runs, Range range) {
   return inside;
 }
 
-std::vector<Index> ListRows(const Runs& runs) {
-  std::vector<Index> rows;
-  rows.reserve(CountRows(runs));
-  for (const Range run : runs) {
-    for (Index row = run.begin; row < run.end; ++row) rows.push_back(row);
-  }
-  return rows;
-}
-
 }  // namespace orrery::koopman

@@ -26,8 +26,6 @@ Runs ThinRuns(const Runs& runs, Index count);
 
 Runs Intersect(const Runs& runs, Range range);
 
-std::vector<Index> ListRows(const Runs& runs);
-
 }  // namespace orrery::koopman
 
 #endif  // ORRERY_CORE_KOOPMAN_PAIRS_H_

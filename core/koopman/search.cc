@@ -260,6 +260,11 @@ absl::StatusOr<Candidate> CrossValidation::Best(Lifting lifting,
           {delays, {methods_[m].estimator, Alpha(methods_[m], variance), rank}},
           log_error,
           cost};
+      for (Index l = 0; l < lengths && std::isfinite(errors(row, l)); ++l) {
+        ErrorCurve& curve = best.choice.validation_error;
+        curve.leads.push_back(Index{1} << l);
+        curve.errors.push_back(std::sqrt(errors(row, l) / counts[l] / spread));
+      }
     }
   }
   return best;
@@ -267,7 +272,8 @@ absl::StatusOr<Candidate> CrossValidation::Best(Lifting lifting,
 
 std::string ExplainChoice(const Candidate& best, const Options& options,
                           Index most_steps) {
-  const auto& [delays, settings] = best.choice;
+  const Delays& delays = best.choice.delays;
+  const EstimatorSettings& settings = best.choice.settings;
   std::vector<std::string> parts;
   if (SearchesDelays(options))
     parts.push_back(fmt::format("delays {}", delays.count));
@@ -362,6 +368,13 @@ absl::StatusOr<Choice> ChooseSettings(const Lifting& lifting,
     return PlainChoice(lifting, options);
   }
   summary.choices.push_back(ExplainChoice(best, options, most_steps));
+  if (const std::vector<double>& errors = best.choice.validation_error.errors;
+      !errors.empty() && std::ranges::min(errors) > 0.95) {
+    summary.warnings.emplace_back(
+        "on held-out data it forecasts no better than \"always the mean\": try "
+        "other "
+        "--features, or a more finely sampled recording");
+  }
   return best.choice;
 }
 

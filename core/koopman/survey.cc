@@ -1,6 +1,7 @@
 #include "core/koopman/survey.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/metrics/hold_out.h"
@@ -10,26 +11,76 @@ namespace {
 
 constexpr Index kJackknifeBlocks = 20;
 
-// Adds `weights`ᵀ (k, rows) times the target's `rows`, less its mean, to
-// `sums`.
-absl::Status AddProducts(const Matrix& weights, const Target& target,
-                         Range rows, MatrixRef sums) {
-  const Blocks bands(target.values.cols(), 512);
-  return TryParallelFor(bands.count(), [&](Index b) -> absl::Status {
-    const Range band = bands[b];
-    const Blocks tiles(rows, 256);
-    Matrix buffer;
-    Matrix centered;
-    for (Index t = 0; t < tiles.count(); ++t) {
-      ASSIGN_OR_RETURN(const MatrixView tile,
-                       target.values.Read(tiles[t], band, buffer));
-      centered = tile.rowwise() - target.mean.segment(band.begin, band.size());
-      sums.middleCols(band.begin, band.size()) += TransposedTimes(
-          weights.middleRows(tiles[t].begin - rows.begin, tile.rows()),
-          centered);
+// Pairs that start at consecutive rows, within one block of the jackknife.
+struct PairTile {
+  Range rows;
+  size_t block;
+};
+
+// The tiles in batches of about `pairs` pairs.
+std::vector<std::vector<PairTile>> BatchTiles(const Lifting& lifting,
+                                              const std::vector<Runs>& blocks,
+                                              Index pairs) {
+  std::vector<std::vector<PairTile>> batches;
+  Index room = 0;
+  for (size_t b = 0; b < blocks.size(); ++b) {
+    for (const Range rows : lifting.Tiles(blocks[b])) {
+      if (room <= 0) {
+        batches.emplace_back();
+        room = pairs;
+      }
+      batches.back().push_back({rows, b});
+      // A tile's moments take as much memory as that many pairs.
+      room -= std::max(rows.size(), 2 * lifting.size());
     }
-    return absl::OkStatus();
-  });
+  }
+  return batches;
+}
+
+// What a batch adds to the survey.
+struct BatchWeights {
+  std::vector<Index> rows;  // Rising: those at either end of a pair.
+  // (rows, 2 (r + 1)): [ψ, 1] of the pair that starts there, and then of the
+  // pair that ends there; zero if there is none.
+  Matrix weights;
+  std::vector<Moments> moments;  // Of each tile.
+};
+
+absl::StatusOr<BatchWeights> WeighBatch(const Lifting& lifting,
+                                        const std::vector<PairTile>& tiles,
+                                        const Matrix& directions,
+                                        const Vector& psi_mean) {
+  std::vector<Index> ends[2];
+  for (const PairTile& tile : tiles) {
+    for (Index row = tile.rows.begin; row < tile.rows.end; ++row) {
+      ends[0].push_back(row);
+      ends[1].push_back(row + lifting.lag);
+    }
+  }
+  BatchWeights batch;
+  std::ranges::set_union(ends[0], ends[1], std::back_inserter(batch.rows));
+  const Index width = directions.cols() + 1;
+  batch.weights.setZero(std::ssize(batch.rows), 2 * width);
+  batch.moments.resize(tiles.size());
+  RETURN_IF_ERROR(
+      TryParallelFor(std::ssize(tiles), [&](Index t) -> absl::Status {
+        const Range rows = tiles[t].rows;
+        ASSIGN_OR_RETURN(Lifting::Tile tile, lifting.ReadPairs(rows));
+        Matrix weights = Matrix::Ones(rows.size(), width);
+        weights.leftCols(width - 1) =
+            Times(tile.features.topRows(rows.size()), directions).rowwise() -
+            psi_mean;
+        for (const Index end : {0, 1}) {
+          const auto first = std::ranges::lower_bound(
+              batch.rows, rows.begin + end * lifting.lag);
+          batch.weights.block(first - batch.rows.begin(), end * width,
+                              rows.size(), width) = weights;
+        }
+        batch.moments[t] =
+            Moments::Of(std::move(tile.features), rows.size(), tile.offset);
+        return absl::OkStatus();
+      }));
+  return batch;
 }
 
 }  // namespace
@@ -43,47 +94,36 @@ absl::StatusOr<Survey> SurveyPairs(const Lifting& lifting,
   const std::vector<Runs> blocks =
       SplitEvenly(lifting.pairs(), std::min(kJackknifeBlocks, count));
   const Index rank = directions.cols();
-  Index width = 0;
-  for (const Target& target : targets) width += 2 * target.values.cols();
   Survey survey = {std::vector<Moments>(blocks.size()), {}, {}};
-  Stage work(progress, "fitting modes", count);
-
-  // (r + 1, width): [ψ, 1]ᵀ times each target now and next, side by side.
-  const auto over_block = [&](Index b) -> absl::StatusOr<Matrix> {
-    Matrix sums = Matrix::Zero(rank + 1, width);
-    for (const Range rows : lifting.Tiles(blocks[b])) {
-      ASSIGN_OR_RETURN(Lifting::Tile tile, lifting.ReadPairs(rows));
-      Matrix weights = Matrix::Ones(rows.size(), rank + 1);
-      weights.leftCols(rank) =
-          Times(tile.features.topRows(rows.size()), directions).rowwise() -
-          psi_mean;
-      survey.blocks[b] +=
-          Moments::Of(std::move(tile.features), rows.size(), tile.offset);
-      Index first = 0;
-      for (const Target& target : targets) {
-        for (const Index ahead : {Index{0}, lifting.lag}) {
-          RETURN_IF_ERROR(AddProducts(
-              weights, target, {rows.begin + ahead, rows.end + ahead},
-              sums.middleCols(first, target.values.cols())));
-          first += target.values.cols();
-        }
-      }
-      RETURN_IF_ERROR(work.Advance(rows.size()));
+  // For each target (2 (r + 1), m): the weights of all batches times it.
+  std::vector<Matrix> sums(targets.size());
+  // A batch's weights may take as much memory as its sums do anyway.
+  const auto batches =
+      BatchTiles(lifting, blocks,
+                 std::max((1 << 20) / (rank + 1), targets[0].values.cols()));
+  for (size_t i = 0; i < batches.size(); ++i) {
+    const Progress within = progress.Part(i, batches.size());
+    ASSIGN_OR_RETURN(const BatchWeights batch,
+                     WeighBatch(lifting, batches[i], directions, psi_mean));
+    for (size_t t = 0; t < batches[i].size(); ++t) {
+      survey.blocks[batches[i][t].block] += batch.moments[t];
     }
-    return sums;
-  };
-  ASSIGN_OR_RETURN(
-      Matrix means,
-      SumTerms<Matrix>(std::ssize(blocks), (rank + 1) * width, over_block));
-  means /= static_cast<double>(count);
-
-  Index first = 0;
-  for (const Target& target : targets) {
-    for (std::vector<Association>* list : {&survey.now, &survey.next}) {
-      const auto own = means.middleCols(first, target.values.cols());
-      list->push_back({target.mean + own.row(rank), own.topRows(rank)});
-      first += own.cols();
+    for (size_t j = 0; j < targets.size(); ++j) {
+      ASSIGN_OR_RETURN(Matrix part,
+                       CenteredRows(targets[j].values, batch.rows,
+                                    targets[j].mean, within, "fitting modes")
+                           .Combine(batch.weights));
+      if (i > 0) part += sums[j];
+      sums[j] = std::move(part);
     }
+  }
+
+  for (size_t j = 0; j < targets.size(); ++j) {
+    const Matrix means = std::move(sums[j] /= static_cast<double>(count));
+    survey.now.push_back(
+        {targets[j].mean + means.row(rank), means.topRows(rank)});
+    survey.next.push_back({targets[j].mean + means.bottomRows(1),
+                           means.middleRows(rank + 1, rank)});
   }
   return survey;
 }

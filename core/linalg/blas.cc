@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "core/base/pages.h"
 #include "core/linalg/parallel.h"
 #include "hwy/targets.h"
 
@@ -14,6 +15,8 @@ extern "C" {
 // NOLINTBEGIN(readability-identifier-naming)
 [[gnu::weak]] void gotoblas_dynamic_init();
 [[gnu::weak]] void gotoblas_dynamic_quit();
+// Exported by builds that have a pool of threads.
+[[gnu::weak]] int blas_thread_shutdown_();
 // NOLINTEND(readability-identifier-naming)
 }
 
@@ -65,15 +68,20 @@ void AddBlock(const Factor& a, Range rows, const Factor& b, Range cols,
               static_cast<int>(out.outerStride()));
 }
 
-Matrix Product(const Factor& a, const Factor& b) {
+void AddProduct(const Factor& a, const Factor& b, MatrixRef out) {
   PrepareBlas();
-  Matrix out = Matrix::Zero(a.slices(), b.slices());
-  if (a.depth() == 0) return out;
+  if (a.depth() == 0) return;
   const Blocks rows(out.rows(), kBlock);
   const Blocks cols(out.cols(), kBlock);
   ParallelFor(rows.count() * cols.count(), [&](Index i) {
     AddBlock(a, rows[i / cols.count()], b, cols[i % cols.count()], out);
   });
+}
+
+Matrix Product(const Factor& a, const Factor& b) {
+  Matrix out = LargeMatrix<double>(a.slices(), b.slices());
+  out.setZero();
+  AddProduct(a, b, out);
   return out;
 }
 
@@ -103,6 +111,8 @@ void PrepareBlas() {
   [[maybe_unused]] static const bool prepared = [] {
     CorrectCoreType();
     openblas_set_num_threads(1);
+    // Its idle threads would spin for a tenth of a second, beside ours.
+    if (blas_thread_shutdown_ != nullptr) blas_thread_shutdown_();
     return true;
   }();
 }
@@ -117,6 +127,22 @@ Matrix TimesTransposed(ConstMatrixRef a, ConstMatrixRef b) {
 
 Matrix TransposedTimes(ConstMatrixRef a, ConstMatrixRef b) {
   return Product({a, false}, {b, false});
+}
+
+void AddTimesTransposed(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out) {
+  AddProduct({a, true}, {b, true}, out);
+}
+
+void AddTransposedTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out) {
+  AddProduct({a, false}, {b, false}, out);
+}
+
+void MultiplyByUpper(MatrixRef a, const Matrix& upper) {
+  PrepareBlas();
+  const int n = static_cast<int>(a.cols());
+  cblas_dtrmm(CblasRowMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit,
+              static_cast<int>(a.rows()), n, 1, upper.data(), n, a.data(),
+              static_cast<int>(a.outerStride()));
 }
 
 void AddColumnGram(ConstMatrixRef a, MatrixRef gram) {

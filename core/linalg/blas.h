@@ -14,6 +14,12 @@ Matrix Times(ConstMatrixRef a, ConstMatrixRef b);
 Matrix TimesTransposed(ConstMatrixRef a, ConstMatrixRef b);
 // aᵀ b, for a (k, m) and b (k, n).
 Matrix TransposedTimes(ConstMatrixRef a, ConstMatrixRef b);
+// Replaces a (m, n) by a u, for an upper triangular u (n, n), on this thread.
+void MultiplyByUpper(MatrixRef a, const Matrix& upper);
+
+// The same two, added to `out` (m, n).
+void AddTimesTransposed(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
+void AddTransposedTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
 
 // Adds aᵀ a to the lower triangle of `gram` (n, n), for a (k, n).
 void AddColumnGram(ConstMatrixRef a, MatrixRef gram);

@@ -114,19 +114,39 @@ void AddDoubleProduct(const double* a, Index rows, Index a_stride,
   AddProduct(a, rows, a_stride, b, cols, depth, out);
 }
 
-void CenterRow(const double* x, const double* origin, double scale, Index n,
-               float* out) {
+template <typename T>
+HWY_INLINE void Center(const double* x, Index rows, Index stride,
+                       const double* origin, double scale, Index n, T* out) {
   const Tag<double> d;
-  const hn::Rebind<float, Tag<double>> narrow;
+  const hn::Rebind<T, Tag<double>> to;
   const Index lanes = hn::Lanes(d);
-  Index j = 0;
-  for (; j + lanes <= n; j += lanes) {
-    const auto centered =
-        hn::Sub(hn::LoadU(d, x + j), hn::LoadU(d, origin + j));
-    hn::StoreU(hn::DemoteTo(narrow, hn::Mul(centered, hn::Set(d, scale))),
-               narrow, out + j);
+  for (Index i = 0; i < rows; ++i, x += stride, out += n) {
+    // The processor's own prefetching stops at the end of each page.
+    const double* next = i + 1 < rows ? x + stride : x;
+    Index j = 0;
+    for (; j + lanes <= n; j += lanes) {
+      __builtin_prefetch(next + j);
+      const auto centered =
+          hn::Mul(hn::Sub(hn::LoadU(d, x + j), hn::LoadU(d, origin + j)),
+                  hn::Set(d, scale));
+      if constexpr (std::is_same_v<T, float>) {
+        hn::StoreU(hn::DemoteTo(to, centered), to, out + j);
+      } else {
+        hn::StoreU(centered, to, out + j);
+      }
+    }
+    for (; j < n; ++j) out[j] = static_cast<T>((x[j] - origin[j]) * scale);
   }
-  for (; j < n; ++j) out[j] = static_cast<float>((x[j] - origin[j]) * scale);
+}
+
+void CenterToFloats(const double* x, Index rows, Index stride,
+                    const double* origin, double scale, Index n, float* out) {
+  Center(x, rows, stride, origin, scale, n, out);
+}
+
+void CenterToDoubles(const double* x, Index rows, Index stride,
+                     const double* origin, double scale, Index n, double* out) {
+  Center(x, rows, stride, origin, scale, n, out);
 }
 
 double AddRowDeviation(const double* x, const double* center, Index n,
@@ -299,7 +319,8 @@ namespace orrery {
 
 HWY_EXPORT(AddFloatProduct);
 HWY_EXPORT(AddDoubleProduct);
-HWY_EXPORT(CenterRow);
+HWY_EXPORT(CenterToFloats);
+HWY_EXPORT(CenterToDoubles);
 HWY_EXPORT(AddRowDeviation);
 HWY_EXPORT(FloatDistances);
 HWY_EXPORT(DoubleDistances);
@@ -331,12 +352,16 @@ void NarrowMatrix<T>::Apply(const Eigen::Ref<const MatrixOf<T>>& a,
 template class NarrowMatrix<float>;
 template class NarrowMatrix<double>;
 
-void CenterToFloat(ConstMatrixRef x, const double* origin, double scale,
-                   FloatMatrix& out) {
-  for (Index i = 0; i < x.rows(); ++i) {
-    HWY_DYNAMIC_DISPATCH(CenterRow)
-    (x.row(i).data(), origin, scale, x.cols(), out.row(i).data());
-  }
+void CenterRows(ConstMatrixRef x, const double* origin, double scale,
+                float* out) {
+  HWY_DYNAMIC_DISPATCH(CenterToFloats)
+  (x.data(), x.rows(), x.outerStride(), origin, scale, x.cols(), out);
+}
+
+void CenterRows(ConstMatrixRef x, const double* origin, double scale,
+                double* out) {
+  HWY_DYNAMIC_DISPATCH(CenterToDoubles)
+  (x.data(), x.rows(), x.outerStride(), origin, scale, x.cols(), out);
 }
 
 double AddDeviation(const double* x, const double* center, Index n,

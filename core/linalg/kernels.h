@@ -35,10 +35,11 @@ class NarrowMatrix {
   Index cols_ = 0;
 };
 
-// out = (x - origin) * scale, rounded to float32. x and out are (m, n), and
-// origin is (n).
-void CenterToFloat(ConstMatrixRef x, const double* origin, double scale,
-                   FloatMatrix& out);
+// out = (x - origin) * scale. x and out are (m, n), and origin is (n).
+void CenterRows(ConstMatrixRef x, const double* origin, double scale,
+                float* out);
+void CenterRows(ConstMatrixRef x, const double* origin, double scale,
+                double* out);
 
 // Adds x - center to `sum`, all (n), and returns |x - center|².
 double AddDeviation(const double* x, const double* center, Index n,

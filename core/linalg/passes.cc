@@ -1,14 +1,114 @@
 #include "core/linalg/passes.h"
 
-#include "core/linalg/blas.h"
+#include <cmath>
+#include <utility>
+
+#include "core/linalg/pass_kernels.h"
 
 namespace orrery {
 namespace {
 
-// Enough rows for a product to run near its peak.
-constexpr Index kProductRows = 128;
+// How many values a pass that goes in batches gives for each.
+constexpr Index kBatchValues = Index{1} << 21;
 
 }  // namespace
+
+absl::StatusOr<CenteredRows::Projection> CenteredRows::Project(
+    const Matrix& directions) const {
+  ASSIGN_OR_RETURN(
+      const PassOutput out,
+      RunPass(kProjectPass, data_, {rows_, center_, {}, directions}, stage_));
+  return Projection{out.by_row.leftCols(directions.rows()),
+                    out.by_row.col(directions.rows())};
+}
+
+absl::StatusOr<FloatMatrix> CenteredRows::ProjectToFloats(
+    const Matrix& directions, double scale) const {
+  const Matrix none;
+  const PassInput input = {rows_, center_, none, directions, scale};
+  // Without directions nothing is summed, so a team has nothing to share.
+  ASSIGN_OR_RETURN(PassOutput out,
+                   directions.rows() == 0
+                       ? kFloatPass.run(data_, input, stage_)
+                       : RunPass(kFloatPass, data_, input, stage_));
+  return std::move(out.floats_by_row);
+}
+
+absl::StatusOr<Matrix> CenteredRows::Combine(const Matrix& amounts) const {
+  ASSIGN_OR_RETURN(
+      PassOutput out,
+      RunPass(kCombinePass, data_, {rows_, center_, amounts, {}}, stage_));
+  return std::move(out.by_value);
+}
+
+absl::StatusOr<Matrix> CenteredRows::RowGram() const {
+  ASSIGN_OR_RETURN(PassOutput out, RunPass(kRowGramPass, data_,
+                                           {rows_, center_, {}, {}}, stage_));
+  return std::move(out.total);
+}
+
+absl::StatusOr<Matrix> CenteredRows::ColumnSums() const {
+  ASSIGN_OR_RETURN(PassOutput out, RunPass(kColumnSumPass, data_,
+                                           {rows_, center_, {}, {}}, stage_));
+  return std::move(out.by_value);
+}
+
+absl::StatusOr<GroupSums> SumByGroup(const Snapshots& data, RowList rows,
+                                     std::span<const Index> groups,
+                                     const Matrix& anchors, PassStage stage) {
+  const Matrix by_row =
+      MatrixOf<Index>::Map(groups.data(), std::ssize(groups), 1).cast<double>();
+  ASSIGN_OR_RETURN(PassOutput out, RunPass(kGroupSumPass, data,
+                                           {rows, {}, by_row, anchors}, stage));
+  return GroupSums{std::move(out.by_value), out.total(0, 0)};
+}
+
+absl::StatusOr<Vector> MeanOf(const Snapshots& data, RowList rows) {
+  // About the first row, so that the mean of equal rows is exact.
+  ASSIGN_OR_RETURN(const Matrix first, data.Read({rows[0], rows[0] + 1}));
+  ASSIGN_OR_RETURN(const GroupSums group,
+                   SumByGroup(data, rows, {}, first, {{}, ""}));
+  return Vector(first + group.sums / static_cast<double>(rows.size()));
+}
+
+absl::Status ForEachDistances(
+    const Snapshots& data, RowList rows, const Matrix& centers, PassStage stage,
+    const std::function<void(Range positions, const Matrix& squares)>& visit) {
+  const Blocks batches(rows.size(), kBatchValues / centers.rows());
+  for (Index b = 0; b < batches.count(); ++b) {
+    const Progress within = stage.progress.Part(b, batches.count());
+    ASSIGN_OR_RETURN(
+        const PassOutput out,
+        RunPass(kDistancePass, data, {rows.Part(batches[b]), {}, {}, centers},
+                {within, stage.name}));
+    visit(batches[b], out.by_row);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Matrix> PickValues(const Snapshots& data, RowList rows,
+                                  std::span<const Index> cols) {
+  ASSIGN_OR_RETURN(
+      PassOutput out,
+      RunPass(kPickPass, data, {rows, {}, {}, {}, 1, cols}, {{}, ""}));
+  return std::move(out.by_row);
+}
+
+absl::Status CheckAllFinite(const Snapshots& data) {
+  const Vector zero = Vector::Zero(data.cols());
+  const Blocks batches(data.rows(), kBatchValues);
+  for (Index b = 0; b < batches.count(); ++b) {
+    ASSIGN_OR_RETURN(const auto projection,
+                     CenteredRows(data, batches[b], zero, {}, "")
+                         .Project(Matrix(0, data.cols())));
+    for (Index i = 0; i < batches[b].size(); ++i) {
+      if (std::isfinite(projection.squared_norms[i])) continue;
+      const Index row = batches[b].begin + i;
+      RETURN_IF_ERROR(data.CheckFinite({row, row + 1}));
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::Status ForEachTile(
     const Snapshots& data, const Progress& progress, std::string_view stage,
@@ -22,83 +122,6 @@ absl::Status ForEachTile(
     visit(tiles[i], tile);
     return work.Advance(1);
   });
-}
-
-absl::StatusOr<Vector> MeanOf(const Snapshots& data,
-                              std::span<const Index> rows) {
-  // About the first row, so that the mean of equal rows is exact.
-  ASSIGN_OR_RETURN(const Vector first, data.Read({rows[0], rows[0] + 1}));
-  const Index count = std::ssize(rows);
-  ASSIGN_OR_RETURN(
-      const Vector sum,
-      CenteredRows(data, rows, first, {}, "").Combine(Matrix::Ones(count, 1)));
-  return Vector(first + sum / static_cast<double>(count));
-}
-
-absl::StatusOr<Matrix> CenteredRows::Block(Range rows, Range cols) const {
-  ASSIGN_OR_RETURN(Matrix block,
-                   data_.Gather(rows_.subspan(rows.begin, rows.size()), cols));
-  block.rowwise() -= center_.segment(cols.begin, cols.size());
-  return block;
-}
-
-absl::StatusOr<CenteredRows::Projection> CenteredRows::Project(
-    const Matrix& directions) const {
-  Projection result = {Matrix::Zero(rows(), directions.rows()),
-                       Vector::Zero(rows())};
-  const Blocks tiles(rows(), kProductRows);
-  const Blocks bands = Bands(cols());
-  Stage work(progress_, stage_, tiles.count() * bands.count());
-  RETURN_IF_ERROR(TryParallelFor(tiles.count(), [&](Index t) -> absl::Status {
-    const Range tile = tiles[t];
-    for (Index b = 0; b < bands.count(); ++b) {
-      ASSIGN_OR_RETURN(const Matrix block, Block(tile, bands[b]));
-      result.coordinates.middleRows(tile.begin, tile.size()) += TimesTransposed(
-          block, directions.middleCols(bands[b].begin, bands[b].size()));
-      result.squared_norms.segment(tile.begin, tile.size()) +=
-          block.rowwise().squaredNorm().transpose();
-      RETURN_IF_ERROR(work.Advance(1));
-    }
-    return absl::OkStatus();
-  }));
-  return result;
-}
-
-absl::StatusOr<Matrix> CenteredRows::Combine(const Matrix& amounts) const {
-  Matrix result(amounts.cols(), cols());
-  const Blocks stripes = Stripes(rows());
-  const Blocks bands = Bands(cols());
-  Stage work(progress_, stage_, rows() * bands.count());
-  RETURN_IF_ERROR(TryParallelFor(bands.count(), [&](Index b) -> absl::Status {
-    const auto over_stripe = [&](Index s) -> absl::StatusOr<Matrix> {
-      Matrix sum = Matrix::Zero(amounts.cols(), bands[b].size());
-      const Blocks tiles(stripes[s], kProductRows);
-      for (Index t = 0; t < tiles.count(); ++t) {
-        ASSIGN_OR_RETURN(const Matrix block, Block(tiles[t], bands[b]));
-        sum += TransposedTimes(amounts.middleRows(tiles[t].begin, block.rows()),
-                               block);
-        RETURN_IF_ERROR(work.Advance(block.rows()));
-      }
-      return sum;
-    };
-    ASSIGN_OR_RETURN(result.middleCols(bands[b].begin, bands[b].size()),
-                     ParallelSum<Matrix>({0, stripes.count()}, over_stripe));
-    return absl::OkStatus();
-  }));
-  return result;
-}
-
-absl::StatusOr<Matrix> CenteredRows::RowGram() const {
-  const Blocks bands(cols(), 512);
-  Stage work(progress_, stage_, bands.count());
-  return ParallelSum<Matrix>(
-      {0, bands.count()}, [&](Index b) -> absl::StatusOr<Matrix> {
-        ASSIGN_OR_RETURN(const Matrix block, Block({0, rows()}, bands[b]));
-        Matrix gram = Matrix::Zero(rows(), rows());
-        AddRowGram(block, gram);
-        RETURN_IF_ERROR(work.Advance(1));
-        return gram;
-      });
 }
 
 }  // namespace orrery

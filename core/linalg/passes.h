@@ -1,71 +1,29 @@
-// Passes over Snapshots. They read tiles whose bounds depend only on the data's
-// shape, on all threads.
+// The passes over data from which all fits are made. Each reads its rows once,
+// in order, on all threads, and on all processes if a team holds the data.
 
 #ifndef ORRERY_CORE_LINALG_PASSES_H_
 #define ORRERY_CORE_LINALG_PASSES_H_
 
-#include <atomic>
 #include <functional>
 #include <span>
 #include <string_view>
 
 #include "core/base/progress.h"
+#include "core/data/pass.h"
 #include "core/data/snapshots.h"
-#include "core/linalg/parallel.h"
+#include "core/linalg/tiles.h"
 
 namespace orrery {
-
-// Counts the work of one stage, from any thread, and reports it.
-class Stage {
- public:
-  Stage(const Progress& progress, std::string_view name, Index total)
-      : progress_(progress), name_(name), total_(static_cast<double>(total)) {}
-
-  absl::Status Advance(Index work) {
-    return progress_.Report(name_, static_cast<double>(done_ += work) / total_);
-  }
-
- private:
-  const Progress& progress_;
-  std::string_view name_;
-  double total_;
-  std::atomic<Index> done_ = 0;
-};
-
-// The columns, in bands narrow enough to keep sums over them in cache.
-inline Blocks Bands(Index cols) { return {cols, 4096}; }
-// The rows, in the few stripes whose partial sums the reducer adds.
-inline Blocks Stripes(Index rows) {
-  return {rows, std::max<Index>(1024, (rows + 31) / 32)};
-}
-// The rows of a stripe, in tiles of about a megabyte.
-inline Blocks Tiles(Range rows, Index cols) {
-  return {rows, std::min<Index>(4096, (1 << 17) / cols)};
-}
-
-// Calls `visit` on every tile of whole rows, in no order.
-absl::Status ForEachTile(
-    const Snapshots& data, const Progress& progress, std::string_view stage,
-    const std::function<void(Range rows, const MatrixView& tile)>& visit);
-
-// The mean (N) of the listed rows, of which there is at least one.
-absl::StatusOr<Vector> MeanOf(const Snapshots& data,
-                              std::span<const Index> rows);
 
 // The matrix X (n, N) of some snapshots less a centre, which is never held
 // whole. It refers to its arguments, which must outlive it.
 class CenteredRows {
  public:
-  CenteredRows(const Snapshots& data, std::span<const Index> rows,
-               const Vector& center, const Progress& progress,
-               std::string_view stage)
-      : data_(data),
-        rows_(rows),
-        center_(center),
-        progress_(progress),
-        stage_(stage) {}
+  CenteredRows(const Snapshots& data, RowList rows, const Vector& center,
+               const Progress& progress, std::string_view stage)
+      : data_(data), rows_(rows), center_(center), stage_{progress, stage} {}
 
-  Index rows() const { return std::ssize(rows_); }
+  Index rows() const { return rows_.size(); }
   Index cols() const { return data_.cols(); }
 
   struct Projection {
@@ -74,20 +32,54 @@ class CenteredRows {
   };
   // X directionsᵀ, for directions (m, N).
   absl::StatusOr<Projection> Project(const Matrix& directions) const;
+  // scale X directionsᵀ in float32, which is twice as fast; scale X itself if
+  // there are no directions.
+  absl::StatusOr<FloatMatrix> ProjectToFloats(const Matrix& directions,
+                                              double scale) const;
   // amountsᵀ X (m, N), for amounts (n, m).
   absl::StatusOr<Matrix> Combine(const Matrix& amounts) const;
   // The lower triangle of X Xᵀ (n, n).
   absl::StatusOr<Matrix> RowGram() const;
+  // (2, N): the sums down the columns of X, and of its squares.
+  absl::StatusOr<Matrix> ColumnSums() const;
 
  private:
-  absl::StatusOr<Matrix> Block(Range rows, Range cols) const;
-
   const Snapshots& data_;
-  std::span<const Index> rows_;
+  RowList rows_;
   const Vector& center_;
-  const Progress& progress_;
-  std::string_view stage_;
+  PassStage stage_;
 };
+
+struct GroupSums {
+  Matrix sums;         // (K, N): of each group's snapshots less its anchor.
+  double squares = 0;  // Of all those differences.
+};
+// `anchors` is (K, N), and `groups` gives each row's; it is empty if K = 1.
+absl::StatusOr<GroupSums> SumByGroup(const Snapshots& data, RowList rows,
+                                     std::span<const Index> groups,
+                                     const Matrix& anchors, PassStage stage);
+
+// The mean (N) of some rows, of which there is at least one.
+absl::StatusOr<Vector> MeanOf(const Snapshots& data, RowList rows);
+
+// Calls `visit` in order on batches of `rows`, with their positions in that
+// list and their squared distances (batch, K) to `centers` (K, N).
+absl::Status ForEachDistances(
+    const Snapshots& data, RowList rows, const Matrix& centers, PassStage stage,
+    const std::function<void(Range positions, const Matrix& squares)>& visit);
+
+// (rows.size(), cols.size()): those values, without reading the rest of long
+// rows.
+absl::StatusOr<Matrix> PickValues(const Snapshots& data, RowList rows,
+                                  std::span<const Index> cols);
+
+// Names the row and column of the first NaN or infinity, if there is one.
+absl::Status CheckAllFinite(const Snapshots& data);
+
+// Calls `visit` on every tile of whole rows, in no order, in this process.
+absl::Status ForEachTile(
+    const Snapshots& data, const Progress& progress, std::string_view stage,
+    const std::function<void(Range rows, const MatrixView& tile)>& visit);
 
 }  // namespace orrery
 

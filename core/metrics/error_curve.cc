@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+
+#include "core/base/status.h"
 
 namespace orrery {
 
@@ -24,6 +27,31 @@ double ErrorCurve::Horizon() const {
         (kHorizonError - errors[i - 1]) / (errors[i] - errors[i - 1]));
   }
   return static_cast<double>(leads.back());
+}
+
+void SaveValidation(const ErrorCurve& curve, NamedArrays& arrays) {
+  if (curve.leads.empty()) return;
+  arrays["validation_leads"] = ToArray(curve.leads);
+  arrays["validation_errors"] = {{std::ssize(curve.errors)}, curve.errors};
+}
+
+absl::StatusOr<ErrorCurve> LoadValidation(const NamedArrays& arrays) {
+  if (!arrays.contains("validation_leads") &&
+      !arrays.contains("validation_errors"))
+    return ErrorCurve();
+  ASSIGN_OR_RETURN(const auto leads,
+                   FindArray<Index>(arrays, "validation_leads", {kAnyLength}));
+  ASSIGN_OR_RETURN(
+      const auto errors,
+      FindArray<double>(arrays, "validation_errors", {leads.shape[0]}));
+  if (leads.values.empty() || leads.values[0] != 1 ||
+      leads.values.back() > Index{1} << 40 ||
+      std::ranges::adjacent_find(leads.values, std::greater_equal()) !=
+          leads.values.end()) {
+    return InvalidArgument("the array 'validation_leads' must rise from 1");
+  }
+  return ErrorCurve{{leads.values.begin(), leads.values.end()},
+                    {errors.values.begin(), errors.values.end()}};
 }
 
 std::vector<Index> SpreadLeads(Index last, Index count) {

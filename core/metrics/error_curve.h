@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/data/array.h"
 
 namespace orrery {
 
@@ -23,6 +24,10 @@ struct ErrorCurve {
   // last lead if it never does.
   double Horizon() const;
 };
+
+// A model's curve from validation, among its arrays; none if it is empty.
+void SaveValidation(const ErrorCurve& curve, NamedArrays& arrays);
+absl::StatusOr<ErrorCurve> LoadValidation(const NamedArrays& arrays);
 
 // At most `count` leads from 1 to `last`, closer together at the start, where
 // errors change fastest.

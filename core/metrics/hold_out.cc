@@ -74,4 +74,13 @@ Index CountRows(const std::vector<Range>& ranges) {
   return rows;
 }
 
+std::vector<Index> ListRows(const std::vector<Range>& ranges) {
+  std::vector<Index> rows;
+  rows.reserve(CountRows(ranges));
+  for (const Range range : ranges) {
+    for (Index row = range.begin; row < range.end; ++row) rows.push_back(row);
+  }
+  return rows;
+}
+
 }  // namespace orrery

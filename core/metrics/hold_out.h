@@ -25,6 +25,7 @@ std::vector<Index> RowsWithin(const std::vector<Index>& rows,
                               const std::vector<Range>& ranges);
 
 Index CountRows(const std::vector<Range>& ranges);
+std::vector<Index> ListRows(const std::vector<Range>& ranges);
 
 }  // namespace orrery
 

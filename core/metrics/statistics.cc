@@ -110,11 +110,6 @@ double Quantile(std::span<const double> sorted, double share) {
              : std::lerp(below, above, position - std::floor(position));
 }
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return Quantile(values, 0.5);
-}
-
 LongRunErrors CompareLongRuns(ConstMatrixRef run, ConstMatrixRef truth,
                               Index lags) {
   const auto variance = [](ConstMatrixRef series) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/base/median.h"
 
 namespace orrery {
 
@@ -29,9 +30,6 @@ Vector SharesOf(std::span<const Index> labels, Index clusters);
 
 // Interpolates between the rising values of `sorted`, which is not empty.
 double Quantile(std::span<const double> sorted, double share);
-
-// `values` is not empty, and holds no NaN.
-double Median(std::vector<double> values);
 
 struct LongRunErrors {
   // The distance between the means, over the truth's RMS distance from its own.

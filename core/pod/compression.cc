@@ -7,7 +7,6 @@
 
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
-#include "core/linalg/kernels.h"
 #include "core/linalg/passes.h"
 
 namespace orrery {
@@ -45,33 +44,6 @@ class CompressedSource : public Source {
   Index cols_;
   double unit_;
 };
-
-// Sets `out` to the rows less `origin`, in `unit`s, times `factor` if there is
-// one. The short float32 sums of each band are added in float64.
-absl::Status ProjectTile(const Snapshots& data, Range rows,
-                         const Vector& origin, double unit,
-                         const NarrowMatrix<float>& factor,
-                         Eigen::Ref<FloatMatrix> out) {
-  const Blocks bands(data.cols(), 1024);
-  Matrix buffer;
-  FloatMatrix centered;
-  FloatMatrix product;
-  Matrix sum = Matrix::Zero(rows.size(), factor.cols());
-  for (Index b = 0; b < bands.count(); ++b) {
-    const Range band = bands[b];
-    ASSIGN_OR_RETURN(const MatrixView tile, data.Read(rows, band, buffer));
-    centered.resize(rows.size(), band.size());
-    CenterToFloat(tile, origin.data() + band.begin, 1 / unit, centered);
-    if (factor.cols() == 0) {
-      out.middleCols(band.begin, band.size()) = centered;
-    } else {
-      factor.Apply(centered, product, band.begin);
-      sum += product.leftCols(factor.cols()).cast<double>();
-    }
-  }
-  if (factor.cols() > 0) out = sum.cast<float>();
-  return absl::OkStatus();
-}
 
 }  // namespace
 
@@ -114,7 +86,7 @@ absl::Status Compression::ChooseOrigin(std::span<const Index> sample) {
   if (unit_ == 0) unit_ = origin_.norm();
   if (unit_ == 0) unit_ = 1;
   if (unit_ > 1e-70 && unit_ < 1e70) return absl::OkStatus();
-  RETURN_IF_ERROR(data_.CheckFinite({0, data_.rows()}));
+  RETURN_IF_ERROR(CheckAllFinite(data_));
   return InvalidArgument(
       "the snapshots vary by about {:.1g}, outside the range from 1e-70 to "
       "1e70 in which their products can be formed: give them in other units",
@@ -166,28 +138,27 @@ std::vector<Index> Compression::DrawRows(std::span<const float> need,
 }
 
 absl::Status Compression::ProjectAll(const Progress& progress) {
-  NarrowMatrix<float> factor;
   sketch_vectors_.resize(0, data_.cols());
+  Matrix both(0, data_.cols());
   if (!keeps_axes()) {
     sketch_vectors_ = random_.Normal(kSketchSize, data_.cols()) /
                       std::sqrt(double{kSketchSize});
     sketch_vectors_ -=
         Times(TimesTransposed(sketch_vectors_, directions_), directions_);
-    Matrix columns(data_.cols(), size_ + kSketchSize);
-    columns << directions_.transpose(), sketch_vectors_.transpose();
-    factor = NarrowMatrix<float>(columns);
+    both.resize(size_ + kSketchSize, data_.cols());
+    both << directions_, sketch_vectors_;
   }
   table_.reset();
-  table_ = std::make_shared<FloatMatrix>(data_.rows(),
-                                         size_ + sketch_vectors_.rows());
+  ASSIGN_OR_RETURN(
+      FloatMatrix table,
+      CenteredRows(data_, Range{0, data_.rows()}, origin_, progress, kStage)
+          .ProjectToFloats(both, 1 / unit_));
+  table_ = std::make_shared<FloatMatrix>(std::move(table));
   leftovers_.resize(data_.rows());
 
-  const Blocks tiles(data_.rows(), data_.cols() < 64 ? 4096 : 96);
-  Stage work(progress, kStage, tiles.count());
-  const auto project = [&](Index t) -> absl::StatusOr<double> {
+  const Blocks tiles(data_.rows(), 4096);
+  const auto measure = [&](Index t) -> absl::StatusOr<double> {
     const Range rows = tiles[t];
-    RETURN_IF_ERROR(ProjectTile(data_, rows, origin_, unit_, factor,
-                                table_->middleRows(rows.begin, rows.size())));
     double energy = 0;
     for (Index i = rows.begin; i < rows.end; ++i) {
       const float square = table_->row(i).squaredNorm();
@@ -195,10 +166,9 @@ absl::Status Compression::ProjectAll(const Progress& progress) {
       leftovers_[i] = sketch().row(i).squaredNorm();
       energy += square;
     }
-    RETURN_IF_ERROR(work.Advance(1));
     return energy;
   };
-  ASSIGN_OR_RETURN(energy_, ParallelSum<double>({0, tiles.count()}, project));
+  ASSIGN_OR_RETURN(energy_, ParallelSum<double>({0, tiles.count()}, measure));
   return absl::OkStatus();
 }
 

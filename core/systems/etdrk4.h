@@ -14,23 +14,20 @@
 
 namespace orrery {
 
-// T is double or std::complex<double>.
-template <typename T>
 struct Etdrk4Weights {
-  T decay, half_decay, half_gain, first, middle, last;
+  double decay, half_decay, half_gain, first, middle, last;
 };
 
 // The closed forms cancel badly near hλ = 0, so there each is taken as its mean
 // over a circle around hλ (Kassam and Trefethen, 2005).
-inline Etdrk4Weights<std::complex<double>> Etdrk4(
-    std::complex<double> eigenvalue, double h) {
-  const std::complex<double> centre = h * eigenvalue;
+inline Etdrk4Weights Etdrk4(double eigenvalue, double h) {
+  const double centre = h * eigenvalue;
   // No point is then nearer to 0 than 1.
   const bool near_zero = std::abs(centre) < 1;
   const double radius = near_zero ? 2 : 0;
   const int points = near_zero ? 32 : 1;
 
-  Etdrk4Weights<std::complex<double>> w{};
+  Etdrk4Weights w{};
   w.decay = std::exp(centre);
   w.half_decay = std::exp(centre / 2.0);
   for (int i = 0; i < points; ++i) {
@@ -38,18 +35,12 @@ inline Etdrk4Weights<std::complex<double>> Etdrk4(
         centre + std::polar(radius, 2 * std::numbers::pi * i / points);
     const std::complex<double> e = std::exp(z);
     const std::complex<double> scale = h / points / (z * z * z);
-    w.half_gain += scale * z * z * (std::exp(z / 2.0) - 1.0);
-    w.first += scale * (-4.0 - z + e * (4.0 - 3.0 * z + z * z));
-    w.middle += scale * 2.0 * (2.0 + z + e * (z - 2.0));
-    w.last += scale * (-4.0 - 3.0 * z - z * z + e * (4.0 - z));
+    w.half_gain += std::real(scale * z * z * (std::exp(z / 2.0) - 1.0));
+    w.first += std::real(scale * (-4.0 - z + e * (4.0 - 3.0 * z + z * z)));
+    w.middle += std::real(scale * 2.0 * (2.0 + z + e * (z - 2.0)));
+    w.last += std::real(scale * (-4.0 - 3.0 * z - z * z + e * (4.0 - z)));
   }
   return w;
-}
-
-inline Etdrk4Weights<double> Etdrk4(double eigenvalue, double h) {
-  const auto w = Etdrk4(std::complex<double>(eigenvalue), h);
-  return {w.decay.real(), w.half_decay.real(), w.half_gain.real(),
-          w.first.real(), w.middle.real(),     w.last.real()};
 }
 
 }  // namespace orrery

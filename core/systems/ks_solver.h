@@ -23,7 +23,7 @@ class KsSolver final : public Solver {
 
  private:
   KsTerms terms_;
-  std::vector<Etdrk4Weights<double>> weights_;
+  std::vector<Etdrk4Weights> weights_;
   // The state, the stages, and the nonlinear term at each.
   Spectrum u_, a_, b_, c_;
   Spectrum nu_, na_, nb_, nc_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <memory>
+#include <numbers>
 
 #include "core/systems/flow_solver.h"
 #include "core/systems/ks_equation.h"
@@ -48,6 +49,13 @@ System Ks(SettingsReader& settings, double nu1, double nu2, Index grid,
                        .grid = settings.Count("grid", grid, 4, kLargestGrid)};
   System system;
   system.layout.shape = {p.grid, p.grid};
+  std::vector<double> side(p.grid);
+  for (Index i = 0; i < p.grid; ++i) {
+    side[i] = 2 * std::numbers::pi * static_cast<double>(i) /
+              static_cast<double>(p.grid);
+  }
+  system.layout.quantity = std::string("u");
+  system.layout.axes = {{"x", "", side}, {"y", "", side}};
   const double step = ReadTiming(
       settings, {.dt = dt, .longest_step = dt, .transient = 100}, system);
   system.start = [p, step](uint64_t /*seed*/) {

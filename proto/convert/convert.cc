@@ -63,6 +63,10 @@ absl::Status CheckLayout(const StateLayout& layout) {
         "unmasked",
         layout.points());
   }
+  if (layout.axes.size() > layout.shape.size()) {
+    return InvalidArgument("a state describes {} axes, but has only {}",
+                           layout.axes.size(), layout.shape.size());
+  }
   if (!(layout.step() > 0) || !std::isfinite(layout.step())) {
     return InvalidArgument("dt is {}, but must be positive and finite",
                            layout.step());
@@ -110,6 +114,16 @@ v1::Layout ToProto(const StateLayout& layout) {
   message.set_complex(layout.complex);
   if (layout.dt) message.set_dt(*layout.dt);
   message.set_time_unit(ToUtf8(layout.time_unit));
+  message.set_quantity(ToUtf8(layout.quantity));
+  message.set_unit(ToUtf8(layout.unit));
+  for (const StateAxis& axis : layout.axes) {
+    v1::Axis& added = *message.add_axes();
+    added.set_name(ToUtf8(axis.name));
+    added.set_unit(ToUtf8(axis.unit));
+    if (std::ssize(axis.coordinates) > kMostCoordinates) continue;
+    added.mutable_coordinates()->Assign(axis.coordinates.begin(),
+                                        axis.coordinates.end());
+  }
   return message;
 }
 
@@ -121,6 +135,14 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message) {
   layout.complex = message.complex();
   if (message.has_dt()) layout.dt = message.dt();
   layout.time_unit = message.time_unit();
+  layout.quantity = message.quantity();
+  layout.unit = message.unit();
+  for (const v1::Axis& axis : message.axes()) {
+    layout.axes.push_back(
+        {axis.name(),
+         axis.unit(),
+         {axis.coordinates().begin(), axis.coordinates().end()}});
+  }
   RETURN_IF_ERROR(CheckLayout(layout));
   return layout;
 }
@@ -135,6 +157,35 @@ TrajectoryList DescribeTrajectories(const Snapshots& snapshots) {
     message.set_row_step(trajectory.row_step);
   }
   return list;
+}
+
+v1::Dataset DescribeDataset(const Snapshots& snapshots) {
+  v1::Dataset dataset;
+  dataset.set_snapshots(snapshots.rows());
+  dataset.set_state_size(snapshots.cols());
+  *dataset.mutable_layout() = ToProto(snapshots.layout());
+  *dataset.mutable_trajectories() = DescribeTrajectories(snapshots);
+  return dataset;
+}
+
+absl::StatusOr<Snapshots> FromProto(
+    const v1::Dataset& dataset,
+    const std::function<std::shared_ptr<const Source>(Range)>& source_of) {
+  ASSIGN_OR_RETURN(StateLayout layout, FromProto(dataset.layout()));
+  std::vector<Trajectory> trajectories;
+  Range rows;
+  for (const v1::Trajectory& trajectory : dataset.trajectories()) {
+    if (trajectory.snapshots() < 1 ||
+        trajectory.snapshots() > dataset.snapshots() - rows.end) {
+      return InvalidArgument("the trajectories are not those of {} snapshots",
+                             dataset.snapshots());
+    }
+    rows = {rows.end, rows.end + trajectory.snapshots()};
+    trajectories.push_back({source_of(rows), trajectory.source(),
+                            trajectory.first_row(),
+                            std::max<Index>(1, trajectory.row_step())});
+  }
+  return Snapshots::Create(std::move(layout), std::move(trajectories));
 }
 
 }  // namespace orrery

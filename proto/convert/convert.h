@@ -4,6 +4,8 @@
 #ifndef ORRERY_PROTO_CONVERT_CONVERT_H_
 #define ORRERY_PROTO_CONVERT_CONVERT_H_
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -36,6 +38,14 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message);
 
 // The length and origin of each trajectory.
 TrajectoryList DescribeTrajectories(const Snapshots& snapshots);
+
+// The same with their layout and size, as a data set without a name.
+v1::Dataset DescribeDataset(const Snapshots& snapshots);
+
+// The reverse. `source_of` gives the values of a range of the data set's rows.
+absl::StatusOr<Snapshots> FromProto(
+    const v1::Dataset& dataset,
+    const std::function<std::shared_ptr<const Source>(Range)>& source_of);
 
 }  // namespace orrery
 

@@ -10,6 +10,8 @@
 #include "core/base/status.h"
 #include "server/families/atlas_messages.h"
 #include "server/families/atlas_runs.h"
+#include "server/families/atlas_views.h"
+#include "server/families/options.h"
 
 namespace orrery {
 namespace {
@@ -62,15 +64,14 @@ class LoadedAtlas : public LoadedModel {
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-      ConstMatrixRef history,
-      const v1::ForecastRequest& request) const override {
-    return StartAtlasForecast(model_, history, request);
+      ConstMatrixRef history, const RunOptions& options) const override {
+    return StartAtlasForecast(model_, history, options);
   }
 
   absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
       const std::optional<Snapshots>& data,
-      const v1::PropagateRequest& request) const override {
-    return StartAtlasEnsemble(model_, data, request);
+      const EnsembleOptions& options) const override {
+    return StartAtlasEnsemble(model_, data, options);
   }
 
   absl::StatusOr<std::map<std::string, double>> Measure(
@@ -82,6 +83,11 @@ class LoadedAtlas : public LoadedModel {
     return std::map<std::string, double>{
         {"boundary_squared_error", found.at_boundaries.mean_squared()},
         {"switch_relative_error", found.after_switches.mean_relative()}};
+  }
+
+  absl::Status Draw(const report::Canvas& canvas,
+                    report::Section& section) const override {
+    return DrawAtlas(model_, canvas, section);
   }
 
  private:
@@ -113,18 +119,18 @@ class AtlasFamily : public Family {
   absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                   const Progress& progress) const override {
     ASSIGN_OR_RETURN(const atlas::Options options, ReadAtlasOptions(input));
-    ASSIGN_OR_RETURN(const atlas::Fitted fitted,
+    ASSIGN_OR_RETURN(atlas::Fitted fitted,
                      atlas::Fit(input.data, options, progress));
-    v1::Model metadata;
+    v1::Model metadata = MetadataOf(fitted.summary);
     *metadata.mutable_atlas() = ToProto(fitted.summary);
     v1::AtlasOptions& asked = *metadata.mutable_atlas()->mutable_options();
     asked = input.request.atlas();
     asked.clear_weights();
-    for (const std::string& warning : fitted.summary.warnings) {
-      metadata.add_warnings(warning);
-    }
-    return FittedModel{std::move(metadata), atlas::ToArrays(fitted.model),
-                       HistoryOf(fitted.model)};
+    FittedModel result = {std::move(metadata), atlas::ToArrays(fitted.model),
+                          HistoryOf(fitted.model)};
+    result.extend_sample =
+        std::bind_front(ExtendAtlasSample, std::move(fitted.model), input.data);
+    return result;
   }
 
   absl::StatusOr<v1::SweepResult> Sweep(
@@ -140,6 +146,11 @@ class AtlasFamily : public Family {
                      {request.clusters().begin(), request.clusters().end()},
                      options, progress));
     return ToProto(result);
+  }
+
+  void DrawSweep(const v1::SweepResult& result,
+                 report::Section& section) const override {
+    DrawAtlasSweep(result.atlas(), section);
   }
 
   absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(

@@ -142,22 +142,18 @@ v1::SweepResult ToProto(const atlas::SweepResult& result) {
   sweep.set_run_time(result.run_time);
   if (result.elbow) sweep.set_suggested_clusters(*result.elbow);
   sweep.set_most_accurate_clusters(result.most_accurate);
-  message.mutable_warnings()->Assign(result.warnings.begin(),
-                                     result.warnings.end());
+  CopyValues(result.warnings, message.mutable_warnings());
   return message;
 }
 
 v1::AtlasModel ToProto(const atlas::Summary& summary) {
-  const auto copy = [](const auto& from, auto* to) {
-    to->Assign(from.begin(), from.end());
-  };
   v1::AtlasModel message;
   message.set_clusters(summary.clusters);
   message.set_rank(summary.rank);
-  copy(summary.cluster_sizes, message.mutable_cluster_sizes());
-  copy(summary.training_sizes, message.mutable_training_sizes());
-  copy(summary.ranks, message.mutable_ranks());
-  copy(summary.energy_kept, message.mutable_energy_kept());
+  CopyValues(summary.cluster_sizes, message.mutable_cluster_sizes());
+  CopyValues(summary.training_sizes, message.mutable_training_sizes());
+  CopyValues(summary.ranks, message.mutable_ranks());
+  CopyValues(summary.energy_kept, message.mutable_energy_kept());
   message.set_distortion(summary.distortion);
   message.set_local_error(summary.local_error);
   message.set_global_error(summary.global_error);
@@ -167,7 +163,6 @@ v1::AtlasModel ToProto(const atlas::Summary& summary) {
   if (summary.selection) {
     *message.mutable_selection() = ToProto(*summary.selection);
   }
-  copy(summary.choices, message.mutable_choices());
   return message;
 }
 

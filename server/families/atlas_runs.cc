@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/atlas/run.h"
-#include "core/data/select.h"
 #include "core/linalg/passes.h"
 #include "server/families/options.h"
 
@@ -15,12 +14,7 @@ namespace {
 
 constexpr size_t kMostGuardedStepsListed = 10'000;
 constexpr Index kUsualMembers = 32;
-
-template <typename Request>
-std::optional<double> MaxNormOf(const Request& request) {
-  return request.has_max_norm() ? std::optional(request.max_norm())
-                                : std::nullopt;
-}
+constexpr double kUsualPerturbation = 0.01;
 
 std::string GuardWarning(Index count) {
   return fmt::format(
@@ -86,13 +80,7 @@ class AtlasForecaster : public Forecaster {
                                        GuardWarning(guarded_count_),
                                        guarded_steps_[0]));
     }
-    const ErrorCurve& curve = model_.validation_error;
-    for (const Index lead : curve.leads) {
-      const Index step = std::min(lead, run_.steps());
-      summary.add_validation_times(static_cast<double>(step) * summary.dt());
-      summary.add_validation_errors(*curve.At(step));
-      if (step == run_.steps()) break;
-    }
+    AddValidation(model_.validation_error, run_.steps(), summary);
   }
 
  private:
@@ -129,7 +117,6 @@ struct Starts {
 
 absl::StatusOr<Starts> EncodeStarts(const atlas::Model& model,
                                     const Snapshots& data) {
-  RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
   Starts starts = {{std::vector<Index>(data.rows()),
                     Matrix(data.rows(), model.geometry.rank())}};
   std::atomic<Index> unfamiliar = 0;
@@ -239,46 +226,35 @@ class AtlasEnsemble : public Ensemble {
 
 absl::StatusOr<std::unique_ptr<Forecaster>> StartAtlasForecast(
     const atlas::Model& model, ConstMatrixRef start,
-    const v1::ForecastRequest& request) {
+    const RunOptions& options) {
   ASSIGN_OR_RETURN(const bool decode,
-                   Choose<bool>("output", request.output(),
+                   Choose<bool>("output", options.output,
                                 {{"states", true}, {"coordinates", false}}));
   const atlas::ReducedStates reduced = model.geometry.Encode(start);
   const bool unfamiliar = model.FindUnfamiliar(start, reduced)[0];
   ASSIGN_OR_RETURN(atlas::Run run,
-                   atlas::Run::Start(model, reduced, MaxNormOf(request)));
+                   atlas::Run::Start(model, reduced, options.max_norm));
   return std::make_unique<AtlasForecaster>(model, std::move(run), decode,
                                            unfamiliar);
 }
 
 absl::StatusOr<std::unique_ptr<Ensemble>> StartAtlasEnsemble(
     const atlas::Model& model, const std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request) {
-  if (!data.has_value()) {
-    return InvalidArgument(
-        "an atlas propagates from given states: name the DATA to start from");
-  }
-  const double perturbation =
-      request.has_perturbation() ? request.perturbation() : 0.01;
+    const EnsembleOptions& options) {
+  RETURN_IF_ERROR(CheckSteppedEnsemble(data, options));
+  const double perturbation = options.perturbation.value_or(kUsualPerturbation);
   if (!(perturbation >= 0 && perturbation <= 100)) {
     return InvalidArgument("perturbation is {}, but must be from 0 to 100",
                            perturbation);
   }
-  if (!request.has_row() && !request.has_members() &&
-      !request.has_perturbation()) {
-    ASSIGN_OR_RETURN(Starts starts, EncodeStarts(model, *data));
-    return std::make_unique<AtlasEnsemble>(model, std::move(starts),
-                                           MaxNormOf(request));
+  ASSIGN_OR_RETURN(Starts starts, EncodeStarts(model, *data));
+  if (!options.from_each_row) {
+    starts.states =
+        model.Perturb(starts.states, options.members.value_or(kUsualMembers),
+                      perturbation, options.run.seed);
   }
-  ASSIGN_OR_RETURN(const Index row,
-                   FindRow(*data, request.has_row() ? request.row() : -1));
-  ASSIGN_OR_RETURN(Starts starts,
-                   EncodeStarts(model, RowsEndingAt(*data, row, 1)));
-  starts.states = model.Perturb(
-      starts.states, request.has_members() ? request.members() : kUsualMembers,
-      perturbation, request.seed());
   return std::make_unique<AtlasEnsemble>(model, std::move(starts),
-                                         MaxNormOf(request));
+                                         options.run.max_norm);
 }
 
 }  // namespace orrery

@@ -10,12 +10,11 @@ namespace orrery {
 
 // `start` is (1, N).
 absl::StatusOr<std::unique_ptr<Forecaster>> StartAtlasForecast(
-    const atlas::Model& model, ConstMatrixRef start,
-    const v1::ForecastRequest& request);
+    const atlas::Model& model, ConstMatrixRef start, const RunOptions& options);
 
 absl::StatusOr<std::unique_ptr<Ensemble>> StartAtlasEnsemble(
     const atlas::Model& model, const std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request);
+    const EnsembleOptions& options);
 
 }  // namespace orrery
 

@@ -4,11 +4,14 @@
 #include <optional>
 #include <utility>
 
+#include "core/cnm/memory.h"
 #include "core/cnm/path.h"
 #include "core/data/select.h"
 #include "core/formats/conform.h"
 #include "server/families/cnm_messages.h"
 #include "server/families/cnm_runs.h"
+#include "server/families/cnm_views.h"
+#include "server/families/options.h"
 
 namespace orrery {
 namespace {
@@ -25,6 +28,7 @@ class LoadedCnm : public LoadedModel {
 
   Index state_size() const override { return model_.state_size(); }
   Index history() const override { return history_; }
+  bool parametric() const override { return plain_ == nullptr; }
   Climate climate() const override { return {model_.Mean(), model_.spread}; }
   std::span<const Index> labels() const override { return model_.labels; }
 
@@ -32,49 +36,46 @@ class LoadedCnm : public LoadedModel {
                                          const Snapshots& /*data*/,
                                          Range /*rows*/) const override {
     auto [clusters, centroids] = cnm::Project(model_, states);
-    const Vector distances = (states - centroids).rowwise().norm();
     return ProjectedBlock{
-        {{"cluster", ToArray(model_.NamesOf(std::move(clusters)))},
-         {"distance", ToArray(distances)}},
-        std::move(centroids)};
+        .arrays = {{"cluster", ToArray(model_.NamesOf(std::move(clusters)))}},
+        .reconstruction = std::move(centroids),
+        .residual_alias = "distance"};
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-      ConstMatrixRef history,
-      const v1::ForecastRequest& request) const override {
-    ASSIGN_OR_RETURN(SharedProcess process, ProcessFor(request));
+      ConstMatrixRef history, const RunOptions& options) const override {
+    ASSIGN_OR_RETURN(SharedProcess process, ProcessAt(options.parameter));
     return StartCnmForecast(std::move(process), history,
-                            cnm::PathGroup::kForecastMembers, request);
+                            cnm::PathGroup::kForecastMembers, options);
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartLongRun(
-      ConstMatrixRef history,
-      const v1::ForecastRequest& request) const override {
-    ASSIGN_OR_RETURN(SharedProcess process, ProcessFor(request));
-    return StartCnmForecast(std::move(process), history, 1, request);
+      ConstMatrixRef history, const RunOptions& options) const override {
+    ASSIGN_OR_RETURN(SharedProcess process, ProcessAt(options.parameter));
+    return StartCnmForecast(std::move(process), history, 1, options);
   }
 
   absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
       const std::optional<Snapshots>& data,
-      const v1::PropagateRequest& request) const override {
+      const EnsembleOptions& options) const override {
     std::optional<Matrix> history;
     if (data) {
-      ASSIGN_OR_RETURN(const Index row,
-                       FindRow(*data, request.has_row() ? request.row() : -1));
-      const Snapshots rows = RowsEndingAt(*data, row, history_);
-      RETURN_IF_ERROR(rows.CheckFinite({0, rows.rows()}));
+      const Snapshots rows = RowsEndingAt(*data, data->rows() - 1, history_);
       ASSIGN_OR_RETURN(history, rows.Read({0, rows.rows()}));
     }
-    ASSIGN_OR_RETURN(SharedProcess process, ProcessFor(request));
-    return StartCnmEnsemble(std::move(process), history, request);
+    ASSIGN_OR_RETURN(SharedProcess process, ProcessAt(options.run.parameter));
+    return StartCnmEnsemble(std::move(process), history, options);
+  }
+
+  absl::Status Draw(const report::Canvas& canvas,
+                    report::Section& section) const override {
+    return DrawCnm(model_, canvas, section);
   }
 
  private:
-  template <typename Request>
-  absl::StatusOr<SharedProcess> ProcessFor(const Request& request) const {
-    if (plain_ != nullptr && !request.has_parameter()) return plain_;
-    std::optional<double> parameter;
-    if (request.has_parameter()) parameter = request.parameter();
+  absl::StatusOr<SharedProcess> ProcessAt(
+      std::optional<double> parameter) const {
+    if (!parametric()) return plain_;
     ASSIGN_OR_RETURN(cnm::Process process,
                      cnm::Process::Create(model_, parameter));
     return std::make_shared<cnm::Process>(std::move(process));
@@ -92,18 +93,18 @@ class CnmFamily : public Family {
     return {request.cnm().labels().begin(), request.cnm().labels().end()};
   }
 
+  bool SkipsSpikes(const v1::FitRequest& request) const override {
+    return !request.cnm().has_clusters();
+  }
+
   absl::Status Validate(const FitInput& input) const override {
     ASSIGN_OR_RETURN(const cnm::Options options, ReadCnmOptions(input));
     return cnm::Validate(options, input.data);
   }
 
-  // The centroids are held as sums, as the model, and as its arrays.
   double FitBytes(const FitInput& input) const override {
-    const Index clusters =
-        std::clamp<Index>(input.request.cnm().clusters(), 0, input.data.rows());
-    return DenseFitBytes(input.data) +
-           3.0 * sizeof(double) *
-               static_cast<double>(clusters * input.data.cols());
+    const absl::StatusOr<cnm::Options> options = ReadCnmOptions(input);
+    return options.ok() ? cnm::FitBytes(*options, input.data) : 0;
   }
 
   absl::StatusOr<FittedModel> Fit(const FitInput& input,
@@ -111,10 +112,9 @@ class CnmFamily : public Family {
     ASSIGN_OR_RETURN(const cnm::Options options, ReadCnmOptions(input));
     ASSIGN_OR_RETURN(const cnm::Fitted fitted,
                      cnm::Fit(input.data, options, progress));
-    v1::Model metadata;
+    v1::Model metadata = MetadataOf(fitted.summary);
     *metadata.mutable_cnm() = ToCnmProto(fitted);
-    for (const std::string& warning : fitted.summary.warnings)
-      metadata.add_warnings(warning);
+    *metadata.mutable_cnm()->mutable_options() = input.request.cnm();
     return FittedModel{
         std::move(metadata), cnm::ToArrays(fitted.model),
         cnm::HistoryRows(fitted.model.visits(), fitted.model.order)};
@@ -142,6 +142,11 @@ class CnmFamily : public Family {
     v1::SweepResult result;
     *result.mutable_cnm() = ToCnmProto(trials);
     return result;
+  }
+
+  void DrawSweep(const v1::SweepResult& result,
+                 report::Section& section) const override {
+    DrawCnmSweep(result.cnm(), section);
   }
 
   absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(

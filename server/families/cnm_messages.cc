@@ -1,6 +1,8 @@
 #include "server/families/cnm_messages.h"
 
 #include <utility>
+#include "proto/wire/tensor.h"
+#include "server/families/options.h"
 
 namespace orrery {
 namespace {
@@ -23,19 +25,13 @@ absl::StatusOr<Snapshots> JoinLabels(const FitInput& input) {
   return Snapshots::Create(std::move(layout), std::move(parts));
 }
 
-template <typename Values, typename Field>
-void CopyValues(const Values& values, Field* field) {
-  field->Assign(values.begin(), values.end());
-}
-
 v1::CnmMarkov DescribeMarkov(const cnm::Fitted& fitted) {
   const cnm::MarkovAnalysis& analysis = fitted.summary.markov;
   v1::CnmMarkov markov;
   markov.set_lag(fitted.model.lag);
   if (fitted.model.clusters() <= kLargestMarkovMatrixShown) {
-    for (const auto row : fitted.summary.markov_matrix.rowwise()) {
-      CopyValues(row, markov.add_transition_matrix()->mutable_probabilities());
-    }
+    *markov.mutable_transition_matrix() =
+        ToTensor(fitted.summary.markov_matrix);
   }
   CopyValues(analysis.stationary, markov.mutable_stationary_distribution());
   CopyValues(analysis.time_scales, markov.mutable_time_scales());
@@ -99,7 +95,6 @@ v1::CnmModel ToCnmProto(const cnm::Fitted& fitted) {
   *message.mutable_markov() = DescribeMarkov(fitted);
   if (!summary.trials.empty())
     *message.mutable_trials() = ToCnmProto(summary.trials).rows();
-  CopyValues(summary.choices, message.mutable_choices());
   return message;
 }
 

@@ -6,6 +6,7 @@
 #include "core/cnm/markov.h"
 #include "core/cnm/path.h"
 #include "core/linalg/passes.h"
+#include "server/families/bounded.h"
 #include "server/families/cnm_messages.h"
 #include "server/families/options.h"
 
@@ -30,13 +31,6 @@ void SummarizePaths(const cnm::Process& process, const cnm::RunReport& report,
   *summary.mutable_cnm() = ToCnmProto(report, process.model());
   for (const std::string& warning : report.Warnings(process.model()))
     summary.add_warnings(warning);
-}
-
-template <typename Request>
-absl::Status CheckNoBound(const Request& request) {
-  if (!request.has_max_norm()) return absl::OkStatus();
-  return InvalidArgument(
-      "a cnm cannot diverge, so it takes no max_norm (--max-norm)");
 }
 
 class CnmForecaster : public Forecaster {
@@ -115,17 +109,14 @@ class CnmEnsemble : public Ensemble {
     return process_->Decode(std::move(picked));
   }
 
-  absl::StatusOr<NamedArrays> OwnOutput(
-      const v1::PropagateRequest& request) override {
-    if (request.output() == "visits") return ListVisits(request.steps());
-    if (request.output() == "probabilities") {
-      return ListProbabilities(request.steps(),
-                               request.has_every() ? request.every() : 1);
-    }
+  absl::StatusOr<NamedArrays> OwnOutput(const std::string& output, Index steps,
+                                        Index every) override {
+    if (output == "visits") return ListVisits(steps);
+    if (output == "probabilities") return ListProbabilities(steps, every);
     return InvalidArgument(
         "output is '{}', but must be one of states, statistics, visits, "
         "probabilities",
-        request.output());
+        output);
   }
 
   void Summarize(v1::PropagateSummary& summary) const override {
@@ -197,61 +188,64 @@ class CnmEnsemble : public Ensemble {
 
 // The time between the states of an ensemble, in rows.
 absl::StatusOr<double> ReadOutputStep(const cnm::Model& model,
-                                      const v1::PropagateRequest& request) {
-  if (request.output() == "probabilities") {
-    if (!request.has_output_step() && request.members() <= 1)
+                                      const EnsembleOptions& options) {
+  if (options.run.output == "probabilities") {
+    if (!options.output_step && options.members.value_or(1) == 1)
       return static_cast<double>(model.lag);
     return InvalidArgument(
         "probabilities are exact, at the Markov model's own step: leave out "
         "members and output_step");
   }
-  if (!request.has_output_step()) return 1.0;
-  const double widest = kWidestOutputStep / static_cast<double>(std::max<Index>(
-                                                1, request.every()));
-  const double step = request.output_step() / model.dt;
+  if (!options.output_step) return 1.0;
+  const double widest = kWidestOutputStep / static_cast<double>(options.every);
+  const double step = *options.output_step / model.dt;
   if (step > 0 && step <= widest) return step;
   return InvalidArgument(
       "output_step (--output-step) is {}, but must be positive and at most "
       "{:g}",
-      request.output_step(), widest * model.dt);
+      *options.output_step, widest * model.dt);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Forecaster>> StartCnmForecast(
     SharedProcess process, ConstMatrixRef history, Index members,
-    const v1::ForecastRequest& request) {
-  RETURN_IF_ERROR(CheckNoBound(request));
+    const RunOptions& options) {
   RETURN_IF_ERROR(
-      Choose<bool>("output", request.output(), {{"states", true}}).status());
+      Choose<bool>("output", options.output, {{"states", true}}).status());
   cnm::PathGroup paths(*process, process->VisitsOf(history),
-                       {.seed = request.seed()}, members);
-  return std::make_unique<CnmForecaster>(std::move(process), std::move(paths),
-                                         !request.omit_spread());
+                       {.seed = options.seed}, members);
+  const cnm::Model& model = process->model();
+  auto forecaster = std::make_unique<CnmForecaster>(
+      std::move(process), std::move(paths), options.spread);
+  if (!options.max_norm) return forecaster;
+  return Bounded(std::move(forecaster), {model.Mean(), *options.max_norm});
 }
 
 absl::StatusOr<std::unique_ptr<Ensemble>> StartCnmEnsemble(
     SharedProcess process, const std::optional<Matrix>& history,
-    const v1::PropagateRequest& request) {
-  RETURN_IF_ERROR(CheckNoBound(request));
-  if (request.has_perturbation()) {
+    const EnsembleOptions& options) {
+  if (options.perturbation) {
     return InvalidArgument(
         "a cnm's members differ by their draws, so it takes no perturbation");
   }
-  cnm::PathOptions options = {.seed = request.seed()};
-  ASSIGN_OR_RETURN(options.step, ReadOutputStep(process->model(), request));
-  if (!request.interpolation().empty()) {
+  const cnm::Model& model = process->model();
+  cnm::PathOptions paths = {.seed = options.run.seed};
+  ASSIGN_OR_RETURN(paths.step, ReadOutputStep(model, options));
+  if (!options.interpolation.empty()) {
     ASSIGN_OR_RETURN(
-        options.interpolation,
-        Choose<cnm::Interpolation>("interpolation", request.interpolation(),
+        paths.interpolation,
+        Choose<cnm::Interpolation>("interpolation", options.interpolation,
                                    {{"spline", cnm::Interpolation::kSpline},
                                     {"linear", cnm::Interpolation::kLinear}}));
   }
   std::vector<Index> visits = history ? process->VisitsOf(*history)
                                       : std::vector{process->first_cluster()};
-  return std::make_unique<CnmEnsemble>(std::move(process), std::move(visits),
-                                       options,
-                                       std::max<Index>(1, request.members()));
+  auto ensemble =
+      std::make_unique<CnmEnsemble>(std::move(process), std::move(visits),
+                                    paths, options.members.value_or(1));
+  if (!options.run.max_norm) return ensemble;
+  return Bounded(std::move(ensemble), {model.Mean(), *options.run.max_norm});
 }
 
 }  // namespace orrery

@@ -16,12 +16,12 @@ using SharedProcess = std::shared_ptr<const cnm::Process>;
 // The mean of `members` paths from the states `history`.
 absl::StatusOr<std::unique_ptr<Forecaster>> StartCnmForecast(
     SharedProcess process, ConstMatrixRef history, Index members,
-    const v1::ForecastRequest& request);
+    const RunOptions& options);
 
 // Without a history, it starts where the training data does.
 absl::StatusOr<std::unique_ptr<Ensemble>> StartCnmEnsemble(
     SharedProcess process, const std::optional<Matrix>& history,
-    const v1::PropagateRequest& request);
+    const EnsembleOptions& options);
 
 }  // namespace orrery
 

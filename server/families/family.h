@@ -1,13 +1,11 @@
 // What the service needs of a model family. A family sees only the N flat
 // values of a state: shapes, names, masks and time steps are the service's.
-//
-// To add one: write its .proto file, name its messages in the oneofs of
-// FitRequest and Model (with one field name, the family's), implement Family
-// and LoadedModel, and list it in registry.cc.
+// docs/architecture.md says how to add one.
 
 #ifndef ORRERY_SERVER_FAMILIES_FAMILY_H_
 #define ORRERY_SERVER_FAMILIES_FAMILY_H_
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -17,6 +15,7 @@
 #include "core/base/progress.h"
 #include "core/data/array.h"
 #include "core/data/snapshots.h"
+#include "core/report/sample.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/sweep.pb.h"
 #include "server/families/loaded_model.h"
@@ -37,6 +36,10 @@ struct FittedModel {
   // As LoadedModel gives them.
   Index history = 0;
   Index lag = 1;
+  // For a family whose pictures need more than the sample that the service
+  // takes: adds arrays whose names start with report::kSamplePrefix.
+  std::function<absl::Status(const report::Sample&, NamedArrays&)>
+      extend_sample = {};
 };
 
 class Family {
@@ -48,12 +51,16 @@ class Family {
     return {};
   }
 
+  // Whether the service is to leave a start-up spike out of the data. That is
+  // for fits that choose for themselves, and cannot set a row aside.
+  virtual bool SkipsSpikes(const v1::FitRequest&) const { return false; }
+
   // The quick checks, which refuse a request before it becomes a job.
   virtual absl::Status Validate(const FitInput& input) const = 0;
 
   // About how many bytes a fit of valid input holds at its peak, beside the
-  // mapped data. By default, DenseFitBytes.
-  virtual double FitBytes(const FitInput& input) const;
+  // mapped data.
+  virtual double FitBytes(const FitInput& input) const = 0;
 
   virtual absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                           const Progress& progress) const = 0;
@@ -65,13 +72,14 @@ class Family {
     return InvalidArgument("this family has no sweep");
   }
 
+  // Adds the views of what Sweep found to a report. It may come from a user.
+  virtual void DrawSweep(const v1::SweepResult& /*result*/,
+                         report::Section& /*section*/) const {}
+
   // Both arguments may come from an imported file, so it checks them.
   virtual absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(
       const v1::Model& metadata, const NamedArrays& arrays) const = 0;
 };
-
-// What a decomposition of the data takes, judged by its shape alone.
-double DenseFitBytes(const Snapshots& data);
 
 }  // namespace orrery
 

@@ -7,6 +7,8 @@
 #include "proto/convert/convert.h"
 #include "server/families/koopman_messages.h"
 #include "server/families/koopman_runs.h"
+#include "server/families/koopman_views.h"
+#include "server/families/options.h"
 
 namespace orrery {
 namespace {
@@ -52,20 +54,19 @@ class LoadedKoopman : public LoadedModel {
   }
 
   std::optional<StateLayout> OtherLayout(
-      const v1::ForecastRequest& request) const override {
-    return request.output() == "observable" ? observable_ : std::nullopt;
+      const std::string& output) const override {
+    return output == "observable" ? observable_ : std::nullopt;
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-      ConstMatrixRef history,
-      const v1::ForecastRequest& request) const override {
-    return StartKoopmanForecast(model_, history, request);
+      ConstMatrixRef history, const RunOptions& options) const override {
+    return StartKoopmanForecast(model_, history, options);
   }
 
   absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
       const std::optional<Snapshots>& data,
-      const v1::PropagateRequest& request) const override {
-    return StartKoopmanEnsemble(model_, data, request);
+      const EnsembleOptions& options) const override {
+    return StartKoopmanEnsemble(model_, data, options);
   }
 
   absl::StatusOr<std::map<std::string, double>> Measure(
@@ -73,6 +74,11 @@ class LoadedKoopman : public LoadedModel {
     ASSIGN_OR_RETURN(const double score,
                      koopman::VampScore(model_, data, progress));
     return std::map<std::string, double>{{"vamp_score", score}};
+  }
+
+  absl::Status Draw(const report::Canvas& canvas,
+                    report::Section& section) const override {
+    return DrawKoopman(model_, canvas, section);
   }
 
  private:
@@ -87,6 +93,11 @@ class KoopmanFamily : public Family {
     const std::string& observable = request.koopman().observable();
     if (observable.empty()) return {};
     return {observable};
+  }
+
+  bool SkipsSpikes(const v1::FitRequest& request) const override {
+    return !request.koopman().has_alpha() &&
+           request.koopman().estimator().empty();
   }
 
   absl::Status Validate(const FitInput& input) const override {
@@ -104,18 +115,18 @@ class KoopmanFamily : public Family {
   absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                   const Progress& progress) const override {
     ASSIGN_OR_RETURN(const koopman::Options options, ReadKoopmanOptions(input));
-    ASSIGN_OR_RETURN(const koopman::Fitted fitted,
+    ASSIGN_OR_RETURN(koopman::Fitted fitted,
                      koopman::Fit(input.data, options, progress));
     const koopman::Model& model = fitted.model;
-    FittedModel result = {
-        {}, koopman::ToArrays(model), model.history(), model.lag};
+    FittedModel result = {MetadataOf(fitted.summary), koopman::ToArrays(model),
+                          model.history(), model.lag};
     ASSIGN_OR_RETURN(result.arrays["modes"],
                      ShapedModes(model, input.data.layout()));
     v1::KoopmanModel& details = *result.metadata.mutable_koopman();
     details = WriteKoopmanModel(fitted.summary, options);
     *details.mutable_options() = input.request.koopman();
-    result.metadata.mutable_warnings()->Assign(fitted.summary.warnings.begin(),
-                                               fitted.summary.warnings.end());
+    result.extend_sample = std::bind_front(ExtendKoopmanSample,
+                                           std::move(fitted.model), input.data);
     return result;
   }
 

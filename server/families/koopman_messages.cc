@@ -105,7 +105,6 @@ v1::KoopmanModel WriteKoopmanModel(const koopman::Summary& summary,
   if (!summary.epochs.empty()) out.set_best_epoch(summary.best_epoch);
   if (options.observable)
     *out.mutable_observable() = ToProto(options.observable->layout());
-  out.mutable_choices()->Assign(summary.choices.begin(), summary.choices.end());
   return out;
 }
 

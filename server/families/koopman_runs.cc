@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/data/select.h"
 #include "core/koopman/pairs.h"
 #include "core/koopman/run.h"
 #include "core/linalg/kernels.h"
+#include "core/metrics/hold_out.h"
 #include "server/families/options.h"
 
 namespace orrery {
@@ -17,8 +17,9 @@ enum class KoopmanOutput { kStates, kObservable, kCoordinates };
 class KoopmanForecaster : public Forecaster {
  public:
   KoopmanForecaster(const koopman::Model& model, koopman::Run run,
-                    KoopmanOutput output)
+                    ConstMatrixRef start, KoopmanOutput output)
       : model_(model),
+        usual_reach_(std::max(10.0, 3 * Reach(model.decoder, start))),
         run_(std::move(run)),
         output_(output),
         readout_(output == KoopmanOutput::kObservable ? &*model.observable
@@ -30,6 +31,8 @@ class KoopmanForecaster : public Forecaster {
     ForecastBlock block = {run_.diverged_at()[0].value_or(run_.steps() + 1) -
                            1 - before};
     const auto psi = kept.topRows(block.steps / every);
+    if (psi.rows() > 0)
+      furthest_ = std::max(furthest_, Reach(model_.readout, psi.bottomRows(1)));
     if (output_ == KoopmanOutput::kCoordinates) {
       block.arrays["coordinates"] = koopman::ToComplexArray(
           model_.RightEigenfunctions(model_.step.Apply(psi)));
@@ -46,8 +49,29 @@ class KoopmanForecaster : public Forecaster {
     return true;
   }
 
+  void Summarize(v1::ForecastSummary& summary) const override {
+    if (furthest_ > usual_reach_) {
+      summary.add_warnings(
+          fmt::format("the forecast grows far outside the training data, to "
+                      "{:.3g} times its spread from "
+                      "its mean: a linear model does not saturate",
+                      furthest_));
+    }
+    if (output_ == KoopmanOutput::kStates) {
+      AddValidation(model_.validation_error, run_.steps(), summary);
+    }
+  }
+
  private:
+  // How many spreads from the training mean the state is that `psi` gives.
+  double Reach(const koopman::Affine& map, ConstMatrixRef psi) const {
+    return (map.Apply(psi) - model_.extent.mean).stableNorm() /
+           model_.extent.spread;
+  }
+
   const koopman::Model& model_;
+  double usual_reach_;
+  double furthest_ = 0;  // At the end of any block.
   koopman::Run run_;
   KoopmanOutput output_;
   const koopman::Affine* readout_;
@@ -106,8 +130,7 @@ class KoopmanEnsemble : public Ensemble {
     if (left_out_ > 0) {
       summary.add_warnings(
           fmt::format("a state of this model is {} consecutive snapshots, so "
-                      "the first {} of each "
-                      "trajectory start no member",
+                      "the first {} of each trajectory start no member",
                       model_.history(), model_.history() - 1));
     }
   }
@@ -127,20 +150,14 @@ class KoopmanEnsemble : public Ensemble {
   Matrix kept_;
 };
 
-template <typename Request>
-std::optional<double> BoundOf(const Request& request) {
-  return request.has_max_norm() ? std::optional(request.max_norm())
-                                : std::nullopt;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Forecaster>> StartKoopmanForecast(
     const koopman::Model& model, ConstMatrixRef history,
-    const v1::ForecastRequest& request) {
+    const RunOptions& options) {
   using enum KoopmanOutput;
   ASSIGN_OR_RETURN(const KoopmanOutput output,
-                   Choose<KoopmanOutput>("output", request.output(),
+                   Choose<KoopmanOutput>("output", options.output,
                                          {{"states", kStates},
                                           {"observable", kObservable},
                                           {"coordinates", kCoordinates}}));
@@ -150,32 +167,27 @@ absl::StatusOr<std::unique_ptr<Forecaster>> StartKoopmanForecast(
   }
   ASSIGN_OR_RETURN(const Matrix psi, model.Encode(history));
   return std::make_unique<KoopmanForecaster>(
-      model, koopman::Run(model, psi.bottomRows(1), BoundOf(request)), output);
+      model, koopman::Run(model, psi.bottomRows(1), options.max_norm),
+      psi.bottomRows(1), output);
 }
 
 absl::StatusOr<std::unique_ptr<Ensemble>> StartKoopmanEnsemble(
     const koopman::Model& model, const std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request) {
-  if (!data.has_value() || request.members() > 1 ||
-      request.has_perturbation()) {
+    const EnsembleOptions& options) {
+  RETURN_IF_ERROR(CheckSteppedEnsemble(data, options));
+  if (options.members.value_or(1) > 1 || options.perturbation) {
     return InvalidArgument(
-        "a Koopman model carries forward one member for each given state: give "
-        "the states, and leave out members and perturbation");
+        "a Koopman model carries forward one member for each given state: "
+        "leave out members and perturbation");
   }
-  Snapshots states = *data;
-  const bool one = request.has_row() || request.has_members();
-  if (one) {
-    ASSIGN_OR_RETURN(const Index row,
-                     FindRow(states, request.has_row() ? request.row() : -1));
-    states = RowsEndingAt(states, row, model.history());
-  }
-  const std::vector<Index> starts = koopman::ListRows(
-      koopman::PairStarts(states.extents(), model.history(), 0));
-  RETURN_IF_ERROR(model.CheckHistory(states));
-  ASSIGN_OR_RETURN(const Matrix psi, model.Encode(states, {0, states.rows()}));
+  const std::vector<Index> starts =
+      ListRows(koopman::PairStarts(data->extents(), model.history(), 0));
+  RETURN_IF_ERROR(model.CheckHistory(*data));
+  ASSIGN_OR_RETURN(const Matrix psi, model.Encode(*data, {0, data->rows()}));
   return std::make_unique<KoopmanEnsemble>(
       model, psi(starts, Eigen::all),
-      one ? 0 : states.rows() - std::ssize(starts), BoundOf(request));
+      options.from_each_row ? data->rows() - std::ssize(starts) : 0,
+      options.run.max_norm);
 }
 
 }  // namespace orrery

@@ -13,11 +13,11 @@ namespace orrery {
 
 absl::StatusOr<std::unique_ptr<Forecaster>> StartKoopmanForecast(
     const koopman::Model& model, ConstMatrixRef history,
-    const v1::ForecastRequest& request);
+    const RunOptions& options);
 
 absl::StatusOr<std::unique_ptr<Ensemble>> StartKoopmanEnsemble(
     const koopman::Model& model, const std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request);
+    const EnsembleOptions& options);
 
 }  // namespace orrery
 

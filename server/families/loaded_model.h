@@ -4,6 +4,7 @@
 #ifndef ORRERY_SERVER_FAMILIES_LOADED_MODEL_H_
 #define ORRERY_SERVER_FAMILIES_LOADED_MODEL_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -19,6 +20,11 @@
 
 namespace orrery {
 
+namespace report {
+struct Canvas;
+struct Section;
+}  // namespace report
+
 // A block of states in a model's terms.
 struct ProjectedBlock {
   // The family's own results, each with a row for each state.
@@ -27,6 +33,33 @@ struct ProjectedBlock {
   Matrix reconstruction;
   // How many of the states are unlike the training data.
   Index unfamiliar = 0;
+  // A further name for the residuals, which the service takes in the user's
+  // units.
+  std::string residual_alias = {};
+};
+
+// What a forecast and an ensemble are both told. The service has checked it.
+struct RunOptions {
+  // Empty for the states.
+  std::string output = {};
+  uint64_t seed = 0;
+  std::optional<double> max_norm = {};
+  // Only for a parametric model.
+  std::optional<double> parameter = {};
+  // Whether a forecast that is a mean also gives the "spread" about it.
+  bool spread = false;
+};
+
+// The rest of a PropagateRequest, which the family checks.
+struct EnsembleOptions {
+  RunOptions run;
+  // Whether each given row is a start. If not, the last one is.
+  bool from_each_row = false;
+  Index every = 1;
+  std::optional<Index> members = {};
+  std::optional<double> perturbation = {};
+  std::optional<double> output_step = {};
+  std::string interpolation = {};
 };
 
 // Some rows of a forecast.
@@ -81,11 +114,12 @@ class Ensemble {
   // diverged.
   virtual Matrix States(Range members, Range rows) const = 0;
 
-  // For a request whose `output` is the family's own: all of it at once.
-  virtual absl::StatusOr<NamedArrays> OwnOutput(
-      const v1::PropagateRequest& request) {
+  // For an `output` that is the family's own: all of it at once.
+  virtual absl::StatusOr<NamedArrays> OwnOutput(const std::string& output,
+                                                Index /*steps*/,
+                                                Index /*every*/) {
     return InvalidArgument("output is '{}', but must be states or statistics",
-                           request.output());
+                           output);
   }
 
   // Adds the family's warnings and findings, after the last member.
@@ -113,6 +147,8 @@ class LoadedModel {
   virtual Index window() const { return 1; }
   // The rows of the data that one step of a forecast spans.
   virtual Index lag() const { return 1; }
+  // Whether its runs take a parameter.
+  virtual bool parametric() const { return false; }
   virtual Climate climate() const = 0;
   // (M): the cluster of each training snapshot, if the family has clusters.
   virtual std::span<const Index> labels() const { return {}; }
@@ -131,28 +167,29 @@ class LoadedModel {
         "only an atlas reconstructs states from coordinates");
   }
 
-  // The layout of what that forecast gives as its states, if not the model's.
+  // The layout of the states of a forecast of that output, if not the model's.
   virtual std::optional<StateLayout> OtherLayout(
-      const v1::ForecastRequest& /*request*/) const {
+      const std::string& /*output*/) const {
     return std::nullopt;
   }
 
   // `history` ends with the start. It has history() finite rows, or fewer if
   // the user's trajectory has no more.
   virtual absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-      ConstMatrixRef history, const v1::ForecastRequest& request) const = 0;
+      ConstMatrixRef history, const RunOptions& options) const = 0;
 
   // A run whose long-run statistics stand for the model's. A family whose
   // forecast is a mean, which settles down, gives one of its paths.
   virtual absl::StatusOr<std::unique_ptr<Forecaster>> StartLongRun(
-      ConstMatrixRef history, const v1::ForecastRequest& request) const {
-    return StartForecast(history, request);
+      ConstMatrixRef history, const RunOptions& options) const {
+    return StartForecast(history, options);
   }
 
-  // `data` holds the request's states, if it gave any. They may not be finite.
+  // `data` holds the starts, or one start and its history, if the request gave
+  // any. It is finite.
   virtual absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
       const std::optional<Snapshots>& /*data*/,
-      const v1::PropagateRequest& /*request*/) const {
+      const EnsembleOptions& /*options*/) const {
     return InvalidArgument("this model cannot propagate");
   }
 
@@ -160,6 +197,12 @@ class LoadedModel {
   virtual absl::StatusOr<std::map<std::string, double>> Measure(
       const Snapshots& /*data*/, const Progress& /*progress*/) const {
     return std::map<std::string, double>();
+  }
+
+  // Adds the family's facts and views to the model's section of a report.
+  virtual absl::Status Draw(const report::Canvas& /*canvas*/,
+                            report::Section& /*section*/) const {
+    return absl::OkStatus();
   }
 };
 

@@ -12,6 +12,7 @@
 #include "core/base/status.h"
 #include "orrery/v1/orrery.grpc.pb.h"
 #include "proto/convert/convert.h"
+#include "server/grpc/stall_watch.h"
 #include "server/service/service.h"
 #include "server/transport/gate.h"
 #include "server/transport/rpcs.h"
@@ -59,100 +60,140 @@ class Batching {
   size_t bytes_ = 0;
 };
 
-class Handlers final : public v1::Orrery::Service {
+// The streamed forms of the RPCs leave it to the handler to read the request,
+// so that a caller without a token gets none of it read.
+class Handlers final : public v1::Orrery::StreamedService {
  public:
   // Without a gate, every caller is trusted.
   Handlers(orrery::Service& service, Gate* gate)
-      : service_(service), gate_(gate) {}
-
-  // What gRPC passes in and out, for each form.
-  template <typename Request, typename Response>
-  struct Unary {
-    using In = const Request;
-    using Out = Response;
-  };
-  template <typename Request, typename Response>
-  struct StreamIn {
-    using In = grpc::ServerReader<Request>;
-    using Out = Response;
-  };
-  template <typename Request, typename Response>
-  struct StreamOut {
-    using In = const Request;
-    using Out = grpc::ServerWriter<Response>;
-  };
-  template <typename Request, typename Response>
-  using Download = StreamOut<Request, Response>;
+      : service_(service), gate_(gate) {
+    if (gate == nullptr) return;
+    stalls_.emplace(std::chrono::seconds(gate->settings().limits.idle_seconds));
+  }
 
   // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
-#define ORRERY_RPC(form, method, request, response, access, route)          \
-  grpc::Status method(grpc::ServerContext* context,                         \
-                      form<v1::request, v1::response>::In* in,              \
-                      form<v1::request, v1::response>::Out* out) override { \
-    return Handle(*context, #method, [&](const Call* call) {                \
-      return Run(&orrery::Service::method, call, *in, *out);                \
-    });                                                                     \
+#define ORRERY_STREAMED(streamer, method, request, response)                 \
+  grpc::Status Streamed##method(grpc::ServerContext* context,                \
+                                streamer<v1::request, v1::response>* stream) \
+      override {                                                             \
+    return Handle(*context, #method, &orrery::Service::method, *stream);     \
   }
+#define ORRERY_Unary(...) \
+  ORRERY_STREAMED(grpc::ServerUnaryStreamer, __VA_ARGS__)
+#define ORRERY_StreamOut(...) \
+  ORRERY_STREAMED(grpc::ServerSplitStreamer, __VA_ARGS__)
+#define ORRERY_Download ORRERY_StreamOut
+#define ORRERY_StreamIn(method, request, response)                            \
+  grpc::Status method(grpc::ServerContext* context,                           \
+                      grpc::ServerReader<v1::request>* in, v1::response* out) \
+      override {                                                              \
+    return Handle(*context, #method, &orrery::Service::method, *in, *out);    \
+  }
+#define ORRERY_RPC(form, method, request, response, access, route) \
+  ORRERY_##form(method, request, response)
   // NOLINTEND(bugprone-macro-parentheses)
 #include "server/transport/rpcs.inc"
 #undef ORRERY_RPC
 
  private:
-  grpc::Status Handle(const grpc::ServerContext& context,
-                      std::string_view method,
-                      const std::function<absl::Status(const Call*)>& run) {
-    if (gate_ == nullptr) return ToGrpc(run(nullptr));
-    Call call(
-        *gate_,
-        {"grpc", method, AccessOf(method), [&] { return context.peer(); }},
-        AuthorizationOf(context));
-    if (call.status().ok()) call.Update(run(&call));
+  // The caller of one call.
+  class Peer {
+   public:
+    // Both pointers are null for a caller in this process.
+    Peer(grpc::ServerContext& context, Call* call, StallWatch* stalls)
+        : context_(context), call_(call), stalls_(stalls) {}
+
+    // False at the end, and for a message that the token does not cover.
+    template <typename Stream, typename Request>
+    bool Read(Stream& stream, Request& request) {
+      if (!Await([&] { return stream.Read(&request); })) return false;
+      if (call_ == nullptr) return true;
+      call_->Update(call_->Allow(request));
+      return call_->status().ok();
+    }
+
+    // Fails once the call is cancelled or past its deadline, and that stops the
+    // work.
+    template <typename Stream, typename Response>
+    absl::Status Write(Stream& stream, const Response& response,
+                       grpc::WriteOptions options) {
+      return Await([&] { return stream.Write(response, options); })
+                 ? absl::OkStatus()
+                 : absl::CancelledError("the client left");
+    }
+
+   private:
+    template <typename Transfer>
+    bool Await(const Transfer& transfer) {
+      if (stalls_ == nullptr) return transfer();
+      bool done = false;
+      if (stalls_->Within([&] { done = transfer(); },
+                          [&] { context_.TryCancel(); })) {
+        return done;
+      }
+      call_->Update(absl::DeadlineExceededError(
+          "the client stopped sending or reading (--idle-seconds)"));
+      return false;
+    }
+
+    grpc::ServerContext& context_;
+    Call* const call_;
+    StallWatch* const stalls_;
+  };
+
+  template <typename... Parts>
+  grpc::Status Handle(grpc::ServerContext& context, std::string_view name,
+                      Parts&&... parts) {
+    if (gate_ == nullptr) {
+      Peer peer(context, nullptr, nullptr);
+      return ToGrpc(Run(peer, parts...));
+    }
+    Call call(*gate_,
+              {"grpc", name, AccessOf(name), [&] { return context.peer(); }},
+              AuthorizationOf(context));
+    Peer peer(context, &call, &*stalls_);
+    if (call.status().ok()) call.Update(Run(peer, parts...));
     return ToGrpc(call.status());
   }
 
-  static absl::Status Allow(const Call* call,
-                            const google::protobuf::Message& request) {
-    return call == nullptr ? absl::OkStatus() : call->Allow(request);
+  static absl::Status NoRequest() {
+    return InvalidArgument(
+        "the request is missing, malformed, or larger than the limit "
+        "(--max-request-bytes)");
   }
 
   template <typename Method, typename Request, typename Response>
-  absl::Status Run(Method method, const Call* call, const Request& in,
-                   Response& out) {
-    RETURN_IF_ERROR(Allow(call, in));
-    ASSIGN_OR_RETURN(out, (service_.*method)(in));
-    return absl::OkStatus();
+  absl::Status Run(Peer& peer, Method method,
+                   grpc::ServerUnaryStreamer<Request, Response>& stream) {
+    Request request;
+    if (!peer.Read(stream, request)) return NoRequest();
+    ASSIGN_OR_RETURN(const Response response, (service_.*method)(request));
+    return peer.Write(stream, response, {});
   }
 
   template <typename Method, typename Request, typename Response>
-  absl::Status Run(Method method, const Call* call,
-                   grpc::ServerReader<Request>& in, Response& out) {
-    absl::Status allowed;
-    absl::StatusOr<Response> result = (service_.*method)([&](Request& message) {
-      if (!in.Read(&message)) return false;
-      allowed.Update(Allow(call, message));
-      return allowed.ok();
-    });
-    RETURN_IF_ERROR(allowed);
-    ASSIGN_OR_RETURN(out, std::move(result));
-    return absl::OkStatus();
-  }
-
-  // A write fails once the call is cancelled or past its deadline, and that
-  // stops the work.
-  template <typename Method, typename Request, typename Response>
-  absl::Status Run(Method method, const Call* call, const Request& in,
-                   grpc::ServerWriter<Response>& out) {
-    RETURN_IF_ERROR(Allow(call, in));
+  absl::Status Run(Peer& peer, Method method,
+                   grpc::ServerSplitStreamer<Request, Response>& stream) {
+    Request request;
+    if (!peer.Read(stream, request)) return NoRequest();
     Batching batching;
-    return (service_.*method)(in, [&](const Response& message) {
-      return out.Write(message, batching.OptionsFor(message))
-                 ? absl::OkStatus()
-                 : absl::CancelledError("the client left");
+    return (service_.*method)(request, [&](const Response& message) {
+      return peer.Write(stream, message, batching.OptionsFor(message));
     });
+  }
+
+  template <typename Method, typename Request, typename Response>
+  absl::Status Run(Peer& peer, Method method, grpc::ServerReader<Request>& in,
+                   Response& out) {
+    ASSIGN_OR_RETURN(out, (service_.*method)([&](Request& message) {
+                       return peer.Read(in, message);
+                     }));
+    return absl::OkStatus();
   }
 
   orrery::Service& service_;
   Gate* const gate_;
+  std::optional<StallWatch> stalls_;  // With a gate.
 };
 
 }  // namespace orrery

@@ -250,7 +250,7 @@ class DocumentBuilder {
 
 Json BuildOpenApiDocument() {
   google::protobuf::FileDescriptorSet files;
-  files.ParseFromArray(kApiDescriptors.data(), kApiDescriptors.size());
+  files.ParseFromString(std::string(ApiDescriptors().at("api.descriptors")));
   google::protobuf::DescriptorPool pool;
   for (const auto& file : files.file()) pool.BuildFile(file);
   DocumentBuilder builder;

@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "server/http/openapi.h"
+#include "server/http/web_routes.h"
 #include "server/service/service.h"
 
 namespace orrery {
@@ -62,6 +63,7 @@ Routes AllRoutes(Service& service, const Limits& limits, Gate& gate) {
   };
   AddRestRoutes(service, gate, routes);
   AddUploadRoutes(service, limits, routes);
+  AddWebRoutes(routes);
   return routes;
 }
 

@@ -8,7 +8,7 @@
 namespace orrery {
 
 bool HoldsIntegers(const google::protobuf::FieldDescriptor& field) {
-  return field.name() == "cluster" || field.name() == "labels";
+  return field.name() == "cluster";
 }
 
 TensorReader::TensorReader(std::string place, bool integers, v1::Tensor& tensor)

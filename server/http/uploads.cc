@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/formats/conform.h"
 #include "core/formats/open.h"
 #include "fmt/format.h"
 #include "google/protobuf/util/delimited_message_util.h"
@@ -43,11 +44,11 @@ absl::Status ReadUploadOption(const std::string& name, const std::string& value,
   } else if (name == "columns") {
     options.columns = absl::StrSplit(value, ',', absl::SkipWhitespace());
   } else if (name == "missing") {
-    if (value != "interpolate") {
-      return InvalidArgument("missing is '{:.40}', but must be 'interpolate'",
-                             value);
+    options.interpolate_missing = value == "interpolate";
+    if (!options.interpolate_missing && value != "error") {
+      return InvalidArgument(
+          "missing is '{:.40}', but must be error or interpolate", value);
     }
-    options.interpolate_missing = true;
   } else {
     std::vector<std::string_view> names;
     for (const auto& known : kUploadParameters) names.push_back(known.name);
@@ -115,7 +116,7 @@ absl::StatusOr<HttpResponse> UploadFile(Service& service,
       OpenUpload(http.body,
                  name.empty() ? "the upload" : "the upload '" + name + "'",
                  options));
-  const Snapshots& data = opened.snapshots;
+  ASSIGN_OR_RETURN(const Snapshots data, WithRowStepAsDt(opened.snapshots));
   const Index step = std::max<Index>(1, kPartBytes / data.cols());
   std::optional<Index> row;
   const auto next =

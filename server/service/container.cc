@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <fstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "core/linalg/parallel.h"
 
 namespace orrery {
 namespace {
@@ -47,6 +49,11 @@ Allowance ReadAllowance(const std::filesystem::path& root) {
     }
   }
   return allowance;
+}
+
+void LimitThreadsTo(const Allowance& allowance) {
+  if (allowance.cores && *allowance.cores < std::thread::hardware_concurrency())
+    SetThreadLimit(static_cast<int>(*allowance.cores));
 }
 
 }  // namespace orrery

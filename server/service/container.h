@@ -18,6 +18,10 @@ struct Allowance {
 // `root` holds proc/ and sys/.
 Allowance ReadAllowance(const std::filesystem::path& root = "/");
 
+// Lets the process compute with no more threads than its CPU quota, since more
+// would only be throttled.
+void LimitThreadsTo(const Allowance& allowance);
+
 }  // namespace orrery
 
 #endif  // ORRERY_SERVER_SERVICE_CONTAINER_H_

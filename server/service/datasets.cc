@@ -1,5 +1,6 @@
 #include "server/service/datasets.h"
 
+#include <array>
 #include <cmath>
 #include <random>
 #include <utility>
@@ -7,8 +8,11 @@
 #include "core/base/status.h"
 #include "core/data/select.h"
 #include "core/formats/columns.h"
+#include "core/formats/npy.h"
 #include "core/formats/open.h"
+#include "core/linalg/parallel.h"
 #include "proto/convert/convert.h"
+#include "proto/wire/tensor.h"
 #include "server/service/states.h"
 #include "server/store/names.h"
 #include "server/store/stamps.h"
@@ -176,6 +180,30 @@ absl::StatusOr<Snapshots> Datasets::Take(const std::vector<std::string>& names,
   RETURN_IF_ERROR(status);
   if (parts.empty()) return InvalidArgument("the request names no data set");
   return Join(parts);
+}
+
+absl::Status Datasets::Download(const v1::DownloadDatasetRequest& request,
+                                const Sink<v1::DownloadDatasetResponse>& sink) {
+  ASSIGN_OR_RETURN(const Snapshots data,
+                   Take({request.name()}, request.selection()));
+  v1::DownloadDatasetResponse message;
+  *message.mutable_dataset() = DescribeDataset(data);
+  message.mutable_dataset()->set_name(request.name());
+  RETURN_IF_ERROR(sink(message));
+  message.set_data(FormatNpyHeader(std::array{data.rows(), data.cols()}));
+  RETURN_IF_ERROR(sink(message));
+  // Whole rows, or pieces of one that is larger than a part.
+  const Blocks rows(data.rows(), kPartBytes / kValueBytes / data.cols());
+  const Blocks cols(data.cols(), kPartBytes / kValueBytes);
+  Matrix buffer;
+  for (Index i = 0; i < rows.count() * cols.count(); ++i) {
+    ASSIGN_OR_RETURN(
+        const MatrixView block,
+        data.Read(rows[i / cols.count()], cols[i % cols.count()], buffer));
+    message.set_data(std::move(*ToTensor(block).mutable_data()));
+    RETURN_IF_ERROR(sink(std::exchange(message, {})));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Datasets::Delete(const std::string& name) {

@@ -38,6 +38,9 @@ class Datasets {
   absl::StatusOr<Snapshots> Take(const std::vector<std::string>& names,
                                  const v1::Selection& selection);
 
+  absl::Status Download(const v1::DownloadDatasetRequest& request,
+                        const Sink<v1::DownloadDatasetResponse>& sink);
+
   absl::Status Delete(const std::string& name);
 
  private:

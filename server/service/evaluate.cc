@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "core/metrics/error_curve.h"
 #include "server/service/states.h"
 #include "server/service/trial_runs.h"
@@ -96,7 +98,8 @@ absl::StatusOr<TrialPlan> PlanTrials(const std::vector<Subject>& subjects,
 }
 
 absl::Status ScoreProjection(const Subject& subject, double spread,
-                             const Progress& progress, v1::Score& score) {
+                             const Progress& progress, v1::Score& score,
+                             v1::Evaluation& evaluation) {
   v1::ProjectRequest request;
   request.set_omit_coordinates(true);
   double done = 0;
@@ -107,6 +110,13 @@ absl::Status ScoreProjection(const Subject& subject, double spread,
   };
   ASSIGN_OR_RETURN(const v1::ProjectSummary summary,
                    RunProject(*subject.served, subject.data, request, report));
+  // A few unfamiliar states are usual in any new data.
+  if (10 * summary.unfamiliar_states() > subject.data.rows()) {
+    evaluation.add_warnings(fmt::format(
+        "{} of the {} states are unlike those that {} was fitted to",
+        summary.unfamiliar_states(), subject.data.rows(),
+        subject.served->name));
+  }
   score.set_projection_error(std::sqrt(summary.mean_squared_error()) / spread);
   score.set_mean_squared_error(summary.mean_squared_error());
   score.set_mean_relative_error(summary.mean_relative_error());
@@ -116,6 +126,62 @@ absl::Status ScoreProjection(const Subject& subject, double spread,
     v1::Measure& measure = *score.add_measures();
     measure.set_name(name);
     measure.set_value(value);
+  }
+  return absl::OkStatus();
+}
+
+// Goes by the names of the files or data sets, and the spans of their rows.
+void WarnOfTrainingRows(const Subject& subject, v1::Evaluation& evaluation) {
+  Index shared = 0;
+  for (const Trajectory& scored : subject.data.trajectories()) {
+    if (scored.name.empty()) continue;
+    const auto rows_before = [&](double row) {
+      const double count = (row - static_cast<double>(scored.first_row)) /
+                           static_cast<double>(scored.row_step);
+      return static_cast<Index>(std::clamp(
+          std::ceil(count), 0.0, static_cast<double>(scored.source->rows())));
+    };
+    for (const v1::Trajectory& trained : subject.served->training) {
+      if (trained.source() != scored.name) continue;
+      const auto first = static_cast<double>(trained.first_row());
+      const double step =
+          std::max(1.0, static_cast<double>(trained.row_step()));
+      shared += rows_before(
+                    first +
+                    step * (static_cast<double>(trained.snapshots()) - 1) + 1) -
+                rows_before(first);
+    }
+  }
+  // A few shared rows are the history of the first start.
+  const double share =
+      static_cast<double>(shared) / static_cast<double>(subject.data.rows());
+  if (share < 0.1) return;
+  evaluation.add_warnings(
+      fmt::format("{} was fitted to {:.0f}% of these rows, which flatters it: "
+                  "score it on others, with --rows",
+                  subject.served->name, 100 * std::min(share, 1.0)));
+}
+
+absl::Status CheckSameState(const std::vector<Subject>& subjects) {
+  const auto names = [](const Subject& subject) {
+    const std::vector<std::string>& listed = subject.served->layout.names;
+    std::set<std::string> lower;
+    for (const std::string& name : listed)
+      lower.insert(absl::AsciiStrToLower(name));
+    return lower;
+  };
+  const Subject& first = subjects[0];
+  for (const Subject& other : subjects) {
+    if (other.data.cols() == first.data.cols() &&
+        (names(other) == names(first) || names(other).empty() ||
+         names(first).empty())) {
+      continue;
+    }
+    return InvalidArgument(
+        "{} and {} are models of different states, so their errors cannot be "
+        "compared: "
+        "evaluate each alone",
+        first.served->name, other.served->name);
   }
   return absl::OkStatus();
 }
@@ -131,16 +197,15 @@ absl::Status ScoreRuns(const Entrant& entrant, const TrialPlan& plan,
 
 Entrant EntrantOf(const Subject& subject, const v1::EvaluateRequest& asked) {
   const LoadedModel& model = *subject.served->model;
-  v1::ForecastRequest request;
-  request.set_seed(asked.seed());
-  request.set_omit_spread(true);
-  if (asked.has_parameter()) request.set_parameter(asked.parameter());
+  RunOptions options = {.seed = asked.seed()};
+  if (asked.has_parameter() && model.parametric())
+    options.parameter = asked.parameter();
   Entrant entrant = {subject.data, model.history(), model.lag(),
-                     [&model, request](ConstMatrixRef history) {
-                       return model.StartForecast(history, request);
+                     [&model, options](ConstMatrixRef history) {
+                       return model.StartForecast(history, options);
                      },
-                     [&model, request](ConstMatrixRef history) {
-                       return model.StartLongRun(history, request);
+                     [&model, options](ConstMatrixRef history) {
+                       return model.StartLongRun(history, options);
                      }};
   if (model.labels().empty()) return entrant;
   entrant.clusters =
@@ -151,6 +216,19 @@ Entrant EntrantOf(const Subject& subject, const v1::EvaluateRequest& asked) {
     return std::get<std::vector<Index>>(block.arrays.at("cluster").values);
   };
   return entrant;
+}
+
+// What holds for every run at the parameter, such as that it extrapolates.
+absl::Status AddParameterWarnings(const Subject& subject,
+                                  const Entrant& entrant,
+                                  v1::Evaluation& evaluation) {
+  ASSIGN_OR_RETURN(const Matrix start, subject.data.Read({0, 1}));
+  ASSIGN_OR_RETURN(const auto run, entrant.long_run(start));
+  v1::ForecastSummary summary;
+  run->Summarize(summary);
+  for (const std::string& warning : summary.warnings())
+    evaluation.add_warnings(subject.served->name + ": " + warning);
+  return absl::OkStatus();
 }
 
 absl::Status ScoreBaselines(const Subject& subject, const TrialPlan& plan,
@@ -178,6 +256,15 @@ absl::Status ScoreBaselines(const Subject& subject, const TrialPlan& plan,
 absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
                                            const v1::EvaluateRequest& request,
                                            const Progress& progress) {
+  if (request.has_parameter() &&
+      std::ranges::none_of(given, [](const Subject& subject) {
+        return subject.served->model->parametric();
+      })) {
+    return InvalidArgument(
+        "parameter (--parameter) is {}, but none of the models has one",
+        request.parameter());
+  }
+  RETURN_IF_ERROR(CheckSameState(given));
   // Data that does not know its dt has the models', which must then agree.
   std::vector<Subject> subjects;
   std::optional<double> dt = given[0].data.layout().dt;
@@ -206,19 +293,28 @@ absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
     evaluation.set_long_run_time(static_cast<double>(plan.long_run.size() - 1) *
                                  dt.value_or(1));
   }
-  plan.spread = subjects[0].served->model->climate().spread;
+  // The strictest scale, so that the order of the models changes nothing.
+  const Subject& strictest =
+      *std::ranges::min_element(subjects, {}, [](const Subject& subject) {
+        return subject.served->model->climate().spread;
+      });
+  plan.spread = strictest.served->model->climate().spread;
 
   for (const Subject& subject : subjects) {
     v1::Score& score = *evaluation.add_models();
     score.set_model(subject.served->name);
     score.set_family(subject.served->family);
-    RETURN_IF_ERROR(ScoreProjection(subject, plan.spread, progress, score));
-    if (subject.served->model->history() == 0) continue;
     RETURN_IF_ERROR(
-        ScoreRuns(EntrantOf(subject, request), plan, progress, score));
+        ScoreProjection(subject, plan.spread, progress, score, evaluation));
+    WarnOfTrainingRows(subject, evaluation);
+    if (subject.served->model->history() == 0) continue;
+    const Entrant entrant = EntrantOf(subject, request);
+    RETURN_IF_ERROR(ScoreRuns(entrant, plan, progress, score));
+    if (subject.served->model->parametric())
+      RETURN_IF_ERROR(AddParameterWarnings(subject, entrant, evaluation));
   }
   if (any_dynamics)
-    RETURN_IF_ERROR(ScoreBaselines(subjects[0], plan, progress, evaluation));
+    RETURN_IF_ERROR(ScoreBaselines(strictest, plan, progress, evaluation));
   return evaluation;
 }
 

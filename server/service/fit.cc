@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "core/base/status.h"
+#include "core/data/views.h"
 #include "core/formats/bytes.h"
+#include "core/metrics/spikes.h"
 #include "proto/convert/convert.h"
 #include "server/service/models.h"
 #include "server/service/scaling.h"
@@ -61,6 +63,7 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
       datasets.Take({request.datasets().begin(), request.datasets().end()},
                     request.selection());
   RETURN_IF_ERROR(family.status());
+  if (data.ok()) data = WithRowStepAsDt(*data);
   absl::Status status = data.status();
   v1::Selection same_rows;
   same_rows.set_rows(request.selection().rows());
@@ -86,19 +89,35 @@ FitInput WithClusters(FitInput input, const std::string& family,
   return input;
 }
 
-absl::Status FitAndStore(const NamedFamily& family, const FitInput& input,
+// Returns the warning, if there was a spike to leave out.
+absl::StatusOr<std::string> SkipSpikes(const Family& family, FitInput& input) {
+  if (!family.SkipsSpikes(input.request) || !input.side_data.empty()) return "";
+  ASSIGN_OR_RETURN(const std::vector<Index> rows,
+                   FindStartupSpikes(input.data));
+  if (rows.empty()) return "";
+  const std::string warning =
+      DescribeSpikes(input.data, rows) + ", and was left out";
+  input.data = WithoutRows(input.data, rows);
+  return warning;
+}
+
+absl::Status FitAndStore(const NamedFamily& family, FitInput input,
                          ModelStore& store, int64_t job,
                          const Progress& progress) {
+  ASSIGN_OR_RETURN(const std::string skipped,
+                   SkipSpikes(*family.family, input));
   ASSIGN_OR_RETURN(FittedModel fitted,
                    FitScaled(*family.family, input, progress));
   RETURN_IF_ERROR(progress.Report("saving", 0));
   v1::Model& model = fitted.metadata;
   model.set_name(input.request.name());
   model.set_family(family.name);
+  if (!skipped.empty()) model.add_warnings(skipped);
   // A warning may quote the name of a file or a column.
   for (std::string& warning : *model.mutable_warnings()) {
     warning = ToUtf8(warning);
   }
+  for (std::string& choice : *model.mutable_choices()) choice = ToUtf8(choice);
   model.set_state_size(input.data.cols());
   *model.mutable_layout() = ToProto(input.data.layout());
   model.set_history(fitted.history);
@@ -133,7 +152,8 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
   RETURN_IF_ERROR(input.status());
   RETURN_IF_ERROR(CheckScale(request.scale()));
   RETURN_IF_ERROR(family->family->Validate(*input));
-  const double bytes = family->family->FitBytes(*input);
+  const double bytes =
+      family->family->FitBytes(*input) + report::SampleBytes(input->data);
   return jobs.Submit(
       fmt::format("fit {} {}", family->name, request.name()), key, bytes,
       [&store, chosen = *family, taken = *std::move(input)](

@@ -2,26 +2,13 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/data/select.h"
 #include "proto/convert/convert.h"
+#include "server/service/run_request.h"
 #include "server/service/states.h"
-#include "server/service/steps.h"
 #include "server/service/verbs.h"
 
 namespace orrery {
 namespace {
-
-// The start and the rows before it that the model reads.
-absl::StatusOr<Matrix> ReadHistory(const ServedModel& served,
-                                   const Snapshots& data, Index start) {
-  ASSIGN_OR_RETURN(const Index row, FindRow(data, start));
-  const Snapshots history = RowsEndingAt(data, row, served.model->history());
-  if (history.rows() > 1) {
-    RETURN_IF_ERROR(CheckSameStep(history, served.layout, served.name));
-  }
-  RETURN_IF_ERROR(history.CheckFinite({0, history.rows()}));
-  return history.Read({0, history.rows()});
-}
 
 // What a forecast returns of each state.
 struct Excerpt {
@@ -81,15 +68,16 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     const v1::ForecastRequest& request, const Limits& limits,
     const TensorSink& sink) {
   const StateLayout layout =
-      served.model->OtherLayout(request).value_or(served.layout);
+      served.model->OtherLayout(request.output()).value_or(served.layout);
   ASSIGN_OR_RETURN(const Excerpt excerpt, ChoosePoints(layout, request));
   ASSIGN_OR_RETURN(const Schedule schedule,
                    ReadSchedule(served, request, 1, limits));
-  ASSIGN_OR_RETURN(
-      const Matrix history,
-      ReadHistory(served, data, request.has_row() ? request.row() : -1));
+  ASSIGN_OR_RETURN(RunOptions options, ReadRunOptions(served, request));
+  options.spread = !request.omit_spread();
+  ASSIGN_OR_RETURN(const Snapshots start, ReadStart(served, data, request));
+  ASSIGN_OR_RETURN(const Matrix history, start.Read({0, start.rows()}));
   ASSIGN_OR_RETURN(const std::unique_ptr<Forecaster> forecaster,
-                   served.model->StartForecast(history, request));
+                   served.model->StartForecast(history, options));
   const bool narrowed =
       !excerpt.values.empty() && forecaster->Narrow(excerpt.values);
 

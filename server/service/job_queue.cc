@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/linalg/background.h"
 #include "server/service/throttled_progress.h"
 #include "server/store/errors.h"
 
@@ -88,6 +89,7 @@ bool JobQueue::CanStartNext() const {
 }
 
 void JobQueue::RunTasks() {
+  if (!embedded_) WorkInBackground();
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] { return stopping_ || CanStartNext(); });
@@ -103,7 +105,7 @@ void JobQueue::RunTasks() {
 
     lock.lock();
     if (!recorded.ok()) unrecorded_[task.id] = recorded;
-    if (forget_rejected_ && absl::IsInvalidArgument(outcome)) {
+    if (embedded_ && absl::IsInvalidArgument(outcome)) {
       rejected_.push_back(task.id);
     }
     running_bytes_ -= task.bytes;

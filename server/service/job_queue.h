@@ -27,10 +27,11 @@ class JobQueue {
   // Gets its job's id. Its status becomes the job's outcome.
   using Work = std::function<absl::Status(int64_t job, const Progress&)>;
 
-  // With `forget_rejected`, the jobs whose input was invalid are removed from
-  // the store when the queue stops.
-  JobQueue(JobStore& store, const Limits& limits, bool forget_rejected)
-      : store_(store), limits_(limits), forget_rejected_(forget_rejected) {}
+  // An `embedded` queue serves one command. Its jobs keep their priority, as no
+  // calls compete with them, and those whose input was invalid are removed from
+  // the store when it stops.
+  JobQueue(JobStore& store, const Limits& limits, bool embedded)
+      : store_(store), limits_(limits), embedded_(embedded) {}
   ~JobQueue() { Stop(); }
 
   // `bytes` is the memory that the work is expected to take. It waits until the
@@ -59,7 +60,7 @@ class JobQueue {
 
   JobStore& store_;
   const Limits& limits_;
-  const bool forget_rejected_;
+  const bool embedded_;
   std::atomic<bool> stopping_ = false;
 
   // Guards all below. `changed_` tells of a new task, an end, or the stop.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/report/sample.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
 #include "server/service/scaling.h"
@@ -35,6 +36,8 @@ absl::StatusOr<ServedModel> LoadModel(const Families& families,
   ServedModel served;
   served.name = VersionName(metadata.name(), metadata.version());
   served.family = found.name;
+  served.training.assign(metadata.data().trajectories().begin(),
+                         metadata.data().trajectories().end());
   ASSIGN_OR_RETURN(served.layout, FromProto(metadata.layout()));
   ASSIGN_OR_RETURN(served.model, found.family->Load(metadata, arrays));
   if (served.model->state_size() != served.layout.size()) {
@@ -44,6 +47,9 @@ absl::StatusOr<ServedModel> LoadModel(const Families& families,
   }
   ASSIGN_OR_RETURN(served.model,
                    InUsersUnits(std::move(served.model), metadata, arrays));
+  for (const auto& [name, array] : arrays) {
+    if (name.starts_with(report::kSamplePrefix)) served.sample[name] = array;
+  }
   return served;
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/families/registry.h"
@@ -21,6 +22,10 @@ struct ServedModel {
   StateLayout layout;
   std::unique_ptr<const LoadedModel> model;
   std::string family;
+  // The arrays that only pictures need.
+  NamedArrays sample;
+  // Where the training data came from.
+  std::vector<v1::Trajectory> training;
 
   // The time that one step of a forecast spans.
   double step() const {

@@ -78,6 +78,8 @@ absl::StatusOr<Outcome> ProjectBlock(const ServedModel& served,
   }
   outcome.tensors["residual"] = ToProto(ToArray(residuals));
   if (!request.omit_coordinates()) {
+    if (!block.residual_alias.empty())
+      outcome.tensors[block.residual_alias] = outcome.tensors["residual"];
     for (const auto& [name, array] : block.arrays) {
       outcome.tensors[name] = ToProto(array);
     }

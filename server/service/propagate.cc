@@ -3,7 +3,7 @@
 
 #include "core/linalg/parallel.h"
 #include "core/metrics/statistics.h"
-#include "server/service/steps.h"
+#include "server/service/run_request.h"
 #include "server/service/throttled_progress.h"
 #include "server/service/verbs.h"
 
@@ -115,7 +115,9 @@ absl::Status SendEnsemble(Ensemble& ensemble, const Schedule& schedule,
     RETURN_IF_ERROR(
         SendStatistics(ensemble, schedule, layout, shares, progress, sink));
   } else {
-    ASSIGN_OR_RETURN(const NamedArrays arrays, ensemble.OwnOutput(request));
+    ASSIGN_OR_RETURN(
+        const NamedArrays arrays,
+        ensemble.OwnOutput(request.output(), request.steps(), schedule.every));
     for (const auto& [name, array] : arrays)
       RETURN_IF_ERROR(sink(name, ToProto(array)));
     return absl::OkStatus();
@@ -126,26 +128,47 @@ absl::Status SendEnsemble(Ensemble& ensemble, const Schedule& schedule,
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
+    const ServedModel& served, std::optional<Snapshots> data,
+    const v1::PropagateRequest& request, const Limits& limits) {
+  EnsembleOptions options;
+  ASSIGN_OR_RETURN(const Schedule one,
+                   ReadSchedule(served, request, 1, limits));
+  options.every = one.every;
+  ASSIGN_OR_RETURN(options.run, ReadRunOptions(served, request));
+  if (request.has_members()) options.members = request.members();
+  if (request.has_perturbation()) options.perturbation = request.perturbation();
+  if (request.has_output_step()) options.output_step = request.output_step();
+  options.interpolation = request.interpolation();
+  options.from_each_row =
+      data && !request.has_row() && !options.members && !options.perturbation;
+
+  const Index members =
+      options.from_each_row ? data->rows() : options.members.value_or(1);
+  if (members < 1 || members > limits.members) {
+    return InvalidArgument(
+        "members is {}, but must be from 1 to {} (--max-members)", members,
+        limits.members);
+  }
+  if (options.from_each_row) {
+    if (data->rows() > 1 && served.model->history() > 1) {
+      RETURN_IF_ERROR(CheckSameStep(*data, served.layout, served.name));
+    }
+    RETURN_IF_ERROR(data->CheckFinite({0, data->rows()}));
+  } else if (data) {
+    ASSIGN_OR_RETURN(data, ReadStart(served, *data, request));
+  }
+  return served.model->StartEnsemble(data, options);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::PropagateSummary> RunPropagate(
     const ServedModel& served, const std::optional<Snapshots>& data,
     const v1::PropagateRequest& request, const Limits& limits,
     const TensorSink& sink) {
-  const Index members = request.has_members()        ? request.members()
-                        : data && !request.has_row() ? data->rows()
-                                                     : 1;
-  if (members < 1 || members > limits.members) {
-    return InvalidArgument(
-        "members is {}, but must be from 1 to {} (--max-members)", members,
-        limits.members);
-  }
-  RETURN_IF_ERROR(ReadSchedule(served, request, 1, limits).status());
-  if (data.has_value() && data->rows() > 1 && served.model->history() > 1) {
-    RETURN_IF_ERROR(CheckSameStep(*data, served.layout, served.name));
-  }
   ASSIGN_OR_RETURN(const std::unique_ptr<Ensemble> ensemble,
-                   served.model->StartEnsemble(data, request));
+                   StartEnsemble(served, data, request, limits));
   ASSIGN_OR_RETURN(const Schedule schedule,
                    ReadSchedule(served, request, ensemble->members(), limits));
 

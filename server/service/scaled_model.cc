@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "server/families/bounded.h"
+#include "server/report/canvas.h"
+
 namespace orrery {
 namespace {
 
@@ -39,36 +42,16 @@ class ScaledForecaster : public Forecaster {
   Vector scale_;
 };
 
-class ScaledEnsemble : public Ensemble {
+class ScaledEnsemble : public EnsembleWrapper {
  public:
   ScaledEnsemble(std::unique_ptr<Ensemble> inner, const Vector& scale)
-      : inner_(std::move(inner)), scale_(scale) {}
-
-  Index members() const override { return inner_->members(); }
-  double step() const override { return inner_->step(); }
-  Index values_kept() const override { return inner_->values_kept(); }
-  absl::Status Start(Range members) override { return inner_->Start(members); }
-
-  absl::Status Advance(Index rows, Index every,
-                       const Progress& progress) override {
-    return inner_->Advance(rows, every, progress);
-  }
+      : EnsembleWrapper(std::move(inner)), scale_(scale) {}
 
   Matrix States(Range members, Range rows) const override {
-    return TimesScale(inner_->States(members, rows), scale_);
-  }
-
-  absl::StatusOr<NamedArrays> OwnOutput(
-      const v1::PropagateRequest& request) override {
-    return inner_->OwnOutput(request);
-  }
-
-  void Summarize(v1::PropagateSummary& summary) const override {
-    inner_->Summarize(summary);
+    return TimesScale(EnsembleWrapper::States(members, rows), scale_);
   }
 
  private:
-  std::unique_ptr<Ensemble> inner_;
   const Vector& scale_;
 };
 
@@ -85,6 +68,7 @@ class ScaledModel : public LoadedModel {
   Index history() const override { return inner_->history(); }
   Index window() const override { return inner_->window(); }
   Index lag() const override { return inner_->lag(); }
+  bool parametric() const override { return inner_->parametric(); }
   std::span<const Index> labels() const override { return inner_->labels(); }
 
   Climate climate() const override {
@@ -107,35 +91,37 @@ class ScaledModel : public LoadedModel {
   }
 
   std::optional<StateLayout> OtherLayout(
-      const v1::ForecastRequest& request) const override {
-    return inner_->OtherLayout(request);
+      const std::string& output) const override {
+    return inner_->OtherLayout(output);
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-      ConstMatrixRef history,
-      const v1::ForecastRequest& request) const override {
-    ASSIGN_OR_RETURN(auto run, inner_->StartForecast(
-                                   TimesScale(history, inverse_), request));
+      ConstMatrixRef history, const RunOptions& options) const override {
+    ASSIGN_OR_RETURN(
+        auto run,
+        inner_->StartForecast(TimesScale(history, inverse_), Inside(options)));
     // Only the state was scaled for the fit.
-    if (OtherLayout(request).has_value()) return run;
-    return std::make_unique<ScaledForecaster>(std::move(run), scale_);
+    if (OtherLayout(options.output).has_value()) return run;
+    return Outside<ScaledForecaster>(std::move(run), options);
   }
 
   absl::StatusOr<std::unique_ptr<Forecaster>> StartLongRun(
-      ConstMatrixRef history,
-      const v1::ForecastRequest& request) const override {
+      ConstMatrixRef history, const RunOptions& options) const override {
     ASSIGN_OR_RETURN(
-        auto run, inner_->StartLongRun(TimesScale(history, inverse_), request));
-    return std::make_unique<ScaledForecaster>(std::move(run), scale_);
+        auto run,
+        inner_->StartLongRun(TimesScale(history, inverse_), Inside(options)));
+    return Outside<ScaledForecaster>(std::move(run), options);
   }
 
   absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
       const std::optional<Snapshots>& data,
-      const v1::PropagateRequest& request) const override {
+      const EnsembleOptions& options) const override {
     std::optional<Snapshots> scaled;
     if (data) scaled = data->Scaled(inverse_);
-    ASSIGN_OR_RETURN(auto ensemble, inner_->StartEnsemble(scaled, request));
-    return std::make_unique<ScaledEnsemble>(std::move(ensemble), scale_);
+    EnsembleOptions inside = options;
+    inside.run = Inside(options.run);
+    ASSIGN_OR_RETURN(auto run, inner_->StartEnsemble(scaled, inside));
+    return Outside<ScaledEnsemble>(std::move(run), options.run);
   }
 
   absl::StatusOr<std::map<std::string, double>> Measure(
@@ -143,7 +129,30 @@ class ScaledModel : public LoadedModel {
     return inner_->Measure(data.Scaled(inverse_), progress);
   }
 
+  absl::Status Draw(const report::Canvas& canvas,
+                    report::Section& section) const override {
+    report::Canvas scaled = canvas;
+    scaled.scale = scale_(canvas.picture.values);
+    if (canvas.data) scaled.data = canvas.data->Scaled(inverse_);
+    return inner_->Draw(scaled, section);
+  }
+
  private:
+  // A bound in scaled units that no state within the user's passes.
+  RunOptions Inside(RunOptions options) const {
+    if (options.max_norm) *options.max_norm *= inverse_.maxCoeff();
+    return options;
+  }
+
+  // The run in the user's units, and within the user's bound.
+  template <typename Scaled, typename Run>
+  std::unique_ptr<Run> Outside(std::unique_ptr<Run> run,
+                               const RunOptions& options) const {
+    run = std::make_unique<Scaled>(std::move(run), scale_);
+    if (!options.max_norm) return run;
+    return Bounded(std::move(run), {climate().mean, *options.max_norm});
+  }
+
   std::unique_ptr<const LoadedModel> inner_;
   Vector scale_;  // (N)
   Vector inverse_;

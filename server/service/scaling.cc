@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/linalg/parallel.h"
+#include "core/linalg/passes.h"
 #include "server/service/scaled_model.h"
 
 namespace orrery {
@@ -20,26 +20,12 @@ constexpr const char* kSpreadArray = "state_spread";
 absl::StatusOr<Vector> Variances(const Snapshots& data,
                                  const Progress& progress) {
   // Sums about the first row lose nothing to a large mean.
-  ASSIGN_OR_RETURN(const Matrix origin, data.Read({0, 1}));
-  const Blocks blocks(data.rows(), 8 + (1 << 16) / data.cols());
-  const auto sums_of = [&](Index i) -> absl::StatusOr<Matrix> {
-    RETURN_IF_ERROR(progress.Report(
-        "scaling",
-        static_cast<double>(i) / static_cast<double>(blocks.count())));
-    Matrix buffer;
-    ASSIGN_OR_RETURN(const MatrixView block,
-                     data.Read(blocks[i], {0, data.cols()}, buffer));
-    Matrix sums = Matrix::Zero(2, data.cols());
-    for (const auto& row : block.rowwise()) {
-      sums.row(0) += row - origin;
-      sums.row(1) += (row - origin).cwiseAbs2();
-    }
-    return sums;
-  };
-  ASSIGN_OR_RETURN(Matrix means,
-                   ParallelSum<Matrix>({0, blocks.count()}, sums_of));
+  ASSIGN_OR_RETURN(const Vector origin, data.Read({0, 1}));
+  ASSIGN_OR_RETURN(Matrix means, CenteredRows(data, Range{0, data.rows()},
+                                              origin, progress, "scaling")
+                                     .ColumnSums());
   if (!means.allFinite()) {
-    RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
+    RETURN_IF_ERROR(CheckAllFinite(data));
     return InvalidArgument(
         "the data is too large to scale: its squares overflow");
   }
@@ -77,6 +63,21 @@ Vector StandardScale(Vector variances, const StateLayout& layout) {
   return variances;
 }
 
+// The sample is in the units that the family saw, as its other arrays are.
+absl::StatusOr<FittedModel> FitAndSample(const Family& family,
+                                         const FitInput& input,
+                                         const Progress& progress) {
+  ASSIGN_OR_RETURN(FittedModel fitted, family.Fit(input, progress));
+  RETURN_IF_ERROR(progress.Report("sampling", 0));
+  ASSIGN_OR_RETURN(const report::Sample sample, report::TakeSample(input.data));
+  // It may hold a second copy of the model.
+  const auto extend = std::exchange(fitted.extend_sample, {});
+  if (sample.empty()) return fitted;
+  fitted.arrays.merge(report::ToArrays(sample));
+  if (extend) RETURN_IF_ERROR(extend(sample, fitted.arrays));
+  return fitted;
+}
+
 }  // namespace
 
 absl::Status CheckScale(const std::string& scale) {
@@ -88,12 +89,13 @@ absl::Status CheckScale(const std::string& scale) {
 absl::StatusOr<FittedModel> FitScaled(const Family& family,
                                       const FitInput& input,
                                       const Progress& progress) {
-  if (input.request.scale() != kStandard) return family.Fit(input, progress);
+  if (input.request.scale() != kStandard)
+    return FitAndSample(family, input, progress);
   ASSIGN_OR_RETURN(const Vector variances, Variances(input.data, progress));
   const Vector scale = StandardScale(variances, input.data.layout());
   FitInput scaled = input;
   scaled.data = input.data.Scaled(scale.cwiseInverse());
-  ASSIGN_OR_RETURN(FittedModel fitted, family.Fit(scaled, progress));
+  ASSIGN_OR_RETURN(FittedModel fitted, FitAndSample(family, scaled, progress));
   fitted.metadata.set_scale(kStandard);
   fitted.arrays[kScaleArray] = ToArray(scale);
   fitted.arrays[kSpreadArray] = {{}, std::vector{std::sqrt(variances.sum())}};

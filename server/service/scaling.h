@@ -17,7 +17,7 @@ namespace orrery {
 absl::Status CheckScale(const std::string& scale);
 
 // The family's fit to the data as the request scales it. The scale becomes part
-// of the model.
+// of the model, and so does a sample of the data for its pictures.
 absl::StatusOr<FittedModel> FitScaled(const Family& family,
                                       const FitInput& input,
                                       const Progress& progress);

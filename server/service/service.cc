@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "core/metrics/partition.h"
 #include "server/service/fit.h"
+#include "server/service/report.h"
 #include "server/service/states.h"
 #include "server/service/throttled_progress.h"
 #include "server/service/transfer.h"
@@ -23,6 +24,23 @@ absl::Status SendSummary(absl::StatusOr<Summary> summary,
   return sink(std::move(response));
 }
 
+absl::Status CheckModelCount(Index count, const Limits& limits) {
+  if (count >= 1 && count <= limits.evaluated_models) return absl::OkStatus();
+  return InvalidArgument("name from 1 to {} models (--max-evaluated-models)",
+                         limits.evaluated_models);
+}
+
+// Tells a stream's reader how the work goes. `sink` must outlive the result.
+template <typename Response>
+Progress ProgressTo(const Sink<Response>& sink) {
+  return Throttled([&sink](std::string_view stage, double fraction) {
+    Response response;
+    response.mutable_working()->set_stage(std::string(stage));
+    response.mutable_working()->set_fraction(fraction);
+    return sink(std::move(response)).ok();
+  });
+}
+
 }  // namespace
 
 Service::Service(Store& store, ServiceOptions options)
@@ -36,6 +54,12 @@ absl::StatusOr<std::string> Service::Lend(Snapshots snapshots) {
   return Guarded([&] { return datasets_.AddTemporary(std::move(snapshots)); });
 }
 
+absl::StatusOr<Snapshots> Service::Borrow(
+    const v1::DownloadDatasetRequest& request) {
+  return Guarded(
+      [&] { return datasets_.Take({request.name()}, request.selection()); });
+}
+
 absl::StatusOr<v1::Dataset> Service::UploadDataset(
     const Feed<v1::UploadDatasetRequest>& feed) {
   return Guarded([&] { return datasets_.Upload(feed); });
@@ -44,6 +68,12 @@ absl::StatusOr<v1::Dataset> Service::UploadDataset(
 absl::StatusOr<v1::Dataset> Service::GetDataset(
     const v1::GetDatasetRequest& request) {
   return Guarded([&] { return store_.datasets().Get(request.name()); });
+}
+
+absl::Status Service::DownloadDataset(
+    const v1::DownloadDatasetRequest& request,
+    const Sink<v1::DownloadDatasetResponse>& sink) {
+  return Guarded([&] { return datasets_.Download(request, sink); });
 }
 
 absl::StatusOr<v1::ListDatasetsResponse> Service::ListDatasets(
@@ -137,10 +167,7 @@ absl::StatusOr<std::vector<Subject>> Service::Prepare(
   const absl::StatusOr<Snapshots> taken =
       datasets_.Take({request.datasets().begin(), request.datasets().end()},
                      request.selection());
-  if (models.empty() || std::ssize(models) > options_.limits.evaluated_models) {
-    return InvalidArgument("name from 1 to {} models (--max-evaluated-models)",
-                           options_.limits.evaluated_models);
-  }
+  RETURN_IF_ERROR(CheckModelCount(std::ssize(models), options_.limits));
   std::vector<Subject> subjects;
   for (const std::string& model : models) {
     ASSIGN_OR_RETURN(auto served, cache_.Get(model));
@@ -219,14 +246,7 @@ absl::Status Service::Evaluate(const v1::EvaluateRequest& request,
         const auto subjects,
         Prepare({request.models().begin(), request.models().end()}, request,
                 request.has_states() ? &request.states() : nullptr));
-    const Progress progress =
-        Throttled([&](std::string_view stage, double fraction) {
-          v1::EvaluateResponse response;
-          response.mutable_working()->set_stage(std::string(stage));
-          response.mutable_working()->set_fraction(fraction);
-          return sink(std::move(response)).ok();
-        });
-    return SendSummary(RunEvaluate(subjects, request, progress), sink);
+    return SendSummary(RunEvaluate(subjects, request, ProgressTo(sink)), sink);
   });
 }
 
@@ -247,6 +267,34 @@ absl::StatusOr<v1::PartitionComparison> Service::ComparePartitions(
     comparison.set_other(other->name);
     comparison.set_adjusted_rand_index(index);
     return comparison;
+  });
+}
+
+absl::Status Service::Report(const v1::ReportRequest& request,
+                             const Sink<v1::ReportResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    std::vector<Subject> subjects;
+    if (request.has_states() || !request.datasets().empty()) {
+      ASSIGN_OR_RETURN(
+          subjects,
+          Prepare({request.models().begin(), request.models().end()}, request,
+                  request.has_states() ? &request.states() : nullptr));
+    } else if (!request.has_sweep() || !request.models().empty()) {
+      RETURN_IF_ERROR(CheckModelCount(request.models_size(), options_.limits));
+    }
+    std::vector<ReportedModel> reported(request.models_size());
+    for (int i = 0; i < request.models_size(); ++i) {
+      ReportedModel& one = reported[i];
+      if (subjects.empty()) {
+        ASSIGN_OR_RETURN(one.served, cache_.Get(request.models(i)));
+      } else {
+        one.served = subjects[i].served;
+        one.data = subjects[i].data;
+      }
+      ASSIGN_OR_RETURN(one.metadata, store_.models().Get(one.served->name));
+    }
+    return SendReport(reported, options_.families, request, ProgressTo(sink),
+                      sink);
   });
 }
 

@@ -11,6 +11,7 @@
 #include "orrery/v1/dataset.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
+#include "orrery/v1/report.pb.h"
 #include "orrery/v1/run.pb.h"
 #include "proto/wire/stream.h"
 #include "server/families/registry.h"
@@ -44,10 +45,14 @@ class Service {
   // For a caller in this process: returns the name of a temporary data set
   // that reads `snapshots` in place. No transport offers it.
   absl::StatusOr<std::string> Lend(Snapshots snapshots);
+  // The reverse: a data set, to be read in place.
+  absl::StatusOr<Snapshots> Borrow(const v1::DownloadDatasetRequest& request);
 
   absl::StatusOr<v1::Dataset> UploadDataset(
       const Feed<v1::UploadDatasetRequest>& feed);
   absl::StatusOr<v1::Dataset> GetDataset(const v1::GetDatasetRequest& request);
+  absl::Status DownloadDataset(const v1::DownloadDatasetRequest& request,
+                               const Sink<v1::DownloadDatasetResponse>& sink);
   absl::StatusOr<v1::ListDatasetsResponse> ListDatasets(
       const v1::ListDatasetsRequest& request);
   absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
@@ -86,6 +91,8 @@ class Service {
                         const Sink<v1::EvaluateResponse>& sink);
   absl::StatusOr<v1::PartitionComparison> ComparePartitions(
       const v1::ComparePartitionsRequest& request);
+  absl::Status Report(const v1::ReportRequest& request,
+                      const Sink<v1::ReportResponse>& sink);
 
  private:
   // The models, each with the states of a request that has `datasets` and

@@ -17,7 +17,14 @@ absl::StatusOr<Snapshots> ReadStates(const v1::Tensor& states,
     return InvalidArgument("the request's tensor holds no states");
   }
   StateLayout given;
-  given.shape.assign(states.shape().begin() + 1, states.shape().end());
+  given.shape.assign(states.shape().begin(), states.shape().end());
+  // No list of states has the shape of one, be it whole or flattened.
+  if (given.shape == wanted.shape ||
+      given.shape == std::vector{wanted.points()}) {
+    fields.resize(1, fields.size());  // Keeps the values.
+  } else {
+    given.shape.erase(given.shape.begin());
+  }
   given.complex = states.type() == v1::Tensor::COMPLEX128;
   ASSIGN_OR_RETURN(const Snapshots whole,
                    Snapshots::Create(given, {{MakeSource(std::move(fields))}}));

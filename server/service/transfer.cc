@@ -80,6 +80,7 @@ absl::StatusOr<v1::Model> Import(ModelStore& store, const Families& families,
                    ReceiveArrays(feed, metadata.bytes(), limits));
   ASSIGN_OR_RETURN(const ServedModel served,
                    LoadModel(families, metadata, arrays));
+  RETURN_IF_ERROR(report::FromArrays(arrays, served.layout).status());
   metadata.set_family(family.name);
   metadata.set_state_size(served.model->state_size());
   metadata.set_history(served.model->history());

@@ -177,6 +177,7 @@ absl::StatusOr<v1::ListDatasetsResponse> DatasetStore::List(
       RETURN_IF_ERROR(row.Parse(1, dataset));
       dataset.mutable_layout()->clear_names();
       dataset.mutable_layout()->clear_masked();
+      dataset.mutable_layout()->clear_axes();
       dataset.clear_trajectories();
       *page.add_datasets() = dataset;
     }
@@ -237,18 +238,10 @@ absl::StatusOr<Snapshots> DatasetStore::Map(
                                                 *std::move(checksums),
                                                 Damaged(metadata.name()))
                 : nullptr;
-  ASSIGN_OR_RETURN(StateLayout layout, FromProto(metadata.layout()));
-  std::vector<Trajectory> trajectories;
-  Range rows;
-  for (const v1::Trajectory& trajectory : metadata.trajectories()) {
-    rows = {rows.end, rows.end + trajectory.snapshots()};
+  return FromProto(metadata, [&](Range rows) {
     std::shared_ptr<const Source> source = array->Sliced(0, rows).AsSource(0);
-    if (checked) source = Verifying(std::move(source), checked, rows.begin);
-    trajectories.push_back({std::move(source), trajectory.source(),
-                            trajectory.first_row(),
-                            std::max<Index>(1, trajectory.row_step())});
-  }
-  return Snapshots::Create(std::move(layout), std::move(trajectories));
+    return checked ? Verifying(std::move(source), checked, rows.begin) : source;
+  });
 }
 
 absl::Status DatasetStore::Remove(int64_t id) {

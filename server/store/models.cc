@@ -90,8 +90,10 @@ void Publish(SQLite::Database& db, int64_t content, v1::Model& model) {
 void Shorten(v1::Model& model) {
   model.clear_details();
   model.clear_data();
+  model.clear_choices();
   model.mutable_layout()->clear_names();
   model.mutable_layout()->clear_masked();
+  model.mutable_layout()->clear_axes();
 }
 
 absl::StatusOr<std::vector<int64_t>> ChooseToDelete(

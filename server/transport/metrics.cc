@@ -1,5 +1,6 @@
 #include "server/transport/metrics.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -22,6 +23,11 @@ double ResidentBytes() {
   double resident = 0;
   std::ifstream("/proc/self/statm") >> pages >> resident;
   return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+double HeapBytes() {
+  const auto heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
 }  // namespace
@@ -96,6 +102,8 @@ std::string Metrics::Scrape(const Present& present) {
   parts_->Set("orrery_running_jobs", "Jobs that run", present.running_jobs);
   parts_->Set("process_resident_memory_bytes", "Memory, with mapped data sets",
               ResidentBytes());
+  parts_->Set("orrery_heap_bytes", "Memory allocated and not yet freed",
+              HeapBytes());
   parts_->cpu.Increment(static_cast<double>(std::clock()) / CLOCKS_PER_SEC -
                         parts_->cpu.Value());
   return prometheus::TextSerializer().Serialize(parts_->registry.Collect());

@@ -9,6 +9,7 @@
 
 ORRERY_RPC(StreamIn,  UploadDataset,     UploadDatasetRequest,     Dataset,               kRun,  "PUT /v1/datasets/{name}")
 ORRERY_RPC(Unary,     GetDataset,        GetDatasetRequest,        Dataset,               kFull, "GET /v1/datasets/{name}")
+ORRERY_RPC(Download,  DownloadDataset,   DownloadDatasetRequest,   DownloadDatasetResponse, kFull, "POST /v1/datasets/{name}:download")
 ORRERY_RPC(Unary,     ListDatasets,      ListDatasetsRequest,      ListDatasetsResponse,  kFull, "GET /v1/datasets")
 ORRERY_RPC(Unary,     DeleteDataset,     DeleteDatasetRequest,     DeleteDatasetResponse, kRun,  "DELETE /v1/datasets/{name}")
 
@@ -33,3 +34,4 @@ ORRERY_RPC(StreamOut, Reconstruct,       ReconstructRequest,       ReconstructRe
 ORRERY_RPC(StreamOut, Propagate,         PropagateRequest,         PropagateResponse,     kRun,  "POST /v1/models/{model}:propagate")
 ORRERY_RPC(StreamOut, Evaluate,          EvaluateRequest,          EvaluateResponse,      kRun,  "POST /v1/models/{model}:evaluate")
 ORRERY_RPC(Unary,     ComparePartitions, ComparePartitionsRequest, PartitionComparison,   kRun,  "POST /v1/models/{model}:compare")
+ORRERY_RPC(Download,  Report,            ReportRequest,            ReportResponse,        kFull, "POST /v1/models:report")

@@ -16,8 +16,7 @@ class CnmCommands : public ProgramTest {
   template <typename T>
   std::vector<T> Values(const std::string& file,
                         const std::string& name) const {
-    return std::get<std::vector<T>>(
-        ReadNamedArrays(folder / file)->at(name).values);
+    return std::get<std::vector<T>>(Arrays(file).at(name).values);
   }
 
   // The states are ten times the labels 0, 0, 2, 2, 5, 5, at dt = 0.5.
@@ -62,19 +61,25 @@ TEST_F(CnmCommands, PathsStartFromARowAtAnyOutputStep) {
 
   ExpectRefusal("propagate m --steps 5 --output-step -1 -o r.npy", "-1");
   ExpectRefusal("propagate m --steps 5 --interpolation x -o r.npy", "spline");
-  ExpectRefusal("propagate m --steps 5 --parameter 3 -o r.npy", "--parameters");
   ExpectRefusal("propagate m --steps 5 --output x -o r.npz", "visits");
 }
 
-TEST_F(CnmCommands, SeedAloneDecidesTheRunsOfAModelAndItsImport) {
+TEST_F(CnmCommands, ARunMayEndBeforeItsFirstJump) {
+  FitChain();
+  EXPECT_EQ(
+      Json("propagate m --steps 3 --output-step 0.1 -o r.npy")["cnm"]["jumps"],
+      0);
+  EXPECT_EQ(Load("r.npy").size(), 3);
+  ExpectRefusal("fit cnm m chain.npy --lag -1", "lag is -1");
+  ExpectRefusal("fit cnm m chain.npy --lag nan", "--lag is 'nan'");
+}
+
+TEST_F(CnmCommands, TheSeedAndAMembersNumberDecideItsRun) {
   Json("simulate lorenz63 --steps 3000 -o l.npz");
-  Json("fit cnm a l.npz --threads 1");
-  Json("fit cnm b l.npz --threads 8");
-  Json("export b -o b.npz");
-  Json("import c b.npz");
-  Json("propagate a --steps 400 --members 3 --threads 1 -o a.npy");
-  Json("propagate c --steps 400 --members 5 --threads 8 -o c.npy");
-  Json("propagate c --steps 400 --members 3 --seed 1 -o d.npy");
+  Json("fit cnm m l.npz");
+  Json("propagate m --steps 400 --members 3 --threads 1 -o a.npy");
+  Json("propagate m --steps 400 --members 5 --threads 8 -o c.npy");
+  Json("propagate m --steps 400 --members 3 --seed 1 -o d.npy");
   const Matrix runs = Load("a.npy");
   EXPECT_EQ(runs, Load("c.npy").topRows(3));
   EXPECT_NE(runs.row(0), runs.row(1));
@@ -102,8 +107,16 @@ TEST_F(CnmCommands, ParametricModelRunsAtANewValue) {
   EXPECT_THAT(Run("propagate m --parameter 12 --steps 5 -o r.npy").err,
               HasSubstr("outside the trained range"));
   ExpectRefusal("forecast m low.npy --steps 5 -o f.npy", "--parameter");
-  auto scores = Json("evaluate m --on high.npy --parameter 10 --starts 2");
+  Save("test.npy", waves.array() + 10);
+  auto scores = Json("evaluate m --on test.npy --parameter 10 --starts 2");
   EXPECT_LT(scores["models"][0]["long_run"]["mean_error"], 0.05);
+  EXPECT_TRUE(scores["warnings"].empty());
+
+  Json("fit cnm plain high.npy --clusters 8 --order 2");
+  scores = Json("evaluate plain m --on test.npy --parameter 12 --starts 2");
+  EXPECT_LT(scores["models"][0]["long_run"]["mean_error"], 0.05);
+  EXPECT_THAT(scores["warnings"].get<Words>(),
+              ElementsAre(HasSubstr("m@1: the parameter 12 is outside")));
 }
 
 TEST_F(CnmCommands, PublicRecordingsFitPropagateAndAreScored) {

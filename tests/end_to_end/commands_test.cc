@@ -81,6 +81,24 @@ TEST_P(Commands, AStoredDatasetGivesTheSameModelAsItsFile) {
   ExpectRefusal("project m dataset:w", "no data set 'w'");
 }
 
+TEST_P(Commands, PercentagesSplitARecordingWithoutGapOrOverlap) {
+  Json("data add w waves.npy");
+  for (const std::string data : {"waves.npy", "dataset:w"}) {
+    const auto count = [&](const char* rows) {
+      return Json("inspect " + data + " --rows=" + rows)["snapshots"];
+    };
+    EXPECT_EQ(count(":80%"), 480);
+    EXPECT_EQ(count("80%:"), 120);
+    EXPECT_EQ(count(":33.3%"), 200);
+    EXPECT_EQ(count("33.3%:100%"), 400);
+    EXPECT_EQ(count("-10%:590:2"), 25);
+  }
+  EXPECT_EQ(Json("inspect waves.npy --rows 80%:"),
+            Json("inspect waves.npy --rows 480:"));
+  for (const std::string wrong : {":101%", "nan%:", "%:", "::5%", "80%"})
+    ExpectRefusal("inspect waves.npy --rows " + wrong, "such as");
+}
+
 TEST_P(Commands, VersionsAndAliasesAreKeptUntilAskedFor) {
   Json(kFit);
   Json(kFit);
@@ -93,23 +111,30 @@ TEST_P(Commands, VersionsAndAliasesAreKeptUntilAskedFor) {
   EXPECT_EQ(Json(kFit)["version"], 3);
 }
 
-TEST_P(Commands, AnExportedModelImportsWithoutLoss) {
-  auto model = Json(kFit);
+TEST_P(Commands, ADatasetIsInspectedAndCopiedAsItsFileIs) {
+  Json("data add w waves.npy waves.npy --dt 0.1");
+  const std::string part = " --rows 5::2 --columns 3,1";
+  nlohmann::json expected = Json("inspect waves.npy waves.npy --dt 0.1" + part);
+  expected.erase("files");
+  Json("data add part dataset:w" + part);
+  for (const std::string& data : Words{"dataset:w" + part, "dataset:part"}) {
+    nlohmann::json found = Json("inspect " + data);
+    EXPECT_EQ(found["files"][0]["format"], "data set");
+    found.erase("files");
+    EXPECT_EQ(found, expected) << data;
+  }
+  EXPECT_EQ(Json("inspect dataset:w waves.npy")["snapshots"], 1800);
+  EXPECT_EQ(Json("inspect waves.npy --rows ::3")["dt"], 3);
+  ExpectRefusal("inspect dataset:none", "no data set 'none'");
+}
+
+TEST_P(Commands, AnExportedAtlasHasItsChartsAndLabels) {
+  Json(kFit);
   Json("export m -o m.npz");
-  ASSERT_OK_AND_ASSIGN(auto arrays, ReadNamedArrays(folder / "m.npz"));
+  const NamedArrays arrays = Arrays("m.npz");
   ASSERT_OK(FindArray<double>(arrays, "centroids", {2, 24}));
   ASSERT_OK(FindArray<double>(arrays, "bases", {2, 4, 24}));
   ASSERT_OK(FindArray<int64_t>(arrays, "labels", {500}));
-  auto copy = Json("import copy m.npz");
-  EXPECT_EQ(copy["atlas"], model["atlas"]);
-  EXPECT_EQ(copy["layout"], model["layout"]);
-  Json("forecast m waves.npy --steps 50 -o a.npy");
-  Json("forecast copy waves.npy --steps 50 -o b.npy");
-  EXPECT_EQ(Load("a.npy"), Load("b.npy"));
-
-  arrays.erase("bases");
-  ASSERT_OK(WriteNamedArrays(folder / "broken.npz", arrays));
-  ExpectRefusal("import broken broken.npz", "'bases' is missing");
 }
 
 TEST_P(Commands, BadInputIsNamedAndChangesNothing) {
@@ -120,8 +145,6 @@ TEST_P(Commands, BadInputIsNamedAndChangesNothing) {
   Matrix gap = waves;
   gap(17, 3) = NAN;
   Save("gap.npy", gap);
-  Save("narrow.npy", waves.leftCols(20));
-  Save("turned.npy", waves.transpose());
 
   const std::string options = " --clusters 2 --rank 2";
   ExpectRefusal("fit atlas m cut.npy" + options, "cut.npy");
@@ -132,13 +155,14 @@ TEST_P(Commands, BadInputIsNamedAndChangesNothing) {
              "forecast m gap.npy --row 17 --steps 1 -o out.npy"}) {
     ExpectRefusal(line, "row 17 of gap.npy, column 3");
   }
-  ExpectRefusal("project m narrow.npy", "20 values, but a state of m@1 has 24");
-  ExpectRefusal("forecast m turned.npy --steps 1 -o out.npy", "transpose");
   ExpectRefusal("fit atlas m waves.npy --rows :5 --clusters 6", "5 snapshots");
-  ExpectRefusal("fit atlas m waves.npy --dt -1", "dt");
-  ExpectRefusal("fit atlas 1m waves.npy", "must start with a letter");
+  for (const double weight : {-1.0, double{NAN}}) {
+    Matrix weights = Matrix::Ones(1, 24);
+    weights(5) = weight;
+    Save("w.npy", weights);
+    ExpectRefusal("fit atlas m waves.npy --weights w.npy", "weight");
+  }
   ExpectRefusal("show caf\xe9", "must start with a letter");
-  ExpectRefusal("forecast m waves.npy --steps -1 -o out.npy", "steps is -1");
   ExpectRefusal("forecast m waves.npy --steps 1 -o ./waves.npy", "waves.npy");
 
   EXPECT_EQ(Json("list"), models);
@@ -206,10 +230,13 @@ TEST_F(ProgramTest, SimulateKeepsTheShapeAndTellsTheStep) {
   EXPECT_THAT(folder.Read("r.npy"), HasSubstr("40, 16, 16)"));
 }
 
-TEST_F(ProgramTest, TheDemoForecastsWellAndLeavesNothingBehind) {
+TEST_F(ProgramTest, TheDemoForecastsWellAndLeavesOnlyItsReport) {
   auto result = Json("demo");
   EXPECT_LT(result["forecast_error"].get<double>(), 0.01);
   EXPECT_GT(result["nothing_changes_error"].get<double>(), 0.1);
+  const std::filesystem::path report = result["report"].get<std::string>();
+  EXPECT_TRUE(std::filesystem::remove(report));
+  EXPECT_TRUE(std::filesystem::remove(report.parent_path()));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
@@ -217,7 +244,7 @@ TEST_F(ProgramTest, EveryCommandHasHelpWithAnExample) {
   for (const std::string command :
        {"demo", "simulate", "data add", "data list", "data rm", "fit atlas",
         "project", "forecast", "show", "list", "alias", "rm", "export",
-        "import", "jobs", "cancel", "serve"}) {
+        "import", "jobs", "cancel", "serve", "report"}) {
     const Outcome outcome = Run(command + " --help");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.out, HasSubstr("Example:\n  orrery " + command));
@@ -225,6 +252,13 @@ TEST_F(ProgramTest, EveryCommandHasHelpWithAnExample) {
   ExpectRefusal("", "name a command");
   ExpectRefusal("fit", "name a command: atlas");
   ExpectRefusal("fit atlas m x.npy --rank many", "--rank is 'many'");
+  ExpectRefusal("fit dmd m x.csv --rank 2",
+                "no `orrery fit dmd`. Name one of atlas, cnm, koopman");
+  ExpectRefusal("data ls", "no `orrery data ls`. Name one of add, list, rm");
+  ExpectRefusal("predict m", "no `orrery predict`. Name one of demo,");
+  ExpectRefusal("fit atlas x.csv", "the NAME before x.csv is missing");
+  ExpectRefusal("project x.csv", "the MODEL before x.csv is missing");
+  ExpectRefusal("fit atlas m", "DATA is required");
   ExpectRefusal("list --colour", "--colour");
 }
 

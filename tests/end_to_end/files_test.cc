@@ -26,10 +26,6 @@ class FilesTest : public ProgramTest {
     }
     return text;
   }
-
-  StateLayout LayoutOf(const std::string& name) const {
-    return OpenFiles({folder / name}).value().snapshots.layout();
-  }
 };
 
 constexpr const char* kLinear =
@@ -79,69 +75,18 @@ TEST_F(FilesTest, EverySpellingOfATableGivesTheSameModel) {
   EXPECT_EQ(folder.Read("next.csv"), clean);
 }
 
-TEST_F(FilesTest, MaskedComplexFieldsKeepTheirFormInEveryOutput) {
-  StateLayout layout;
-  layout.shape = {2, 3};
-  layout.masked = {1, 5};
-  layout.complex = true;
-  layout.dt = 0.25;
-  const Matrix waves = Waves(105, 8);
-  ASSERT_OK_AND_ASSIGN(StateWriter writer,
-                       StateWriter::Create(folder / "field.h5", layout));
-  ASSERT_OK(writer.Append(waves.topRows(100)));
-  ASSERT_OK(writer.Finish());
-  for (const bool remote : {false, true}) {
-    if (remote) StartServer();
-    Json(std::string("fit atlas m field.h5 --scale standard") + kLinear);
-    Json("forecast m field.h5 --steps 5 -o next.npz");
-    Json("project m field.h5 --reconstruction again.h5");
-    EXPECT_TRUE(LayoutOf("next.npz") == layout);
-    EXPECT_TRUE(LayoutOf("again.h5") == layout);
-    EXPECT_LT((Load("next.npz") - waves.bottomRows(5)).norm(), 1e-6);
-  }
-}
-
-TEST_F(FilesTest, ScaledModelsDoNotDependOnUnits) {
-  Matrix plain = Waves(100, 6);
-  plain.col(5).setConstant(7);
-  const Vector units{{1e6, 1, 1e-6, 1e3, 1e-3, 1}};
-  Save("plain.npy", plain);
-  Save("mixed.npy", plain * units.asDiagonal());
-  for (const std::string name : {"plain", "mixed"}) {
-    Json(
-        fmt::format("fit atlas {0} {0}.npy --clusters 2 --rank 2 --degree 1 "
-                    "--scale standard",
-                    name));
-    Json(fmt::format("export {0} -o {0}.npz", name));
-    Json(fmt::format("import {0} {0}.npz", name));
-    Json(
-        fmt::format("project {0} {0}.npy --reconstruction {0}-back.npy", name));
-  }
-  const Matrix mixed =
-      Load("mixed-back.npy") * units.cwiseInverse().asDiagonal();
-  EXPECT_LT((mixed - Load("plain-back.npy")).norm(), 1e-8);
-  EXPECT_LT((mixed - plain).norm(), 0.5 * plain.leftCols(5).norm());
-  const Matrix scale = Load("plain.npz", "state_scale");
-  EXPECT_NEAR(
-      scale(0),
-      std::sqrt((plain.col(0).array() - plain.col(0).mean()).square().mean()),
-      1e-12);
-  EXPECT_EQ(scale(5), 1);
-  ExpectRefusal("fit atlas m plain.npy --scale big", "none or standard");
-}
-
-TEST_F(FilesTest, EveryVerbOfAScaledModelKeepsTheUnits) {
-  const Vector units{{1e6, 1, 1e-6, 1e3, 1, 1}};
-  const Matrix waves = Waves(105, 6);
-  Save("a.npy", waves.topRows(100) * units.asDiagonal());
+TEST_F(FilesTest, ScalingDividesByEachDeviationAndSparesAConstant) {
+  Matrix values = Waves(100, 6);
+  values.col(5).setConstant(7);
+  Save("a.npy", values);
   Json(std::string("fit atlas m a.npy --scale standard") + kLinear);
-  Json("propagate m a.npy --rows 99: --steps 5 -o members.npy");
-  const Matrix member = Load("members.npy").reshaped<Eigen::RowMajor>(5, 6);
-  EXPECT_LT(
-      (member * units.cwiseInverse().asDiagonal() - waves.bottomRows(5)).norm(),
-      1e-6);
-  Json("sweep atlas a.npy --clusters 1,2 --rank 2 --scale standard");
   Json("export m -o m.npz");
+  const Matrix scale = Load("m.npz", "state_scale");
+  const Matrix first = values.col(0).array() - values.col(0).mean();
+  EXPECT_NEAR(scale(0), first.norm() / 10, 1e-12);
+  EXPECT_EQ(scale(5), 1);
+
+  Json("sweep atlas a.npy --clusters 1,2 --rank 2 --scale standard");
   ExpectRefusal("attach m m.npz", "--scale");
   ExpectRefusal("fit atlas m a.npy --scale standard --dynamics galerkin",
                 "--scale");

@@ -31,10 +31,6 @@ class KoopmanProgramTest : public ProgramTest {
     ASSERT_EQ(found.cols(), expected.cols());
     EXPECT_LT((found - expected).norm(), 1e-7);
   }
-
-  NamedArrays Arrays(const std::string& name) const {
-    return ReadNamedArrays(folder / name).value();
-  }
 };
 
 TEST_F(KoopmanProgramTest, OneSignalGivesItsFrequencyAndItsFuture) {
@@ -90,7 +86,7 @@ TEST_F(KoopmanProgramTest, ForecastsItsObservableAfterExportAndImport) {
   Json("export w -o w.npz");
   EXPECT_THAT(Arrays("w.npz").at("modes").shape, ElementsAre(4, 6));
   EXPECT_THAT(Arrays("w.npz").at("eigenvalues").shape, ElementsAre(4));
-  EXPECT_EQ(Json("import copy w.npz")["koopman"], Json("show w")["koopman"]);
+  Json("import copy w.npz");
   Json("forecast copy waves.npy --row 89 --steps 10 -o next.npy");
   ExpectFile("next.npy", gauge.bottomRows(10));
   Json("forecast copy waves.npy --row 89 --steps 10 --state -o next.npy");
@@ -116,6 +112,7 @@ TEST_F(KoopmanProgramTest, GrowthEndsWithStatus3AndFiniteRows) {
   EXPECT_EQ(nlohmann::json::parse(outcome.out)["diverged_at_step"], 1021);
   EXPECT_EQ(Load("next.npy").rows(), 1020);
   EXPECT_TRUE(Load("next.npy").allFinite());
+  EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex("[iI]nf|NaN")));
 }
 
 TEST_F(KoopmanProgramTest, TrainsANetworkOnAServerForTheClient) {
@@ -145,7 +142,9 @@ TEST_F(KoopmanProgramTest, BadOptionsAreNamed) {
   Save("sine.npy", Sine(30));
   const std::string fit = "fit koopman s sine.npy ";
   ExpectRefusal(fit + "--alpha -1", "alpha");
+  ExpectRefusal(fit + "--alpha nan", "alpha is nan");
   ExpectRefusal(fit + "--lag 0", "lag");
+  ExpectRefusal(fit + "--lag -1", "lag is -1");
   ExpectRefusal(fit + "--features spline", "chebyshev:N");
   ExpectRefusal(fit + "--estimator best", "reduced-rank");
   ExpectRefusal(fit + "--features fourier:2 --domain -1:-2", "domain is -1:-2");

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
+#include "core/formats/npz.h"
 #include "core/formats/open.h"
 #include "core/formats/writer.h"
 
@@ -118,18 +119,31 @@ std::string ProgramTest::Token() const {
 void ProgramTest::Save(const std::string& name, ConstMatrixRef values) const {
   StateLayout layout;
   layout.shape = {values.cols()};
+  Save(name, values, layout);
+}
+
+void ProgramTest::Save(const std::string& name, ConstMatrixRef values,
+                       const StateLayout& layout) const {
   ASSERT_OK_AND_ASSIGN(StateWriter writer,
                        StateWriter::Create(folder / name, layout));
   ASSERT_OK(writer.Append(values));
   ASSERT_OK(writer.Finish());
 }
 
-Matrix ProgramTest::Load(const std::string& name,
-                         const std::string& variable) const {
-  OpenOptions options;
+Matrix ProgramTest::Load(const std::string& name, const std::string& variable,
+                         const std::string& rows) const {
+  OpenOptions options = {.rows = ParseSlice(rows).value()};
   if (!variable.empty()) options.variables = {variable};
   const Snapshots data = OpenFiles({folder / name}, options).value().snapshots;
   return data.Read({0, data.rows()}).value();
+}
+
+StateLayout ProgramTest::LayoutOf(const std::string& name) const {
+  return OpenFiles({folder / name}).value().snapshots.layout();
+}
+
+NamedArrays ProgramTest::Arrays(const std::string& name) const {
+  return ReadNamedArrays(folder / name).value();
 }
 
 Matrix Waves(Index rows, Index points) {

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/data/array.h"
+#include "core/data/layout.h"
 #include "nlohmann/json.hpp"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
@@ -67,7 +69,14 @@ class ProgramTest : public testing::Test {
   std::string Token() const;
 
   void Save(const std::string& name, ConstMatrixRef values) const;
-  Matrix Load(const std::string& name, const std::string& variable = "") const;
+  void Save(const std::string& name, ConstMatrixRef values,
+            const StateLayout& layout) const;
+  // `variable` and `rows` are as for --var and --rows.
+  Matrix Load(const std::string& name, const std::string& variable = "",
+              const std::string& rows = ":") const;
+  StateLayout LayoutOf(const std::string& name) const;
+  // Those of an .npz file.
+  NamedArrays Arrays(const std::string& name) const;
 
   ScratchFolder folder;
   const std::string store = ".local/share/orrery";

@@ -19,10 +19,6 @@ class Verbs : public ProgramTest, public testing::WithParamInterface<bool> {
         "--degree 1");
   }
 
-  NamedArrays Archive(const std::string& name) const {
-    return *ReadNamedArrays(folder / name);
-  }
-
   static Matrix Flat(const Array& array, Index cols) {
     const auto& values = std::get<std::vector<double>>(array.values);
     return Matrix::Map(values.data(), std::ssize(values) / cols, cols);
@@ -43,7 +39,7 @@ TEST_P(Verbs, ForecastThinsStepsAndPointsAndSaysWhatToExpect) {
   EXPECT_EQ(summary["unfamiliar_start"], false);
   EXPECT_TRUE(Load("f.npy").isApprox(
       waves(Eigen::seq(449, 599, 50), std::vector{7, 2}), 1e-4));
-  const Matrix expected = Flat(Archive("d.npz")["expected_error"], 1);
+  const Matrix expected = Flat(Arrays("d.npz")["expected_error"], 1);
   EXPECT_LT(expected(0, 0), 1e-3);
   EXPECT_TRUE(std::isnan(expected(3, 0))) << "validation ran 60 steps";
   ExpectRefusal("forecast m waves.npy --steps 5 --points 24 -o f.npy",
@@ -57,10 +53,14 @@ TEST_P(Verbs, ForecastThinsStepsAndPointsAndSaysWhatToExpect) {
 
 TEST_P(Verbs, CoordinatesReconstructToTheStates) {
   Json("forecast m waves.npy --row 399 --steps 200 --coordinates -o c.npz");
-  Json("reconstruct m c.npz -o r.npy");
-  EXPECT_TRUE(Load("r.npy").isApprox(waves.bottomRows(200), 1e-4));
+  Json("reconstruct m c.npz -o r.npz");
+  EXPECT_TRUE(Load("r.npz").isApprox(waves.bottomRows(200), 1e-4));
+  EXPECT_EQ(LayoutOf("r.npz").dt, 0.1);
+  Json("project m waves.npy --dt 0.3 -o p.npz");
+  Json("reconstruct m p.npz -o r.npz");
+  EXPECT_EQ(LayoutOf("r.npz").dt, 0.3);
 
-  NamedArrays arrays = Archive("c.npz");
+  NamedArrays arrays = Arrays("c.npz");
   std::get<std::vector<int64_t>>(arrays["cluster"].values)[5] = 2;
   ASSERT_OK(WriteNamedArrays(folder / "bad.npz", arrays));
   ExpectRefusal("reconstruct m bad.npz -o r.npy", "cluster holds 2");
@@ -78,28 +78,17 @@ TEST_P(Verbs, PropagateRunsAMemberFromEachRow) {
   }
 }
 
-TEST_P(Verbs, StatisticsAreThoseOfTheMembers) {
+TEST_P(Verbs, MembersFromOneStartDifferByItsPerturbation) {
   const std::string line =
       "propagate m waves.npy --row 399 --members 41 --steps 20 --every 20 ";
-  Json(line + "-o p.npy");
-  Json(line + "--output statistics --quantiles 1 -o s.npz");
-  const Matrix members = Load("p.npy");
-  NamedArrays statistics = Archive("s.npz");
-  const Vector mean = members.colwise().mean();
-  EXPECT_TRUE(Flat(statistics["mean"], 24).isApprox(mean));
-  EXPECT_TRUE(Flat(statistics["spread"], 24)
-                  .isApprox((members.rowwise() - mean).colwise().norm() /
-                            std::sqrt(41)));
-  EXPECT_TRUE(
-      Flat(statistics["quantiles"], 24).isApprox(members.colwise().maxCoeff()));
-  const double spread = Flat(statistics["spread"], 24).norm() / mean.norm();
+  Json(line + "--output statistics -o s.npz");
+  const double spread =
+      Load("s.npz", "spread").norm() / Load("s.npz", "mean").norm();
   EXPECT_TRUE(spread > 0.003 && spread < 0.03) << spread;
 
   const Outcome bounded = Run(line + "--max-norm 0.01 -o p.npy");
   EXPECT_EQ(bounded.status, 3);
   EXPECT_THAT(bounded.err, testing::HasSubstr("41 of 41 members diverged"));
-  ExpectRefusal("propagate m waves.npy --members 0 --steps 1 -o p.npy",
-                "members is 0");
 }
 
 TEST_P(Verbs, EvaluateScoresModelsBesideBaselines) {

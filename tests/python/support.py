@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.setdefault("ORRERY_PROGRAM", str(ROOT / "build/orrery"))
 TOKEN = "a-token-for-the-tests"
 DT = 0.1

@@ -189,3 +189,18 @@ def test_neither_pandas_nor_xarray_is_imported():
         "import orrery, sys; sys.exit(bool({'pandas', 'xarray'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_an_xarrays_coordinates_reach_the_report(client, tmp_path):
+    latitude = ("lat", [60.0, 20.0, -20.0, -60.0], {"units": "degrees_north"})
+    field = xr.DataArray(
+        wave(100, (5, 4)),
+        dims=("time", "lon", "lat"),
+        coords={"lat": latitude},
+        name="t2m",
+        attrs={"units": "K"},
+    )
+    model = client.fit_atlas(field, clusters=2, rank=2, dynamics="none")
+    page = model.report(tmp_path / "report.html").read_text()
+    assert '"y":[60.0,20.0,-20.0,-60.0]' in page
+    assert '"title":"t2m (K)"' in page

@@ -175,3 +175,20 @@ def test_every_named_argument_is_a_field(family):
 def test_a_bad_option_is_named(client, options, error, message):
     with pytest.raises(error, match=message):
         client.fit_atlas(wave(50), **options)
+
+
+def test_a_report_of_models_and_of_a_sweep(client, models, tmp_path):
+    path = tmp_path / "report.html"
+    beside = [models["koopman"]]
+    assert models["cnm"].report(path, wave(100), beside=beside, dt=DT) == path
+    page = path.read_text()
+    for title in ("Network", "Eigenvalues", "Forecast error"):
+        assert f'"title":"{title}"' in page
+
+    with pytest.raises(LookupError):
+        models["cnm"].report(path, beside=["absent"])
+    assert path.read_text() == page
+    assert list(tmp_path.iterdir()) == [path]
+
+    client.sweep("atlas", wave(300), clusters=[1, 2, 3, 4], rank=1, report=path)
+    assert '"title":"BIC against K"' in path.read_text()

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 
+#include "core/linalg/parallel.h"
 #include "server/service/container.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
@@ -10,6 +11,8 @@
 
 namespace orrery {
 namespace {
+
+constexpr int64_t kMegabyte = 1 << 20;
 
 Allowance AllowanceWith(const std::map<std::string, std::string>& files) {
   const ScratchFolder root;
@@ -43,6 +46,18 @@ TEST(Allowance, FindsAVersion1GroupThatIsMountedAtTheTop) {
   EXPECT_EQ(allowance.memory_bytes, 7000);
 }
 
+TEST(Allowance, OfOneProcessorLeavesOneThreadToCompute) {
+  LimitThreadsTo(AllowanceWith({{"proc/self/cgroup", "0::/"},
+                                {"sys/fs/cgroup/cpu.max", "100000 100000"}}));
+  std::vector<std::thread::id> workers(100);
+  ParallelFor(100, [&](Index i) {
+    workers[i] = std::this_thread::get_id();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  });
+  SetThreadLimit(static_cast<int>(std::thread::hardware_concurrency()));
+  EXPECT_THAT(workers, testing::Each(std::this_thread::get_id()));
+}
+
 TEST(Allowance, IsEmptyWithoutLimits) {
   const Allowance allowance =
       AllowanceWith({{"proc/self/cgroup", "1:cpu:/\n0::/"},
@@ -66,11 +81,12 @@ TEST(LimitSettings, AreEachInTheManualAndChecked) {
   }
 }
 
-// Each fit is said to take as many bytes as its seed.
+// Each fit is said to take as many megabytes as its seed, with its sample.
 class MeteredFamily : public ToyFamily {
  public:
   double FitBytes(const FitInput& input) const override {
-    return static_cast<double>(input.request.seed());
+    return static_cast<double>(input.request.seed()) * kMegabyte -
+           report::SampleBytes(input.data);
   }
   absl::StatusOr<std::unique_ptr<const LoadedModel>> Load(
       const v1::Model& metadata, const NamedArrays& arrays) const override {
@@ -109,9 +125,10 @@ class Metered : public testing::Test {
   ScratchFolder folder;
   std::unique_ptr<Store> store = Store::Open(folder / "store").value();
   std::shared_ptr<MeteredFamily> family = std::make_shared<MeteredFamily>();
-  Service service{*store,
-                  {{{"atlas", family}},
-                   {.running_jobs = 3, .fit_bytes = 100, .cache_bytes = 32}}};
+  Service service{
+      *store,
+      {{{"atlas", family}},
+       {.running_jobs = 3, .fit_bytes = 100 * kMegabyte, .cache_bytes = 32}}};
 };
 
 TEST_F(Metered, AFitWaitsUntilTheRunningOnesLeaveItMemory) {

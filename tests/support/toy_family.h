@@ -41,6 +41,8 @@ class ToyFamily : public Family {
     return absl::OkStatus();
   }
 
+  double FitBytes(const FitInput& /*input*/) const override { return 0; }
+
   absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                   const Progress& progress) const override {
     const std::string& dynamics = input.request.atlas().dynamics();
@@ -103,8 +105,7 @@ class ToyFamily : public Family {
     }
 
     absl::StatusOr<std::unique_ptr<Forecaster>> StartForecast(
-        ConstMatrixRef history,
-        const v1::ForecastRequest& /*request*/) const override {
+        ConstMatrixRef history, const RunOptions& /*options*/) const override {
       return std::make_unique<Doubler>(history.row(0));
     }
 

@@ -14,24 +14,21 @@ namespace {
 
 class FitAtlas : public FitCommand {
   Usage DescribeFamily() override {
+    v1::AtlasOptions& options = *request().mutable_atlas();
     return Usage{
         "fit atlas",
         "Local charts with their own dynamics, for accurate fields",
         "orrery fit atlas wake wake.npy --dt 0.1 --clusters 5 --rank 25",
-        {{"--clusters K", &clusters_,
+        {{"--clusters K", Into(options, &v1::AtlasOptions::set_clusters),
           "The number of charts (default: chosen from the data)"}}}
         .With(arguments_.Arguments(
-            "learned (the default), galerkin, or none: only project"));
+            options, "learned (the default), galerkin, or none: only project"));
   }
 
-  absl::Status SetOptions(Session& session, v1::FitRequest& request) override {
-    ASSIGN_OR_RETURN(*request.mutable_atlas(),
-                     arguments_.Read(session, data()));
-    if (clusters_) request.mutable_atlas()->set_clusters(*clusters_);
-    return absl::OkStatus();
+  absl::Status FinishOptions(Session& session) override {
+    return arguments_.Finish(session, data(), *request().mutable_atlas());
   }
 
-  std::optional<int64_t> clusters_;
   AtlasArguments arguments_;
 };
 
@@ -40,17 +37,16 @@ class SweepAtlas : public SweepCommand {
     return {"sweep atlas", "Compare atlases with different numbers of charts",
             "orrery sweep atlas wake.npy --clusters 2,3,4,6,8 --rank 25",
             arguments_.Arguments(
+                *request().mutable_atlas(),
                 "none (the default), learned or galerkin: also time a run")};
   }
 
-  absl::Status SetOptions(Session& session,
-                          v1::SweepRequest& request) override {
-    ASSIGN_OR_RETURN(*request.mutable_fit()->mutable_atlas(),
-                     arguments_.Read(session, data()));
-    return absl::OkStatus();
+  absl::Status FinishOptions(Session& session) override {
+    return arguments_.Finish(session, data(), *request().mutable_atlas());
   }
 
-  std::string TextOf(const v1::SweepResult& result) const override {
+  std::string TextOf(const v1::SweepResult& result,
+                     const v1::Layout& timing) const override {
     const v1::AtlasSweep& sweep = result.atlas();
     TableRows rows = {
         {"K", "squared error", "relative error", "distortion", "BIC"}};
@@ -63,7 +59,8 @@ class SweepAtlas : public SweepCommand {
                       fmt::format("{:.7g}", row.bic())});
       if (!row.has_survival_time()) continue;
       rows.back().push_back(
-          fmt::format("{:g} of {:g}", row.survival_time(), sweep.run_time()));
+          fmt::format("{} of {}", FormatDuration(row.survival_time(), timing),
+                      FormatDuration(sweep.run_time(), timing)));
     }
     return fmt::format(
         "K = {} is the smallest with about the least error at rank {}, on {} "
@@ -85,8 +82,8 @@ TableRows Facts(const v1::AtlasModel& atlas, const v1::Layout& layout) {
   if (atlas.has_selection()) {
     const v1::AtlasSelection& selection = atlas.selection();
     facts.push_back({"forecast error",
-                     fmt::format("{:.3g} in held-out runs of {} (always the "
-                                 "mean: {:.3g})",
+                     fmt::format("typically {:.3g} in held-out runs of {} "
+                                 "(always the mean: {:.3g})",
                                  selection.chosen().error(),
                                  FormatDuration(selection.run_time(), layout),
                                  selection.mean_error())});
@@ -123,7 +120,7 @@ std::string Successors(const Matrix& transitions, int k) {
   return fmt::to_string(fmt::join(next, ", "));
 }
 
-std::string ChartTable(const v1::AtlasModel& atlas) {
+ModelTable ChartTable(const v1::AtlasModel& atlas) {
   TableRows rows = {{"chart", "snapshots", "modes", "energy kept", "leads to"}};
   const Matrix transitions = ToMatrix(atlas.transitions()).value_or(Matrix());
   // An imported summary may have lists of different lengths.
@@ -135,11 +132,12 @@ std::string ChartTable(const v1::AtlasModel& atlas) {
                     fmt::format("{:.4f}%", 100 * atlas.energy_kept(k)),
                     Successors(transitions, k)});
   }
-  return FormatTable(rows, "  ");
+  return {std::move(rows), charts};
 }
 
 // The best setting that was tried with each number of charts.
-std::string TrialTable(const v1::AtlasSelection& selection) {
+ModelTable TrialTable(const v1::AtlasSelection& selection,
+                      const v1::Layout& layout) {
   std::map<int64_t, v1::AtlasTrial> best;
   for (const v1::AtlasTrial& trial : selection.trials()) {
     v1::AtlasTrial& kept =
@@ -153,11 +151,11 @@ std::string TrialTable(const v1::AtlasSelection& selection) {
                         (trial.guard() ? ", guarded" : ""),
                     fmt::format("{:g}", trial.band()),
                     fmt::format("{:.3g}", trial.error()),
-                    fmt::format("{:.4g}", trial.horizon())});
+                    FormatDuration(trial.horizon(), layout)});
   }
-  return fmt::format(
-      "\nThe best of the {} tried, by charts (--json lists all):\n{}",
-      Counted(selection.trials_size(), "setting"), FormatTable(rows, "  "));
+  return {std::move(rows), std::ssize(best),
+          fmt::format("The best of the {} tried, by charts (--json lists all):",
+                      Counted(selection.trials_size(), "setting"))};
 }
 
 }  // namespace
@@ -168,12 +166,11 @@ FamilyText DescribeAtlas(const v1::Model& model) {
       fmt::format("an atlas of {} of rank {}, {} dynamics",
                   Counted(atlas.clusters(), "chart"), atlas.rank(),
                   model.history() > 0 ? "with" : "without"),
-      Facts(atlas, model.layout()), "\n" + ChartTable(atlas)};
-  if (!atlas.choices().empty()) {
-    text.details +=
-        fmt::format("\nChosen:\n  {}\n", fmt::join(atlas.choices(), "\n  "));
+      Facts(atlas, model.layout()),
+      {ChartTable(atlas)}};
+  if (atlas.has_selection()) {
+    text.tables.push_back(TrialTable(atlas.selection(), model.layout()));
   }
-  if (atlas.has_selection()) text.details += TrialTable(atlas.selection());
   return text;
 }
 

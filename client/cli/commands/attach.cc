@@ -68,8 +68,8 @@ class Attach : public Command {
     v1::AtlasModel& atlas = *model.mutable_atlas();
     if (atlas.has_selection()) model.clear_warnings();
     atlas.clear_selection();
-    atlas.clear_choices();
-    atlas.add_choices(ToUtf8(fmt::format(
+    model.clear_choices();
+    model.add_choices(ToUtf8(fmt::format(
         "the charts of {}, with the equation in {}", FullName(model), file_)));
     atlas.mutable_options()->set_dynamics("galerkin");
     ASSIGN_OR_RETURN(model, client.Import(std::move(model), std::move(arrays)));

@@ -5,69 +5,56 @@
 
 #include "client/cli/fit_command.h"
 #include "client/cli/model_text.h"
-#include "client/cli/number_list.h"
 #include "client/cli/sweep_command.h"
 #include "fmt/format.h"
 
 namespace orrery::cli {
 namespace {
 
-// The rows of a table that text shows. JSON has them all.
-constexpr int kMostNetworkRows = 60;
-
 class FitCnm : public FitCommand {
   Usage DescribeFamily() override {
+    using Options = v1::CnmOptions;
+    Options& options = *request().mutable_cnm();
     return {
         "fit cnm",
         "A network of clusters, for long and always bounded trajectories",
         "orrery fit cnm lorenz lorenz.npz --clusters 50 --order 22",
-        {{"--clusters K", &clusters_,
+        {{"--clusters K", Into(options, &Options::set_clusters),
           "The number of clusters (default: chosen from the data)"},
-         {"--order L", &order_,
+         {"--order L", Into(options, &Options::set_order),
           "The visits that decide the next (default: chosen from the data)"},
          {"--labels FILE", &labels_,
           "Your own cluster of each snapshot; one file, or one for each DATA"},
-         {"--parameters P1,P2,...", &parameters_,
+         {"--parameters P1,P2,...", EachInto(options, &Options::add_parameters),
           "For a parametric model: the value of each trajectory"},
-         {"--lag N", &lag_, "The Markov model's step, in rows (default 1)"}}};
+         {"--lag N", Into(options, &Options::set_lag),
+          "The Markov model's step, in rows (default 1)"}}};
   }
 
-  absl::Status SetOptions(Session& session, v1::FitRequest& request) override {
-    v1::CnmOptions& options = *request.mutable_cnm();
-    if (clusters_) options.set_clusters(*clusters_);
-    if (order_) options.set_order(*order_);
-    if (lag_) options.set_lag(*lag_);
+  absl::Status FinishOptions(Session& session) override {
     for (const std::string& file : labels_) {
-      ASSIGN_OR_RETURN(*options.add_labels(),
+      ASSIGN_OR_RETURN(*request().mutable_cnm()->add_labels(),
                        data().ShareAlongside(session, file));
     }
-    return ReadNumberList("--parameters", parameters_,
-                          *options.mutable_parameters());
+    return absl::OkStatus();
   }
 
-  std::optional<int64_t> clusters_;
-  std::optional<int64_t> order_;
   std::vector<std::string> labels_;
-  std::string parameters_;
-  std::optional<int64_t> lag_;
 };
 
 class SweepCnm : public SweepCommand {
   Usage DescribeFamily() override {
-    return {"sweep cnm",
-            "Compare networks with different numbers of clusters and orders",
-            "orrery sweep cnm lorenz.npz --clusters 10,20,50 --order 1,5,20",
-            {{"--order L1,L2,...", &orders_,
-              "The orders to try (default: one chosen for each K)"}}};
+    request().mutable_cnm();
+    return {
+        "sweep cnm",
+        "Compare networks with different numbers of clusters and orders",
+        "orrery sweep cnm lorenz.npz --clusters 10,20,50 --order 1,5,20",
+        {{"--order L1,L2,...", EachInto(sweep(), &v1::SweepRequest::add_orders),
+          "The orders to try (default: one chosen for each K)"}}};
   }
 
-  absl::Status SetOptions(Session& /*session*/,
-                          v1::SweepRequest& request) override {
-    request.mutable_fit()->mutable_cnm();
-    return ReadNumberList("--order", orders_, *request.mutable_orders());
-  }
-
-  std::string TextOf(const v1::SweepResult& result) const override {
+  std::string TextOf(const v1::SweepResult& result,
+                     const v1::Layout& /*timing*/) const override {
     const v1::CnmSweep& sweep = result.cnm();
     TableRows rows = {{"K", "L", "autocorrelation", "distribution",
                        "representation", "log-likelihood", "replayed"}};
@@ -88,11 +75,9 @@ class SweepCnm : public SweepCommand {
         sweep.suggested_clusters(), sweep.suggested_order(),
         FormatTable(rows, "  "));
   }
-
-  std::string orders_;
 };
 
-TableRows NetworkFacts(const v1::CnmModel& cnm) {
+TableRows NetworkFacts(const v1::CnmModel& cnm, const v1::Layout& layout) {
   TableRows facts = {
       {"representation error",
        fmt::format("{:.3g}% (distortion {:.6g})",
@@ -100,20 +85,25 @@ TableRows NetworkFacts(const v1::CnmModel& cnm) {
       {"network",
        fmt::format("{} from {}", Counted(cnm.transition_count(), "transition"),
                    Counted(cnm.visits(), "visit"))},
-      {"replay", fmt::format("{:.3g}% of histories have one successor; a trial "
-                             "run copied up to {} ({:.4g} time units)",
-                             100 * cnm.single_successor_share(),
-                             Counted(cnm.longest_replay_visits(), "visit"),
-                             cnm.longest_replay_time())}};
-  const auto& scales = cnm.markov().time_scales();
+      {"replay",
+       fmt::format("{:.3g}% of histories have one successor; a trial "
+                   "run copied up to {} ({})",
+                   100 * cnm.single_successor_share(),
+                   Counted(cnm.longest_replay_visits(), "visit"),
+                   FormatDuration(cnm.longest_replay_time(), layout))}};
+  constexpr size_t kMostScales = 4;
+  std::vector<std::string> scales;
+  for (const double scale : cnm.markov().time_scales()) {
+    if (scales.size() == kMostScales) {
+      scales.emplace_back("...");
+      break;
+    }
+    scales.push_back(BriefDuration(scale, layout));
+  }
   if (!scales.empty()) {
-    facts.push_back(
-        {"Markov time scales",
-         fmt::format(
-             "{:.4g}{} at lag {}",
-             fmt::join(scales.begin(),
-                       scales.begin() + std::min(5, scales.size()), ", "),
-             scales.size() > 5 ? ", ..." : "", cnm.markov().lag())});
+    facts.push_back({"Markov time scales",
+                     fmt::format("{} at lag {}", fmt::join(scales, ", "),
+                                 cnm.markov().lag())});
   }
   if (!cnm.parameters().empty()) {
     facts.push_back(
@@ -122,17 +112,10 @@ TableRows NetworkFacts(const v1::CnmModel& cnm) {
   return facts;
 }
 
-std::string FirstRowsOf(TableRows rows) {
-  const int64_t hidden = std::ssize(rows) - 1 - kMostNetworkRows;
-  if (hidden <= 0) return "\n" + FormatTable(rows, "  ");
-  rows.resize(1 + kMostNetworkRows);
-  return fmt::format("\n{}  and {} more, which --json lists\n",
-                     FormatTable(rows, "  "), hidden);
-}
-
-std::string ClusterTable(const v1::CnmModel& cnm) {
+ModelTable ClusterTable(const v1::CnmModel& cnm, const TableUnit& unit) {
   const auto& stationary = cnm.markov().stationary_distribution();
-  TableRows rows = {{"cluster", "share of time", "stationary", "mean stay"}};
+  TableRows rows = {{"cluster", "share of time", "stationary",
+                     unit.TimeHeading("mean stay")}};
   // An imported summary may have lists of different lengths.
   const int clusters =
       std::min({cnm.cluster_names_size(), cnm.time_shares_size(),
@@ -141,18 +124,18 @@ std::string ClusterTable(const v1::CnmModel& cnm) {
     rows.push_back({std::to_string(cnm.cluster_names(k)),
                     fmt::format("{:.2f}%", 100 * cnm.time_shares(k)),
                     fmt::format("{:.2f}%", 100 * stationary[k]),
-                    fmt::format("{:.4g}", cnm.mean_stays(k))});
+                    fmt::format("{:.4g}", unit.Time(cnm.mean_stays(k)))});
   }
-  return FirstRowsOf(std::move(rows));
+  return {std::move(rows)};
 }
 
-// A line for each history, with its likeliest successors.
-std::string TransitionTable(const v1::CnmModel& cnm) {
+// A line for each history, with its likeliest successors. There must be one.
+ModelTable TransitionTable(const v1::CnmModel& cnm, const TableUnit& unit) {
   constexpr int kMostSuccessors = 4;
   const auto& all = cnm.transitions();
-  if (all.empty()) return "";
   const bool whole = all[0].history_size() == cnm.order();
-  TableRows rows = {{whole ? "history" : "at order 1, from", "next (Q, T)"}};
+  TableRows rows = {{whole ? "history" : "at order 1, from",
+                     "next (Q, " + unit.TimeHeading("T") + ")"}};
   for (auto first = all.begin(); first != all.end();) {
     const auto last =
         std::find_if(first, all.end(), [&](const v1::CnmTransition& other) {
@@ -168,36 +151,36 @@ std::string TransitionTable(const v1::CnmModel& cnm) {
         break;
       }
       texts.push_back(fmt::format("{} ({:.3f}, {:.4g})", jump.next(),
-                                  jump.probability(), jump.time()));
+                                  jump.probability(), unit.Time(jump.time())));
     }
     rows.push_back({fmt::to_string(fmt::join(first->history(), " ")),
                     fmt::to_string(fmt::join(texts, "  "))});
     first = last;
   }
-  return FirstRowsOf(std::move(rows));
+  return {std::move(rows)};
 }
 
 }  // namespace
 
 FamilyText DescribeCnm(const v1::Model& model) {
   const v1::CnmModel& cnm = model.cnm();
-  FamilyText text = {
-      fmt::format("a {}network of {}, of order {}",
-                  cnm.parameters().empty() ? "" : "parametric ",
-                  Counted(cnm.clusters(), "cluster"), cnm.order()),
-      NetworkFacts(cnm), ClusterTable(cnm) + TransitionTable(cnm)};
-  if (!cnm.choices().empty())
-    text.details += fmt::format("\n{}\n", fmt::join(cnm.choices(), "\n"));
-  return text;
+  const TableUnit unit(model.layout());
+  std::vector<ModelTable> tables = {ClusterTable(cnm, unit)};
+  if (!cnm.transitions().empty()) tables.push_back(TransitionTable(cnm, unit));
+  return {fmt::format("a {}network of {}, of order {}",
+                      cnm.parameters().empty() ? "" : "parametric ",
+                      Counted(cnm.clusters(), "cluster"), cnm.order()),
+          NetworkFacts(cnm, model.layout()), std::move(tables)};
 }
 
-std::string DescribeCnmRun(const v1::CnmRun& run) {
+std::string DescribeCnmRun(const v1::CnmRun& run, const v1::Layout& layout) {
   if (run.jumps() == 0) return "";
   return fmt::format(
       "Of {}, {:.3g}% could only follow the training data. The longest "
-      "verbatim stretch is {} ({:.4g} time units)\n",
+      "verbatim stretch is {} ({})\n",
       Counted(run.jumps(), "jump"), 100 * run.replayed_share(),
-      Counted(run.longest_replay_visits(), "visit"), run.longest_replay_time());
+      Counted(run.longest_replay_visits(), "visit"),
+      FormatDuration(run.longest_replay_time(), layout));
 }
 
 void AddCnmCommands(Commands& commands) {

@@ -3,6 +3,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/data_arguments.h"
 #include "client/cli/model_text.h"
+#include "core/formats/conform.h"
 
 namespace orrery::cli {
 namespace {
@@ -10,14 +11,15 @@ namespace {
 class AddData : public Command {
   Usage Describe() override {
     return Usage{"data add",
-                 "Copy files into the store, for use as dataset:NAME",
+                 "Copy DATA into the store, for use as dataset:NAME",
                  "orrery data add wake run1.npy run2.npy --dt 0.1",
                  {{"NAME", &name_, "A name that is not taken", kRequired}}}
         .With(data_.Arguments());
   }
 
   absl::Status Run(Session& session) override {
-    ASSIGN_OR_RETURN(const OpenedData opened, data_.Open(session));
+    ASSIGN_OR_RETURN(OpenedData opened, data_.Open(session));
+    ASSIGN_OR_RETURN(opened.snapshots, WithRowStepAsDt(opened.snapshots));
     // The service would take it for a temporary data set.
     if (name_.empty()) return InvalidArgument("the data set's name is empty");
     ASSIGN_OR_RETURN(const Client client, session.Connect());

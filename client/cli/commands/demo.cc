@@ -9,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "client/cli/progress_bar.h"
+#include "client/cli/report_file.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 #include "core/formats/bytes.h"
@@ -37,8 +38,11 @@ absl::Status TravellingWave(Session& session) {
 
   Say(session, fmt::format("Fitting an atlas to {} snapshots of {} values.",
                            kTraining, states.cols()));
-  const Snapshots training(states.topRows(kTraining), system.layout.dt);
+  ASSIGN_OR_RETURN(const Snapshots training,
+                   Recorded(system, states.topRows(kTraining)));
+  ASSIGN_OR_RETURN(const Snapshots truth, Recorded(system, test));
   v1::FitRequest request;
+  request.set_name("wave");
   request.mutable_atlas()->set_clusters(5);
   request.mutable_atlas()->set_rank(25);
   ASSIGN_OR_RETURN(const v1::Model model, FitDemo(session, request, training));
@@ -56,7 +60,8 @@ absl::Status TravellingWave(Session& session) {
   const double forecast = MeanRelativeError(future.states, test);
   const double frozen = MeanRelativeError(start.replicate(kTest, 1), test);
   const auto percent = [](double x) { return fmt::format("{:.3g}%", 100 * x); };
-  session.Print(
+  return FinishDemo(
+      session, "travelling", {model.name()}, truth,
       {{"clusters", model.atlas().clusters()},
        {"rank", model.atlas().rank()},
        {"projection_error", projection},
@@ -77,7 +82,14 @@ absl::Status TravellingWave(Session& session) {
                        {"assuming nothing changes", percent(frozen)}},
                       "  "),
           kTraining + kTest, kTest, fmt::arg("n", kTraining)));
-  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> MakeTemporaryFolder(std::string_view purpose) {
+  std::string path = std::filesystem::temp_directory_path() /
+                     fmt::format("orrery-{}-XXXXXX", purpose);
+  if (mkdtemp(path.data()) == nullptr)
+    return SystemError("making a temporary folder");
+  return path;
 }
 
 struct Example {
@@ -98,7 +110,7 @@ std::string ExampleNames() {
 class Demo : public Command {
   Usage Describe() override {
     return {"demo",
-            "Simulate, fit, project and forecast, leaving nothing behind",
+            "Simulate, fit, forecast and draw, in a store that is not kept",
             "orrery demo",
             {{"NAME", &name_, ExampleNames()}}};
   }
@@ -111,10 +123,7 @@ class Demo : public Command {
     }
     GlobalOptions options = session.options();
     options.server.clear();
-    options.store = std::filesystem::temp_directory_path() / "orrery-XXXXXX";
-    if (mkdtemp(options.store.data()) == nullptr) {
-      return SystemError("making a temporary folder");
-    }
+    ASSIGN_OR_RETURN(options.store, MakeTemporaryFolder("store"));
     const absl::Cleanup remove = [&] {
       std::error_code ignored;
       std::filesystem::remove_all(options.store, ignored);
@@ -136,7 +145,6 @@ void Say(const Session& session, const std::string& text) {
 
 absl::StatusOr<v1::Model> FitDemo(Session& session, v1::FitRequest request,
                                   const Snapshots& data) {
-  request.set_name("demo");
   request.set_seed(session.options().seed.value_or(0));
   ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(data));
   ASSIGN_OR_RETURN(const Client client, session.Connect());
@@ -144,6 +152,32 @@ absl::StatusOr<v1::Model> FitDemo(Session& session, v1::FitRequest request,
                    client.Fit(request, ProgressBar().AsObserver()));
   session.WarnAll(model.warnings());
   return model;
+}
+
+absl::StatusOr<Snapshots> Recorded(const System& system, Matrix states) {
+  return Snapshots::Create(system.layout, {{MakeSource(std::move(states))}});
+}
+
+absl::Status FinishDemo(Session& session, const std::string& demo,
+                        const std::vector<std::string>& models,
+                        const std::optional<Snapshots>& test, Json result,
+                        const std::string& text) {
+  // A new folder, so that nothing of the user's is replaced.
+  ASSIGN_OR_RETURN(const std::string folder, MakeTemporaryFolder("report"));
+  const std::string path = fmt::format("{}/{}.html", folder, demo);
+  ASSIGN_OR_RETURN(const auto file, OpenReport(path, {}));
+  v1::ReportRequest request;
+  request.mutable_models()->Assign(models.begin(), models.end());
+  if (test) {
+    ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(*test));
+  }
+  RETURN_IF_ERROR(WriteReport(session, request, *file));
+  result["report"] = path;
+  session.Print(
+      result, fmt::format("{}  orrery report {} -o {}.html\n\nOpen its report "
+                          "in a browser: {}\n",
+                          text, fmt::join(models, " "), demo, path));
+  return absl::OkStatus();
 }
 
 void AddDemoCommand(Commands& commands) {

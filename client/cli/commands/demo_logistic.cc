@@ -94,12 +94,15 @@ absl::Status LogisticDemo(Session& session) {
   system.seed = session.options().seed.value_or(0);
   ASSIGN_OR_RETURN(const Matrix states, Simulate(system, kLogisticSamples));
   ASSIGN_OR_RETURN(const LogisticOperator exact, LogisticOperator::Create());
+  ASSIGN_OR_RETURN(const Snapshots data, Recorded(system, states));
   Json results;
+  std::vector<std::string> names;
   for (const Contender& contender : kContenders) {
     Say(session,
         fmt::format("Fitting an operator on 8 features: {}.", contender.name));
     ASSIGN_OR_RETURN(const v1::Model model,
-                     FitContender(session, Snapshots(states), contender));
+                     FitContender(session, data, contender));
+    names.push_back(model.name());
     session.WarnAll(model.warnings());
     ASSIGN_OR_RETURN(Json result, ScoreContender(session, exact, model));
     result["published_distance"] = contender.published_distance;
@@ -107,24 +110,27 @@ absl::Status LogisticDemo(Session& session) {
         contender.published_empirical_distance;
     results[contender.name] = result;
   }
-  session.Print(results,
-                fmt::format("\n{}\n"
-                            "Lower is better. The distance is from the worst "
-                            "eigenvalue that the features would give on\n"
-                            "endless data to the exact spectrum, and the "
-                            "empirical one from the worst that was fitted.\n"
-                            "The gaps are what the features miss of the "
-                            "operator's 3 and 8 largest singular values.\n"
-                            "The published figures are those of kooplearn's "
-                            "tutorial, whose map is cut off at 0 and 1.\n"
-                            "\nThe same by hand:\n"
-                            "  orrery simulate logistic --steps {} -o map.npz\n"
-                            "  orrery fit koopman map map.npz --domain 0:1 "
-                            "--alpha 1e-6 --features chebyshev:8\n"
-                            "  orrery fit koopman map map.npz --domain 0:1 "
-                            "--alpha 1e-6 --features neural --periodic\n",
-                            ComparisonTable(results), kLogisticSamples));
-  return absl::OkStatus();
+  return FinishDemo(
+      session, "logistic", names, std::nullopt, results,
+      fmt::format(
+          "\n{}\n"
+          "Lower is better. The distance is from the worst "
+          "eigenvalue that the features would give on\n"
+          "endless data to the exact spectrum, and the "
+          "empirical one from the worst that was fitted.\n"
+          "The gaps are what the features miss of the "
+          "operator's 3 and 8 largest singular values.\n"
+          "The published figures are those of kooplearn's "
+          "tutorial, whose map is cut off at 0 and 1.\n"
+          "\nThe same by hand:\n"
+          "  orrery simulate logistic --steps {} -o map.npz\n"
+          "  orrery fit koopman chebyshev map.npz --domain 0:1 "
+          "--alpha 1e-6 --features chebyshev:8\n"
+          "  orrery fit koopman vamp map.npz --domain 0:1 "
+          "--alpha 1e-6 --features neural --periodic\n"
+          "  orrery fit koopman contrastive map.npz --domain 0:1 "
+          "--alpha 1e-6 --features neural --periodic --loss contrastive\n",
+          ComparisonTable(results), kLogisticSamples));
 }
 
 }  // namespace orrery::cli

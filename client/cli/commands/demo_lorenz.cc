@@ -59,14 +59,14 @@ absl::Status LorenzDemo(Session& session) {
   Say(session, fmt::format("Fitting a network of clusters to {} snapshots.",
                            kLorenzRows));
   v1::FitRequest request;
+  request.set_name("lorenz");
   request.mutable_cnm()->set_clusters(50);
   request.mutable_cnm()->set_order(22);
-  ASSIGN_OR_RETURN(
-      const v1::Model model,
-      FitDemo(session, request,
-              Snapshots(states.topRows(kLorenzRows), system.layout.dt)));
-  ASSIGN_OR_RETURN(const v1::LongRunScore score,
-                   ScoreOn(session, model, Snapshots(truth, system.layout.dt)));
+  ASSIGN_OR_RETURN(const Snapshots training,
+                   Recorded(system, states.topRows(kLorenzRows)));
+  ASSIGN_OR_RETURN(const Snapshots test, Recorded(system, truth));
+  ASSIGN_OR_RETURN(const v1::Model model, FitDemo(session, request, training));
+  ASSIGN_OR_RETURN(const v1::LongRunScore score, ScoreOn(session, model, test));
   ASSIGN_OR_RETURN(const Client client, session.Connect());
   ASSIGN_OR_RETURN(const Matrix means,
                    MarkovMeans(client, model, 2 * kLorenzLags));
@@ -81,7 +81,8 @@ absl::Status LorenzDemo(Session& session) {
        fmt::format("{:.3f}", score.cluster_distribution_error())},
       {"variance", fmt::format("{:.1f}% of the truth's",
                                100 + 100 * score.variance_error())}};
-  session.Print(
+  return FinishDemo(
+      session, "lorenz", {model.name()}, test,
       {{"clusters", cnm.clusters()},
        {"order", cnm.order()},
        {"autocorrelation_error", score.autocorrelation_error()},
@@ -107,7 +108,6 @@ absl::Status LorenzDemo(Session& session) {
           cnm.clusters(), cnm.order(), FormatTable(figures, "  "),
           100 * cnm.single_successor_share(), markov, 2 * kLorenzRows,
           fmt::arg("n", kLorenzRows), fmt::arg("lags", kLorenzLags)));
-  return absl::OkStatus();
 }
 
 }  // namespace orrery::cli

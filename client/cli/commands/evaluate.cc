@@ -6,6 +6,7 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "client/cli/verdict.h"
 
 namespace orrery::cli {
 namespace {
@@ -30,11 +31,12 @@ std::vector<int> LeadsToShow(int count) {
 }
 
 std::string ForecastTable(const v1::Evaluation& evaluation,
+                          const v1::Layout& layout,
                           const std::vector<v1::Score>& scores) {
   const std::vector<int> shown = LeadsToShow(evaluation.lead_times_size());
   TableRows rows = {{"", "projection", "forecast"}};
   for (const int i : shown)
-    rows[0].push_back(fmt::format("at {:.4g}", evaluation.lead_times(i)));
+    rows[0].push_back("at " + BriefDuration(evaluation.lead_times(i), layout));
   rows[0].insert(rows[0].end(), {"horizon", "diverged"});
   for (const v1::Score& score : scores) {
     const v1::ForecastScore& forecast = score.forecast();
@@ -47,7 +49,8 @@ std::string ForecastTable(const v1::Evaluation& evaluation,
       row.push_back(ran ? Percent(forecast.median_errors(i)) : "-");
     const bool outlasts =
         ran && forecast.horizon() >= evaluation.lead_times(shown.back());
-    row.push_back((outlasts ? ">" : "") + Figure(forecast.horizon(), ran));
+    row.push_back((outlasts ? ">" : "") +
+                  (ran ? BriefDuration(forecast.horizon(), layout) : "-"));
     row.push_back(Percent(forecast.diverged(), ran));
     rows.push_back(std::move(row));
   }
@@ -75,7 +78,8 @@ std::string LongRunTable(const std::vector<v1::Score>& scores) {
   return FormatTable(rows, "  ");
 }
 
-std::string DescribeEvaluation(const v1::Evaluation& evaluation) {
+std::string DescribeEvaluation(const v1::Evaluation& evaluation,
+                               const v1::Layout& layout) {
   std::vector<v1::Score> scores(evaluation.models().begin(),
                                 evaluation.models().end());
   scores.insert(scores.end(), evaluation.baselines().begin(),
@@ -85,11 +89,11 @@ std::string DescribeEvaluation(const v1::Evaluation& evaluation) {
                   Counted(evaluation.snapshots(), "snapshot"));
   if (evaluation.starts() > 0)
     text += ", from " + Counted(evaluation.starts(), "start");
-  text += "\n" + ForecastTable(evaluation, scores);
+  text += "\n" + ForecastTable(evaluation, layout, scores);
   if (evaluation.starts() > 0) {
-    text += fmt::format(
-        "\nErrors in the statistics of one run of {:g} time units\n{}",
-        evaluation.long_run_time(), LongRunTable(scores));
+    text += fmt::format("\nErrors in the statistics of one run of {}\n{}",
+                        FormatDuration(evaluation.long_run_time(), layout),
+                        LongRunTable(scores));
   }
   TableRows own;
   for (const v1::Score& score : scores) {
@@ -97,55 +101,56 @@ std::string DescribeEvaluation(const v1::Evaluation& evaluation) {
       own.push_back({score.model(), measure.name(), Figure(measure.value())});
     }
   }
-  return own.empty()
-             ? text
-             : text + "\nThe families' own measures\n" + FormatTable(own, "  ");
+  if (!own.empty())
+    text += "\nThe families' own measures\n" + FormatTable(own, "  ");
+  const std::string verdict = Verdict(evaluation);
+  return verdict.empty() ? text : text + "\n" + verdict;
 }
 
 class Evaluate : public Command {
+  using Request = v1::EvaluateRequest;
+
   Usage Describe() override {
     return Usage{
         "evaluate",
         "Score models on held-out data, beside two baselines",
         "orrery evaluate wake wake@1 --on test.npy --steps 500",
         {{"MODEL", &models_, "One or more, of any families", kRequired},
-         {"--steps N", &steps_,
+         {"--steps N", Into(request_, &Request::set_steps),
           "The rows that each forecast spans (default: half of the data, at "
           "most 1000)"},
-         {"--starts N", &starts_, "The most forecasts (default 32)"},
-         {"--parameter P", &parameter_,
-          "For parametric models: the value that DATA was recorded at"}}}
+         {"--starts N", Into(request_, &Request::set_starts),
+          "The most forecasts (default 32)"},
+         {"--parameter P", Into(request_, &Request::set_parameter),
+          "For those that are parametric: the value that DATA was recorded "
+          "at"}}}
         .With(data_.Arguments("--on DATA"));
   }
 
   absl::Status Run(Session& session) override {
-    v1::EvaluateRequest request;
-    request.mutable_models()->Assign(models_.begin(), models_.end());
-    request.set_seed(session.options().seed.value_or(0));
-    if (steps_) request.set_steps(*steps_);
-    if (parameter_) request.set_parameter(*parameter_);
-    if (starts_) request.set_starts(*starts_);
-    RETURN_IF_ERROR(data_.AddTo(session, request));
+    request_.mutable_models()->Assign(models_.begin(), models_.end());
+    request_.set_seed(session.options().seed.value_or(0));
+    RETURN_IF_ERROR(data_.AddTo(session, request_));
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Receive(client, request));
+    ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Receive(client));
     session.WarnAll(evaluation.warnings());
-    session.Print(ToJson(evaluation), DescribeEvaluation(evaluation));
+    ASSIGN_OR_RETURN(const v1::Model first,
+                     client.GetModel(evaluation.models(0).model()));
+    session.Print(ToJson(evaluation),
+                  DescribeEvaluation(evaluation, first.layout()));
     return absl::OkStatus();
   }
 
-  static absl::StatusOr<v1::Evaluation> Receive(
-      const Client& client, const v1::EvaluateRequest& request) {
+  absl::StatusOr<v1::Evaluation> Receive(const Client& client) const {
     ProgressBar bar;
-    return client.Evaluate(request, [&](const v1::Working& working) {
+    return client.Evaluate(request_, [&](const v1::Working& working) {
       return bar.Update(working.stage(), working.fraction());
     });
   }
 
+  Request request_;
   std::vector<std::string> models_;
   DataArguments data_;
-  std::optional<int64_t> steps_;
-  std::optional<int64_t> starts_;
-  std::optional<double> parameter_;
 };
 
 class Compare : public Command {

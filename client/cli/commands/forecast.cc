@@ -3,7 +3,6 @@
 
 #include "client/cli/archive_file.h"
 #include "client/cli/data_arguments.h"
-#include "client/cli/number_list.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/state_file.h"
@@ -30,19 +29,23 @@ v1::Layout AtPoints(const v1::Layout& whole,
 }
 
 class Forecast : public Command {
+  using Request = v1::ForecastRequest;
+
   Usage Describe() override {
     return Usage{
         "forecast",
         "Predict the states that follow one",
         "orrery forecast wake wake.npy --steps 500 -o future.npy",
         {ModelArgument(&model_),
-         {"--steps N", &steps_, "The number of steps", kRequired},
+         {"--steps N", Into(request_, &Request::set_steps),
+          "The number of steps", kRequired},
          {"-o,--output FILE", &output_,
           "Row j is the state j + 1 steps after the start", kRequired},
          {"--row I", &row_,
           "The start, among the rows selected (default: the last)"},
-         {"--every N", &every_, "Write only every N-th step"},
-         {"--points I,J,...", &points_,
+         {"--every N", Into(request_, &Request::set_every),
+          "Write only every N-th step"},
+         {"--points I,J,...", EachInto(request_, &Request::add_points),
           "Write only these points, by flat index from 0"},
          {"--coordinates", &coordinates_,
           "Write reduced coordinates to an .npz, not states"},
@@ -51,8 +54,9 @@ class Forecast : public Command {
          {"--details FILE.npz", &details_,
           "Also write each row's time and what the model knows of its error, "
           "such as a cnm's spread"},
-         {"--parameter P", &parameter_, "Parametric cnm: the value to run at"},
-         {"--max-norm X", &max_norm_,
+         {"--parameter P", Into(request_, &Request::set_parameter),
+          "Parametric cnm: the value to run at"},
+         {"--max-norm X", Into(request_, &Request::set_max_norm),
           "Diverged at this distance from the training mean"}}}
         .With(data_.Arguments());
   }
@@ -60,39 +64,26 @@ class Forecast : public Command {
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
-    v1::ForecastRequest request;
-    request.set_model(FullName(model));
-    request.set_steps(steps_.value_or(0));
-    request.set_seed(session.options().seed.value_or(0));
-    if (every_) request.set_every(*every_);
-    if (max_norm_) request.set_max_norm(*max_norm_);
-    if (parameter_ && !model.has_cnm()) {
-      return InvalidArgument("--parameter is for a cnm, which {} is not",
-                             FullName(model));
-    }
-    if (parameter_) request.set_parameter(*parameter_);
-    request.set_omit_spread(details_.empty());
+    request_.set_model(FullName(model));
+    request_.set_seed(session.options().seed.value_or(0));
+    request_.set_omit_spread(details_.empty());
     if (model.koopman().has_observable() && !state_) {
-      request.set_output("observable");
+      request_.set_output("observable");
     }
-    if (coordinates_) request.set_output("coordinates");
+    if (coordinates_) request_.set_output("coordinates");
+    RETURN_IF_ERROR(CreateFiles(model));
     RETURN_IF_ERROR(
-        ReadNumberList("--points", points_, *request.mutable_points()));
-    RETURN_IF_ERROR(CreateFiles(model, request));
-    RETURN_IF_ERROR(
-        data_.AddStartTo(session, model, row_.value_or(-1), request));
+        data_.AddStartTo(session, model, row_.value_or(-1), request_));
 
-    ASSIGN_OR_RETURN(const v1::ForecastSummary summary,
-                     Receive(client, request));
+    ASSIGN_OR_RETURN(const v1::ForecastSummary summary, Receive(client));
     if (writer_) RETURN_IF_ERROR(writer_->Finish());
     if (archive_) RETURN_IF_ERROR(archive_->Finish());
     Report(session, summary, model.layout());
     return absl::OkStatus();
   }
 
-  absl::Status CreateFiles(const v1::Model& model,
-                           const v1::ForecastRequest& request) {
-    if (coordinates_ && !(details_.empty() && points_.empty())) {
+  absl::Status CreateFiles(const v1::Model& model) {
+    if (coordinates_ && !(details_.empty() && request_.points().empty())) {
       return InvalidArgument(
           "--coordinates writes all it has to -o: leave out --details and "
           "--points");
@@ -104,16 +95,16 @@ class Forecast : public Command {
                                            data_.items()));
     }
     if (coordinates_) return absl::OkStatus();
-    v1::Layout layout =
-        LayoutOfRuns(model, std::max<int64_t>(1, every_.value_or(1)));
-    if (request.output() == "observable") {
+    v1::Layout layout = LayoutOfRuns(model, request_.every());
+    if (request_.output() == "observable") {
       v1::Layout observable = model.koopman().observable();
       observable.clear_dt();
       if (layout.has_dt()) observable.set_dt(layout.dt());
       observable.set_time_unit(layout.time_unit());
       layout = std::move(observable);
     }
-    if (!request.points().empty()) layout = AtPoints(layout, request.points());
+    if (!request_.points().empty())
+      layout = AtPoints(layout, request_.points());
     ASSIGN_OR_RETURN(
         writer_,
         CreateStateFile(output_, data_.items(), layout,
@@ -121,18 +112,18 @@ class Forecast : public Command {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<v1::ForecastSummary> Receive(
-      const Client& client, const v1::ForecastRequest& request) {
+  absl::StatusOr<v1::ForecastSummary> Receive(const Client& client) {
     ProgressBar bar;
     int64_t steps = 0;
     return client.Forecast(
-        request,
+        request_,
         [&](const std::string& name, v1::Tensor block) -> absl::Status {
           if (name == "states" && writer_) return AppendStates(block, *writer_);
-          if (name == "times") steps += block.shape(0) * every_.value_or(1);
+          if (name == "times")
+            steps += block.shape(0) * std::max<int64_t>(1, request_.every());
           if (archive_)
             RETURN_IF_ERROR(archive_->Append(name, std::move(block)));
-          return bar.Update("forecasting", steps, request.steps());
+          return bar.Update("forecasting", steps, request_.steps());
         });
   }
 
@@ -142,7 +133,7 @@ class Forecast : public Command {
     if (summary.has_diverged_at_step()) {
       session.MarkDiverged();
       session.Warn(fmt::format("the forecast diverged at step {} of {}",
-                               summary.diverged_at_step(), steps_.value_or(0)));
+                               summary.diverged_at_step(), request_.steps()));
     }
     std::string text = fmt::format(
         "Wrote {} of {}, {:g} apart, to {}{}\n",
@@ -164,16 +155,12 @@ class Forecast : public Command {
     session.Print(json, text);
   }
 
+  Request request_;
   std::string model_;
   DataArguments data_;
   std::optional<int64_t> row_;
-  std::optional<int64_t> steps_;
-  std::optional<int64_t> every_;
-  std::string points_;
   bool coordinates_ = false;
   bool state_ = false;
-  std::optional<double> max_norm_;
-  std::optional<double> parameter_;
   std::string output_;
   std::string details_;
 

@@ -5,8 +5,10 @@
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 #include "core/data/stitch.h"
+#include "core/formats/conform.h"
 #include "core/formats/names.h"
 #include "core/formats/stored_array.h"
+#include "core/metrics/spikes.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
 
@@ -110,8 +112,14 @@ class Inspect : public Command {
   }
 
   absl::Status Run(Session& session) override {
-    ASSIGN_OR_RETURN(const OpenedData opened, data_.Open(session));
+    ASSIGN_OR_RETURN(OpenedData opened, data_.Open(session));
+    ASSIGN_OR_RETURN(opened.snapshots, WithRowStepAsDt(opened.snapshots));
     ASSIGN_OR_RETURN(const Statistics values, Measure(opened.snapshots));
+    ASSIGN_OR_RETURN(const auto spikes, FindStartupSpikes(opened.snapshots));
+    if (!spikes.empty()) {
+      session.Warn(DescribeSpikes(opened.snapshots, spikes) +
+                   ": leave it out with --rows");
+    }
     session.Print(JsonOf(opened, values), TextOf(opened, values));
     return absl::OkStatus();
   }

@@ -4,16 +4,19 @@
 #include <cmath>
 #include <functional>
 
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "client/cli/fit_command.h"
 #include "client/cli/model_text.h"
-#include "client/cli/number_list.h"
 #include "fmt/format.h"
 
 namespace orrery::cli {
 namespace {
 
 class FitKoopman : public FitCommand {
+  using Options = v1::KoopmanOptions;
+
+  Options& options() { return *request().mutable_koopman(); }
+
   Usage DescribeFamily() override {
     return Usage{
         "fit koopman",
@@ -25,28 +28,31 @@ class FitKoopman : public FitCommand {
 
   std::vector<Argument> OperatorArguments() {
     return {
-        {"--features KIND", options_.mutable_features(),
+        {"--features KIND", options().mutable_features(),
          "identity (the default), chebyshev:N, polynomial:D, fourier:H, rbf:N, "
          "kernel, nystroem:N or neural:N"},
-        {"--rank R", &rank_,
+        {"--rank R", Into(options(), &Options::set_rank),
          "The number of eigenvalues (default: chosen from the data)"},
-        {"--estimator NAME", options_.mutable_estimator(),
+        {"--estimator NAME", options().mutable_estimator(),
          "principal-component (exact DMD), reduced-rank or tls (default: "
          "chosen)"},
-        {"--alpha A", &alpha_, "The ridge penalty (default: chosen)"},
-        {"--lag N", &lag_, "The rows in one step of the model (default 1)"},
-        {"--delays D", &delays_,
+        {"--alpha A", Into(options(), &Options::set_alpha),
+         "The ridge penalty (default: chosen)"},
+        {"--lag N", Into(options(), &Options::set_lag),
+         "The rows in one step of the model (default 1)"},
+        {"--delays D", Into(options(), &Options::set_delays),
          "The snapshots that make up a state (default: chosen)"},
-        {"--delay-spacing N", &delay_spacing_,
+        {"--delay-spacing N", Into(options(), &Options::set_delay_spacing),
          "The rows between those snapshots"},
         {"--center yes|no", &center_,
          "Fit about the mean (default: yes, unless --alpha or --estimator is "
          "given)"},
-        {"--pod-rank R", &pod_rank_,
+        {"--pod-rank R", Into(options(), &Options::set_pod_rank),
          "The POD coordinates that stand for a wide state"},
         {"--domain LO:HI", &domain_,
          "What features are scaled to (default: the data's range)"},
-        {"--gamma G", &gamma_, "Gaussian features are exp(-G distance^2)"},
+        {"--gamma G", Into(options(), &Options::set_gamma),
+         "Gaussian features are exp(-G distance^2)"},
         {"--observable FILE", &observable_,
          "A quantity to forecast, a row for each snapshot"},
     };
@@ -54,40 +60,28 @@ class FitKoopman : public FitCommand {
 
   std::vector<Argument> NetworkArguments() {
     return {
-        {"--periodic", &periodic_,
+        {"--periodic", Into(options(), &Options::set_periodic),
          "Neural: the two ends of the domain are one point"},
-        {"--loss NAME", options_.mutable_loss(),
+        {"--loss NAME", options().mutable_loss(),
          "Neural: vamp (the default), vamp-centered or contrastive"},
-        {"--layers A,B,...", &layers_,
+        {"--layers A,B,...", EachInto(options(), &Options::add_layers),
          "Neural: the hidden widths (default 64,128,64)"},
-        {"--learning-rate X", &learning_rate_,
+        {"--learning-rate X", Into(options(), &Options::set_learning_rate),
          "Neural: Adam's rate (default 2e-4)"},
-        {"--batch N", &batch_, "Neural: the pairs in a batch (default 128)"},
-        {"--epochs N", &epochs_,
+        {"--batch N", Into(options(), &Options::set_batch),
+         "Neural: the pairs in a batch (default 128)"},
+        {"--epochs N", Into(options(), &Options::set_epochs),
          "Neural: the passes over the data (default 50)"},
     };
   }
 
-  absl::Status SetOptions(Session& session, v1::FitRequest& request) override {
-    v1::KoopmanOptions& options = *request.mutable_koopman() = options_;
-    if (rank_) options.set_rank(*rank_);
-    if (alpha_) options.set_alpha(*alpha_);
-    if (lag_) options.set_lag(*lag_);
-    if (delays_) options.set_delays(*delays_);
-    if (delay_spacing_) options.set_delay_spacing(*delay_spacing_);
-    if (pod_rank_) options.set_pod_rank(*pod_rank_);
-    if (gamma_) options.set_gamma(*gamma_);
-    options.set_periodic(periodic_);
-    if (learning_rate_) options.set_learning_rate(*learning_rate_);
-    if (batch_) options.set_batch(*batch_);
-    if (epochs_) options.set_epochs(*epochs_);
-    RETURN_IF_ERROR(
-        ReadNumberList("--layers", layers_, *options.mutable_layers()));
-    if (!ReadNumberList("--domain", absl::StrReplaceAll(domain_, {{":", ","}}),
-                        *options.mutable_domain())
-             .ok()) {
-      return InvalidArgument("--domain is '{}', but must be two numbers, LO:HI",
-                             domain_);
+  absl::Status FinishOptions(Session& session) override {
+    for (const absl::string_view end :
+         absl::StrSplit(domain_, absl::ByAnyChar(":,"), absl::SkipEmpty())) {
+      if (!absl::SimpleAtod(end, options().mutable_domain()->Add())) {
+        return InvalidArgument(
+            "--domain is '{}', but must be two numbers, LO:HI", domain_);
+      }
     }
     if (!center_.empty()) {
       bool center = false;
@@ -95,31 +89,18 @@ class FitKoopman : public FitCommand {
         return InvalidArgument("--center is '{}', but must be yes or no",
                                center_);
       }
-      options.set_center(center);
+      options().set_center(center);
     }
     if (!observable_.empty()) {
-      ASSIGN_OR_RETURN(*options.mutable_observable(),
+      ASSIGN_OR_RETURN(*options().mutable_observable(),
                        data().ShareAlongside(session, observable_));
     }
     return absl::OkStatus();
   }
 
-  v1::KoopmanOptions options_;  // Those that are plain text.
-  std::optional<int64_t> rank_;
-  std::optional<double> alpha_;
-  std::optional<int64_t> lag_;
-  std::optional<int64_t> delays_;
-  std::optional<int64_t> delay_spacing_;
   std::string center_;
-  std::optional<int64_t> pod_rank_;
   std::string domain_;
-  std::optional<double> gamma_;
   std::string observable_;
-  bool periodic_ = false;
-  std::string layers_;
-  std::optional<double> learning_rate_;
-  std::optional<int64_t> batch_;
-  std::optional<int64_t> epochs_;
 };
 
 TableRows KoopmanFacts(const v1::Model& model) {
@@ -158,8 +139,9 @@ TableRows KoopmanFacts(const v1::Model& model) {
 }
 
 // The strongest modes, with a conjugate pair on one line.
-std::string SpectrumTable(const v1::KoopmanModel& koopman) {
-  constexpr size_t kMostLines = 12;
+ModelTable SpectrumTable(const v1::KoopmanModel& koopman,
+                         const v1::Layout& layout) {
+  constexpr int64_t kMostLines = 12;
   std::vector<v1::SpectralLine> lines;
   for (v1::SpectralLine line : koopman.spectrum()) {
     if (line.imag() > 0) line.set_share(2 * line.share());
@@ -169,39 +151,36 @@ std::string SpectrumTable(const v1::KoopmanModel& koopman) {
   const auto number = [](double x, int digits) {
     return std::isnan(x) ? "unknown" : fmt::format("{:.{}g}", x, digits);
   };
-  TableRows rows = {{"share", "frequency", "growth rate", "time scale",
+  const TableUnit unit(layout);
+  const auto duration = [&](double time) {
+    return std::isfinite(time) ? BriefDuration(time, layout) : number(time, 4);
+  };
+  TableRows rows = {{"share", "period", unit.RateHeading("frequency"),
+                     unit.RateHeading("growth rate"), "time scale",
                      "eigenvalue", "std. error", "residual"}};
-  for (size_t i = 0; i < std::min(kMostLines, lines.size()); ++i) {
-    const v1::SpectralLine& line = lines[i];
+  for (const v1::SpectralLine& line : lines) {
     const std::string imag =
         line.imag() > 0 ? fmt::format(" +- {:.5f}i", line.imag()) : "";
-    rows.push_back({fmt::format("{:.1f}%", 100 * line.share()),
-                    number(line.frequency(), 5), number(line.growth_rate(), 4),
-                    number(line.time_scale(), 3),
-                    fmt::format("{:.5f}{}", line.real(), imag),
-                    number(line.standard_error(), 2),
-                    number(line.residual(), 2)});
+    rows.push_back(
+        {fmt::format("{:.1f}%", 100 * line.share()),
+         line.frequency() == 0 ? "-" : duration(1 / std::abs(line.frequency())),
+         number(unit.Rate(line.frequency()), 5),
+         number(unit.Rate(line.growth_rate()), 4), duration(line.time_scale()),
+         fmt::format("{:.5f}{}", line.real(), imag),
+         number(line.standard_error(), 2), number(line.residual(), 2)});
   }
-  std::string text = FormatTable(rows, "  ");
-  if (lines.size() > kMostLines) {
-    text += fmt::format("  and {} weaker, which --json lists\n",
-                        lines.size() - kMostLines);
-  }
-  return text;
+  return {std::move(rows), kMostLines};
 }
 
 }  // namespace
 
 FamilyText DescribeKoopman(const v1::Model& model) {
   const v1::KoopmanModel& koopman = model.koopman();
-  FamilyText text = {
-      fmt::format("a Koopman operator of rank {} on {} ({})", koopman.rank(),
-                  Counted(koopman.feature_count(), "feature"),
-                  koopman.features()),
-      KoopmanFacts(model), "\n" + SpectrumTable(koopman)};
-  for (const std::string& choice : koopman.choices())
-    text.details += "\n" + choice + "\n";
-  return text;
+  return {fmt::format(
+              "a Koopman operator of rank {} on {} ({})", koopman.rank(),
+              Counted(koopman.feature_count(), "feature"), koopman.features()),
+          KoopmanFacts(model),
+          {SpectrumTable(koopman, model.layout())}};
 }
 
 void AddKoopmanCommands(Commands& commands) {

@@ -6,6 +6,7 @@
 #include "client/cli/session.h"
 #include "client/cli/state_file.h"
 #include "client/cli/text.h"
+#include "proto/convert/convert.h"
 
 namespace orrery::cli {
 namespace {
@@ -36,9 +37,12 @@ class Project : public Command {
     request.set_model(FullName(model));
     request.set_reconstruction(!reconstruction_.empty());
     request.set_omit_coordinates(output_.empty());
-    // Its rows are the data's, which need not be the model's dt apart.
-    v1::Layout layout = model.layout();
-    RETURN_IF_ERROR(SetData(session, request, layout));
+    ASSIGN_OR_RETURN(const v1::Layout layout,
+                     data_.AddTo(session, model, request));
+    if (archive && layout.has_dt()) {
+      RETURN_IF_ERROR(
+          archive->Append("dt", ToProto(Array{{}, std::vector{layout.dt()}})));
+    }
     std::optional<StateWriter> writer;
     if (request.reconstruction()) {
       ASSIGN_OR_RETURN(writer,
@@ -51,20 +55,6 @@ class Project : public Command {
     if (writer) RETURN_IF_ERROR(writer->Finish());
     session.WarnAll(summary.warnings());
     session.Print(ToJson(summary), TextOf(summary));
-    return absl::OkStatus();
-  }
-
-  // Also gives `layout` the files' dt, or none.
-  absl::Status SetData(Session& session, v1::ProjectRequest& request,
-                       v1::Layout& layout) const {
-    layout.clear_dt();
-    layout.clear_time_unit();
-    if (!data_.AreFiles()) return data_.AddTo(session, request);
-    ASSIGN_OR_RETURN(const OpenedData opened, data_.Open(session));
-    const StateLayout& own = opened.snapshots.layout();
-    if (own.dt) layout.set_dt(*own.dt);
-    layout.set_time_unit(own.time_unit);
-    ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(opened.snapshots));
     return absl::OkStatus();
   }
 

@@ -1,7 +1,6 @@
 #include "client/cli/archive_file.h"
 #include "client/cli/data_arguments.h"
 #include "client/cli/model_text.h"
-#include "client/cli/number_list.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/state_file.h"
@@ -11,6 +10,8 @@ namespace orrery::cli {
 namespace {
 
 class Propagate : public Command {
+  using Request = v1::PropagateRequest;
+
   Usage Describe() override {
     std::vector<Argument> data = data_.Arguments();
     data[0].required = false;
@@ -19,11 +20,12 @@ class Propagate : public Command {
         "Carry uncertainty forward, as an ensemble",
         "orrery propagate wake wake.npy --members 100 --steps 500 -o runs.npy",
         {ModelArgument(&model_),
-         {"--steps N", &steps_, "The number of steps", kRequired},
+         {"--steps N", Into(request_, &Request::set_steps),
+          "The number of steps", kRequired},
          {"-o FILE", &file_,
           "(members, steps, state...), or an .npz of the other outputs",
           kRequired},
-         {"--members E", &members_,
+         {"--members E", Into(request_, &Request::set_members),
           "The size of an ensemble from one start (without it or --row: a "
           "member from each row, or one path of a cnm)"},
          {"--row I", &row_,
@@ -31,18 +33,20 @@ class Propagate : public Command {
          {"--output WHAT", request_.mutable_output(),
           "states (the default), statistics (mean, spread and quantiles), or a "
           "cnm's visits or probabilities"},
-         {"--quantiles P1,P2,...", &quantiles_,
+         {"--quantiles P1,P2,...", EachInto(request_, &Request::add_quantiles),
           "For statistics (default 0.05,0.5,0.95)"},
-         {"--every N", &every_, "Write only every N-th step"},
-         {"--perturbation X", &perturbation_,
+         {"--every N", Into(request_, &Request::set_every),
+          "Write only every N-th step"},
+         {"--perturbation X", Into(request_, &Request::set_perturbation),
           "Atlas: noise on each coordinate of the start, as a share of its "
           "deviation (default 0.01)"},
-         {"--parameter P", &parameter_, "Parametric cnm: the value to run at"},
+         {"--parameter P", Into(request_, &Request::set_parameter),
+          "Parametric cnm: the value to run at"},
          {"--interpolation spline|linear", request_.mutable_interpolation(),
           "Cnm: how paths go between centroids (default: the model's)"},
-         {"--output-step DT", &output_step_,
+         {"--output-step DT", Into(request_, &Request::set_output_step),
           "Cnm: the time that a step takes (default: the model's dt)"},
-         {"--max-norm X", &max_norm_,
+         {"--max-norm X", Into(request_, &Request::set_max_norm),
           "Diverged at this distance from the training mean"}}}
         .With(data);
   }
@@ -75,49 +79,37 @@ class Propagate : public Command {
                     states ? "states" : request_.output(),
                     Counted(summary.members(), "member"), summary.model(),
                     Counted(summary.steps(), "step"), summary.dt(), file_) +
-            DescribeCnmRun(summary.cnm()));
+            DescribeCnmRun(summary.cnm(), model.layout()));
     return absl::OkStatus();
   }
 
+  int64_t every() const { return std::max<int64_t>(1, request_.every()); }
+
   absl::Status FillRequest(Session& session, const v1::Model& model) {
-    if (!model.has_cnm() &&
-        (parameter_ || output_step_ || !request_.interpolation().empty())) {
-      return InvalidArgument(
-          "--parameter, --interpolation and --output-step are for a cnm, which "
-          "{} is not",
-          FullName(model));
-    }
     request_.set_model(FullName(model));
-    request_.set_steps(steps_.value_or(0));
     request_.set_seed(session.options().seed.value_or(0));
-    if (members_) request_.set_members(*members_);
-    if (every_) request_.set_every(*every_);
-    if (perturbation_) request_.set_perturbation(*perturbation_);
-    if (parameter_) request_.set_parameter(*parameter_);
-    if (output_step_) request_.set_output_step(*output_step_);
-    if (max_norm_) request_.set_max_norm(*max_norm_);
-    RETURN_IF_ERROR(ReadNumberList("--quantiles", quantiles_,
-                                   *request_.mutable_quantiles()));
     if (data_.items().empty()) {
       return row_ ? InvalidArgument("--row needs the DATA that it is a row of")
                   : absl::OkStatus();
     }
-    if (!row_ && !members_ && !model.has_cnm())
+    if (!row_ && !request_.has_members() && !request_.has_perturbation() &&
+        !model.has_cnm())
       return data_.AddTo(session, request_);
     return data_.AddStartTo(session, model, row_.value_or(-1), request_);
   }
 
   absl::StatusOr<v1::PropagateSummary> WriteMembers(
       const Client& client, const v1::Model& model) const {
-    const int64_t every = std::max<int64_t>(1, every_.value_or(1));
-    v1::Layout layout = LayoutOfRuns(model, every);
-    if (output_step_) layout.set_dt(*output_step_ * static_cast<double>(every));
+    v1::Layout layout = LayoutOfRuns(model, every());
+    // The service refuses any other output_step, in its own words.
+    const double dt = request_.output_step() * static_cast<double>(every());
+    if (dt > 0 && std::isfinite(dt)) layout.set_dt(dt);
     ASSIGN_OR_RETURN(
         StateWriter writer,
         CreateStateFile(file_, data_.items(), layout,
                         {.start_time = layout.has_dt() ? layout.dt() : 1,
-                         .steps_per_member =
-                             std::max<int64_t>(1, request_.steps() / every)}));
+                         .steps_per_member = std::max<int64_t>(
+                             1, request_.steps() / every())}));
     ProgressBar bar;
     int64_t rows = 0;
     const auto take = [&](const std::string& name,
@@ -141,8 +133,7 @@ class Propagate : public Command {
     layout.add_shape(model.cnm().cluster_names_size());
     for (const int64_t name : model.cnm().cluster_names())
       layout.add_names(fmt::format("cluster {}", name));
-    const v1::Layout steps =
-        LayoutOfRuns(model, std::max<int64_t>(1, every_.value_or(1)));
+    const v1::Layout steps = LayoutOfRuns(model, every());
     layout.set_dt((steps.has_dt() ? steps.dt() : 1) *
                   static_cast<double>(model.cnm().markov().lag()));
     ASSIGN_OR_RETURN(StateWriter writer,
@@ -168,8 +159,7 @@ class Propagate : public Command {
                           v1::Tensor block) -> absl::Status {
       if (name == "mean") rows += block.shape(0);
       RETURN_IF_ERROR(archive.Append(name, std::move(block)));
-      return bar.Update("propagating", rows * every_.value_or(1),
-                        request_.steps());
+      return bar.Update("propagating", rows * every(), request_.steps());
     };
     ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
                      client.Propagate(request_, take));
@@ -177,19 +167,11 @@ class Propagate : public Command {
     return summary;
   }
 
-  v1::PropagateRequest request_;
+  Request request_;
   std::string model_;
   DataArguments data_;
   std::string file_;
-  std::optional<int64_t> steps_;
-  std::optional<int64_t> members_;
   std::optional<int64_t> row_;
-  std::optional<int64_t> every_;
-  std::string quantiles_;
-  std::optional<double> perturbation_;
-  std::optional<double> max_norm_;
-  std::optional<double> parameter_;
-  std::optional<double> output_step_;
 };
 
 }  // namespace

@@ -24,11 +24,10 @@ class Reconstruct : public Command {
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
-    ASSIGN_OR_RETURN(const v1::ReconstructRequest request, ReadRequest(model));
-    v1::Layout layout = model.layout();
-    layout.clear_dt();
-    ASSIGN_OR_RETURN(StateWriter writer,
-                     CreateStateFile(output_, {file_}, layout));
+    ASSIGN_OR_RETURN(const NamedArrays arrays, ReadNamedArrays(file_));
+    ASSIGN_OR_RETURN(const v1::ReconstructRequest request,
+                     ReadRequest(model, arrays));
+    ASSIGN_OR_RETURN(StateWriter writer, CreateOutput(model, arrays));
     ASSIGN_OR_RETURN(const v1::ReconstructSummary summary,
                      Receive(client, request, writer));
     RETURN_IF_ERROR(writer.Finish());
@@ -40,9 +39,24 @@ class Reconstruct : public Command {
     return absl::OkStatus();
   }
 
+  // A projection has `dt`, and a forecast `times`, the first of which is dt.
+  absl::StatusOr<StateWriter> CreateOutput(const v1::Model& model,
+                                           const NamedArrays& arrays) const {
+    v1::Layout layout = model.layout();
+    layout.clear_dt();
+    const auto dt = FindArray<double>(arrays, "dt", {});
+    const auto times = FindArray<double>(arrays, "times", {kAnyLength});
+    if (dt.ok()) layout.set_dt(dt->values[0]);
+    WriteOptions options;
+    if (times.ok() && !times->values.empty()) {
+      options.start_time = times->values[0];
+      layout.set_dt(options.start_time);
+    }
+    return CreateStateFile(output_, {file_}, layout, options);
+  }
+
   absl::StatusOr<v1::ReconstructRequest> ReadRequest(
-      const v1::Model& model) const {
-    ASSIGN_OR_RETURN(const NamedArrays arrays, ReadNamedArrays(file_));
+      const v1::Model& model, const NamedArrays& arrays) const {
     if (!arrays.contains("cluster") || !arrays.contains("coordinates")) {
       return InvalidArgument(
           "{} must hold the arrays 'cluster' and 'coordinates', as `project "

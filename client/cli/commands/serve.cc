@@ -1,7 +1,10 @@
+#include <malloc.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <thread>
 #include <utility>
 
 #include "client/cli/interrupt.h"
@@ -12,6 +15,7 @@
 #include "server/http/routes.h"
 #include "server/http/server.h"
 #include "server/http/umbridge.h"
+#include "server/http/web_routes.h"
 #include "server/service/service.h"
 #include "server/transport/log.h"
 
@@ -42,6 +46,19 @@ absl::StatusOr<std::string> ChooseToken(const GlobalOptions& options,
   return given ? "the one given" : "in " + Store::TokenPath(directory).native();
 }
 
+// The address of the web page. Browsers send no fragment, so no log gets it.
+std::string Invitation(Address address, bool tls, const std::string& ticket) {
+  if (address.host == "0.0.0.0" || address.host == "[::]")
+    address.host = "localhost";
+  const std::string page =
+      fmt::format("{}://{}/", tls ? "https" : "http", address.ToString());
+  if (ticket.empty())
+    return fmt::format("Open {} in a browser, and give it that token\n", page);
+  return fmt::format(
+      "Open {}#ticket={} in a browser; it signs in once, within ten minutes\n",
+      page, ticket);
+}
+
 void PrepareProcess() {
   // Whoever reads the log may leave.
   (void)std::signal(SIGPIPE, SIG_IGN);
@@ -50,6 +67,9 @@ void PrepareProcess() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  // glibc would give the threads of calls eight arenas a core, and in time each
+  // grows to the most that it ever held.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 class Serve : public Command {
@@ -72,10 +92,16 @@ class Serve : public Command {
     Service service(*store, {.limits = settings.limits});
     Gate gate(settings.transport);
     std::unique_ptr<HttpServer> http;
+    std::string ticket;
     if (settings.http) {
       Routes routes = AllRoutes(service, settings.limits, gate);
       RETURN_IF_ERROR(AddUmBridgeRoutes(service, settings.transport.limits,
                                         settings.umbridge, routes));
+      // Anything but a terminal may be a log, which others read.
+      if (isatty(STDOUT_FILENO) == 1 && !session.options().json) {
+        ASSIGN_OR_RETURN(
+            ticket, AddTicketRoute(settings.transport.tokens.full, routes));
+      }
       ASSIGN_OR_RETURN(
           http, HttpServer::Listen(std::move(routes), *settings.http, gate));
     }
@@ -95,8 +121,9 @@ class Serve : public Command {
       text += fmt::format(" and REST at {}://{}", tls ? "https" : "http",
                           http->address().ToString());
     }
-    session.Print(where,
-                  fmt::format("{}\nThe token is {}\n", text, token_source));
+    text += fmt::format("\nThe token is {}\n", token_source);
+    if (http) text += Invitation(http->address(), tls, ticket);
+    session.Print(where, text);
     (void)std::fflush(stdout);
     where["event"] = "serving";
     Log(LogLevel::kInfo, where);

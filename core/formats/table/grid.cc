@@ -87,8 +87,7 @@ class GridReader {
     if (std::ssize(cells_) == table_.width) return absl::OkStatus();
     return InvalidArgument(
         "line {} has {} cells, but the other rows have {}: '{}'. Mend or "
-        "remove "
-        "it",
+        "remove it",
         line.number, cells_.size(), table_.width, Printable(line.text));
   }
 

@@ -218,8 +218,7 @@ absl::StatusOr<TableStructure> FindStructure(std::string_view text) {
       rows[first - 1].width() == 1 && std::ranges::all_of(rows, &Row::whole)) {
     return InvalidArgument(
         "line {} has one name, but '{}' may be two values or one with a "
-        "decimal "
-        "comma. Name both columns, or save it with decimal points",
+        "decimal comma. Name both columns, or save it with decimal points",
         lines[first - 1].number, Printable(lines[first].text));
   }
   return table;

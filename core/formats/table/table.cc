@@ -46,6 +46,7 @@ Variable MakeState(const TableStructure& table, const Grid& grid,
   Variable state = MakeVariable("", grid.values);
   state.names = table.names;
   state.time_axis = 0;
+  state.time_columns = time.columns;
   std::vector<std::string> labels;
   for (Index j = 0; j < table.width; ++j) {
     const ColumnTally& column = grid.columns[j];
@@ -68,6 +69,24 @@ Variable MakeState(const TableStructure& table, const Grid& grid,
   return state;
 }
 
+// A first column that rises unevenly may be a solver's adaptive times. Only a
+// name says that it is not.
+void NoteRisingColumn(const TableStructure& table, Index j,
+                      Contents& contents) {
+  if (IsNamed(table, j)) {
+    contents.column_warnings.push_back(fmt::format(
+        "{} keeps rising, and is taken as part of the state. If it is time, "
+        "name it 'time'",
+        DescribeColumn(table, j)));
+    return;
+  }
+  contents.variables[0].doubt_about_columns = InvalidArgument(
+      "column {} keeps rising, by uneven steps, so it may be time or part of "
+      "the state. Add a header that names it ('time', if it is), or choose the "
+      "state's columns with --columns",
+      j);
+}
+
 Variable MakeTimes(const TableStructure& table, const Grid& grid,
                    TimeColumns time) {
   const absl::Status fault =
@@ -88,7 +107,7 @@ Variable MakeTimes(const TableStructure& table, const Grid& grid,
 }  // namespace
 
 absl::StatusOr<Contents> ReadTable(const Bytes& bytes) {
-  ASSIGN_OR_RETURN(const Bytes text, DecodeText(bytes.view));
+  ASSIGN_OR_RETURN(const Bytes text, DecodeText(bytes));
   ASSIGN_OR_RETURN(const TableStructure table, FindStructure(text.view));
   ASSIGN_OR_RETURN(Grid grid, ReadGrid(text.view, table));
   if (grid.rows() == 0) return InvalidArgument("it has no snapshots");
@@ -107,10 +126,7 @@ absl::StatusOr<Contents> ReadTable(const Bytes& bytes) {
     contents.variables[0].time_variable = contents.variables[1].name;
   } else if (state.size() > 1 && grid.rows() >= 20 &&
              MostlyRises(grid.Column(state[0]))) {
-    contents.column_warnings.push_back(fmt::format(
-        "{} keeps rising, and is taken as part of the state. If it is time, "
-        "name it 'time' in a header",
-        DescribeColumn(table, state[0])));
+    NoteRisingColumn(table, state[0], contents);
   }
   contents.lines = std::move(grid.lines);
   return contents;

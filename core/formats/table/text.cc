@@ -1,10 +1,11 @@
 #include "core/formats/table/text.h"
 
-#include <unicode/ucnv.h>
-#include <unicode/ucsdet.h>
+#include <iconv.h>
+#include <magic.h>
 
-#include <algorithm>
-#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -14,50 +15,49 @@ namespace orrery {
 namespace {
 
 std::string EncodingOf(std::string_view bytes) {
-  UErrorCode error = U_ZERO_ERROR;
-  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&error));
-  ucsdet_setText(detector.getAlias(), bytes.data(),
-                 static_cast<int>(std::min<size_t>(bytes.size(), 1 << 14)),
-                 &error);
-  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &error);
-  // ICU gives a confidence of 10 to whatever it has no evidence against, and
-  // the few letters of a table are often no evidence.
-  return match != nullptr && ucsdet_getConfidence(match, &error) > 10
-             ? ucsdet_getName(match, &error)
-             : "windows-1252";
+  const std::unique_ptr<magic_set, decltype(&magic_close)> magic(
+      magic_open(MAGIC_MIME_ENCODING), magic_close);
+  magic_load(magic.get(), "/dev/null");  // Encodings need no database.
+  const char* name = magic_buffer(magic.get(), bytes.data(), bytes.size());
+  return name == nullptr ? "binary" : name;
+}
+
+absl::Status NoText() {
+  return InvalidArgument(
+      "it is corrupt, or none of the formats that Orrery reads: .npy, .npz, "
+      "HDF5, NetCDF, MATLAB and text tables. If it is a table, its encoding is "
+      "unknown: save it as UTF-8");
+}
+
+absl::StatusOr<Bytes> Transcode(std::string_view bytes,
+                                const std::string& encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(opened) == -1) return NoText();
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(opened,
+                                                                iconv_close);
+  Spool spool;
+  std::string block(1 << 16, '\0');
+  char* in = const_cast<char*>(bytes.data());
+  for (size_t left = bytes.size(); left > 0;) {
+    char* out = block.data();
+    size_t room = block.size();
+    const bool failed =
+        iconv(converter.get(), &in, &left, &out, &room) == SIZE_MAX &&
+        errno != E2BIG;
+    const std::string_view text(block.data(), out);
+    if (failed || text.find('\0') != std::string_view::npos) return NoText();
+    RETURN_IF_ERROR(spool.Append(text));
+  }
+  return std::move(spool).Finish();
 }
 
 }  // namespace
 
-absl::StatusOr<Bytes> DecodeText(std::string_view bytes) {
-  UErrorCode error = U_ZERO_ERROR;
-  const icu::LocalUConverterPointer from(
-      ucnv_open(EncodingOf(bytes).c_str(), &error));
-  const icu::LocalUConverterPointer to(ucnv_open("UTF-8", &error));
-  std::array<UChar, 1024> pivot = {};
-  UChar* pivot_in = pivot.data();
-  UChar* pivot_out = pivot.data();
-  std::string block(1 << 16, '\0');
-  Spool spool;
-  for (const char* in = bytes.begin();
-       in != bytes.end() || error == U_BUFFER_OVERFLOW_ERROR;) {
-    const char* end = in + std::min<Index>(bytes.end() - in, 1 << 30);
-    char* out = block.data();
-    error = U_ZERO_ERROR;
-    ucnv_convertEx(to.getAlias(), from.getAlias(), &out, out + block.size(),
-                   &in, end, pivot.data(), &pivot_in, &pivot_out,
-                   pivot.data() + pivot.size(), /*reset=*/0,
-                   /*flush=*/static_cast<UBool>(end == bytes.end()), &error);
-    const std::string_view text(block.data(), out);
-    if ((U_FAILURE(error) != 0 && error != U_BUFFER_OVERFLOW_ERROR) ||
-        text.find('\0') != std::string_view::npos) {
-      return InvalidArgument(
-          "it is corrupt, or none of the formats that Orrery reads: .npy, "
-          ".npz, HDF5, NetCDF, MATLAB and text tables");
-    }
-    RETURN_IF_ERROR(spool.Append(text));
+absl::StatusOr<Bytes> DecodeText(Bytes text) {
+  const std::string encoding = EncodingOf(text.view);
+  if (encoding != "us-ascii" && encoding != "utf-8") {
+    ASSIGN_OR_RETURN(text, Transcode(text.view, encoding));
   }
-  ASSIGN_OR_RETURN(Bytes text, std::move(spool).Finish());
   if (text.view.starts_with("\uFEFF")) text.view.remove_prefix(3);
   return text;
 }

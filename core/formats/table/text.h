@@ -1,15 +1,13 @@
 #ifndef ORRERY_CORE_FORMATS_TABLE_TEXT_H_
 #define ORRERY_CORE_FORMATS_TABLE_TEXT_H_
 
-#include <string_view>
-
 #include "absl/status/statusor.h"
 #include "core/formats/bytes.h"
 
 namespace orrery {
 
-// Text in whatever encoding ICU finds, as UTF-8 without a byte-order mark.
-absl::StatusOr<Bytes> DecodeText(std::string_view bytes);
+// Text in whatever encoding libmagic finds, as UTF-8 without a byte-order mark.
+absl::StatusOr<Bytes> DecodeText(Bytes text);
 
 }  // namespace orrery
 

@@ -93,6 +93,12 @@ std::vector<ContractCase> ContractCases() {
          return x;
        }},
       {"FewHugeSnapshots", [] { return TravellingPulse(60, 5000); }, 2, 4},
+      {"InTheirSpan", [] { return TravellingPulse(40, 1 << 15); }, 2, 4},
+      {"InTheirSpanNearlyExact", [] { return TravellingPulse(90, 1 << 15); }, 2,
+       30},
+      {"InTheirSpanWeighted",
+       []() -> Matrix { return TravellingPulse(40, 1 << 15).array() + 1e4; }, 2,
+       4, true},
       {"NearlyExact", [] { return TravellingPulse(600, 200); }, 4, 24},
       {"Weighted",
        []() -> Matrix {

@@ -22,12 +22,14 @@ TEST(AtlasSwitches, AgreeWithDecodingAndEncoding) {
   const Geometry& geometry = fitted.model.geometry;
   const Switches switches(geometry, fitted.model.envelope.mean);
   Random random(21);
+  QuadraticMap::Lines space;
+  std::vector<Switches::Location> locations;
   for (int trial = 0; trial < 50; ++trial) {
     const ReducedStates from = {{random.Below(4)}, 3 * random.Normal(1, 5)};
     const Matrix state = geometry.Decode(from);
     const ReducedStates to = geometry.Encode(state);
-    const auto [chart, distance] =
-        switches.Locate(from.charts[0], from.coordinates.data());
+    switches.Locate(from.charts[0], from.coordinates, space, locations);
+    const auto [chart, distance] = locations.at(0);
     EXPECT_EQ(chart, to.charts[0]);
     EXPECT_NEAR(distance, (state - fitted.model.envelope.mean).norm(), 1e-9);
     if (chart == from.charts[0]) continue;

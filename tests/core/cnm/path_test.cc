@@ -104,6 +104,18 @@ TEST(CnmPath, ReportsAReplayOfTheTrainingData) {
   }
 }
 
+TEST(CnmPath, AReplayIsNeverLongerThanTheRunItIsToldOf) {
+  ASSERT_OK_AND_ASSIGN(const Fitted fitted, FitLabels({{0, 1, 0, 1}}));
+  RunReport report = {
+      .runs = 1, .jumps = 155, .longest_replay = 156, .first_dead_end = {}};
+  EXPECT_THAT(report.Warnings(fitted.model),
+              Contains(HasSubstr("in a run of 156.")));
+  report +=
+      {.runs = 1, .jumps = 149, .longest_replay = 150, .first_dead_end = {}};
+  EXPECT_THAT(report.Warnings(fitted.model),
+              Contains(HasSubstr("in one of 2 runs.")));
+}
+
 TEST(CnmPath, ForecastIsTheMeanAndSpreadOfThePathsInWideStates) {
   // From 0, a quarter of the jumps go to 2 and the rest to 1.
   const Matrix labels = Column({0, 1, 0, 1, 0, 1, 0, 2, 0});

@@ -53,6 +53,44 @@ TEST_F(LibraryTest, ReadsHdf5) {
   ExpectTruncationRefused("a.h5", {.variables = {"run/plain"}});
 }
 
+// Over 16 MB, an array is decoded piece by piece.
+TEST_F(LibraryTest, DecodesOnlyThePiecesThatAreRead) {
+  // Pieces of whole rows, and pieces within rows.
+  for (const auto& [rows, cols] :
+       {std::pair<hsize_t, hsize_t>(300, 8000), {4, 700'000}}) {
+    const Values values = Ramp(static_cast<Index>(rows * cols));
+    const hid_t file = H5Fcreate(Path("a.h5").c_str(), H5F_ACC_TRUNC,
+                                 H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t space =
+        H5Screate_simple(2, std::array{rows, cols}.data(), nullptr);
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, 2,
+                 std::array<hsize_t, 2>{rows / 100 + 1, 3000}.data());
+    H5Pset_fletcher32(creation);
+    const hid_t set = H5Dcreate2(file, "u", H5T_NATIVE_DOUBLE, space,
+                                 H5P_DEFAULT, creation, H5P_DEFAULT);
+    H5Dwrite(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+             values.data());
+    H5Dclose(set);
+    H5Pclose(creation);
+    H5Sclose(space);
+    H5Fclose(file);
+    EXPECT_TRUE(ValuesOf(*Open("a.h5", {.rows = {1}})) ==
+                Values(values.begin() + cols, values.end()));
+
+    std::string bytes = Bytes("a.h5");
+    bytes[bytes.find(Raw(Values{values.back()}))] ^= 1;
+    Write("a.h5", bytes);
+    ASSERT_OK_AND_ASSIGN(const OpenedData data, Open("a.h5"));
+    const Snapshots& spoiled = data.snapshots;
+    const Range last = {spoiled.rows() - 1, spoiled.rows()};
+    EXPECT_EQ(spoiled.Read({1, 2})->coeff(0, 5), values[cols + 5]);
+    EXPECT_THAT(spoiled.Read(last), IsRejected("a.h5: HDF5 cannot read it"));
+    Matrix buffer;
+    EXPECT_EQ(spoiled.Read(last, {0, 9}, buffer).ok(), rows == 4);
+  }
+}
+
 void WriteNetcdf(const std::string& path, int mode) {
   int file = 0;
   ASSERT_EQ(nc_create(path.c_str(), mode, &file), NC_NOERR);

@@ -78,6 +78,25 @@ TEST_F(TableTest, DecodesWindowsNames) {
   EXPECT_THAT(data.snapshots.layout().names, ElementsAre("°C", "µm"));
 }
 
+TEST_F(TableTest, OneLetterOfUtf8IsNeverTakenForAnotherEncoding) {
+  for (const std::string name : {"µm", "ü", "°C", "𝜔"}) {
+    ASSERT_OK_AND_ASSIGN(const OpenedData data, Parse(name + ",x\n3,2\n1,4\n"));
+    EXPECT_THAT(data.snapshots.layout().names, ElementsAre(name, "x"));
+  }
+  std::string rows = "site;x\n";
+  for (int i = 0; i < 10000; ++i) rows += fmt::format("north;{}\n", i % 7);
+  for (const char* last : {"Orléans;1\n", "Orl\351ans;1\n"}) {
+    ASSERT_OK_AND_ASSIGN(const OpenedData data, Parse(rows + last));
+    EXPECT_EQ(data.snapshots.rows(), 10001);
+  }
+}
+
+TEST_F(TableTest, AnUnknownEncodingIsNamedAsTheCause) {
+  EXPECT_THAT(Parse("\x80,x\n3,2\n1,4\n"), IsRejected("save it as UTF-8"));
+  EXPECT_THAT(Parse(Utf16("x\n1\n2\n", false).substr(2)),
+              IsRejected("save it as UTF-8"));
+}
+
 TEST_F(TableTest, DatesGiveSeconds) {
   for (const Names& dates : std::vector<Names>{
            {"2024-02-28", "2024-02-29", "2024-03-01"},
@@ -152,6 +171,18 @@ TEST_F(TableTest, ColumnsAreChosenByNameOrPosition) {
   EXPECT_THAT(data.snapshots.layout().names, ElementsAre("drag", "Lift"));
   EXPECT_THAT(Parse(text, {.columns = {"side"}}),
               IsRejected("Lift, bad, drag"));
+  EXPECT_THAT(Parse(text, {.columns = {"0", "1"}}),
+              IsRejected("column 0 holds its times"));
+  ASSERT_OK(Parse(text, {.columns = {"time", "1"}}));
+}
+
+TEST_F(TableTest, UnevenTimesWithoutANameAreNotTakenForState) {
+  std::string rows;
+  for (int i = 0; i < 30; ++i) rows += fmt::format("{} {}\n", i * i, i % 3);
+  EXPECT_THAT(Parse(rows), IsRejected("may be time or part of the state"));
+  ASSERT_OK(Parse(rows, {.columns = {"0", "1"}}));
+  ASSERT_OK_AND_ASSIGN(const OpenedData named, Parse("mass x\n" + rows));
+  EXPECT_EQ(named.snapshots.cols(), 2);
 }
 
 TEST_F(TableTest, TimeMayRunAlongTheRows) {

@@ -40,17 +40,17 @@ TEST_F(WriterTest, MaskedComplexFieldsComeBack) {
 TEST_F(WriterTest, NamesAndTheUnitComeBackAndStayText) {
   StateLayout layout;
   layout.shape = {3};
-  layout.names = {"=SUM(A1)", "a \"b\", c", "lift"};
+  layout.names = {"=SUM(A1)", "a \"b\", c", "𝜔 °C"};
   layout.dt = 0.1;
   layout.time_unit = "days";
-  for (const char* name : {"a.csv", "a.h5"}) {
+  for (const char* name : {"a.csv", "a.h5", "a.npz"}) {
     ASSERT_OK(Save(name, layout, 2, {.start_time = 0.2}));
     ASSERT_OK_AND_ASSIGN(const OpenedData data, Open(name));
     EXPECT_TRUE(data.snapshots.layout() == layout) << name;
   }
   EXPECT_EQ(
       Bytes("a.csv"),
-      "time (days),'=SUM(A1),\"a \"\"b\"\", c\",lift\n0.2,0,1,2\n0.3,3,4,5\n");
+      "time (days),'=SUM(A1),\"a \"\"b\"\", c\",𝜔 °C\n0.2,0,1,2\n0.3,3,4,5\n");
 }
 
 TEST_F(WriterTest, AMemberCutShortEndsInNan) {

@@ -120,6 +120,23 @@ TEST_P(EveryKindTest, SurvivesSavingAndRefusesDamagedArrays) {
   }
 }
 
+TEST_P(EveryKindTest, EachStepAppliesTheOperatorOnceMore) {
+  ASSERT_OK_AND_ASSIGN(const Fitted fitted, Fit(Snapshots(data_), Chosen()));
+  const Model& model = fitted.model;
+  double from_next = 0;
+  double from_input = 0;
+  for (Index row = 10; row < data_.rows() - 1; row += 10) {
+    const Matrix history = data_.topRows(row + 1);
+    const Matrix future = Forecast(model, history, 4);
+    from_next += (future.row(0) - data_.row(row + 1)).squaredNorm();
+    from_input += (future.row(0) - data_.row(row)).squaredNorm();
+    Matrix psi = model.Encode(history).value().bottomRows(1);
+    for (Index k = 0; k < 4; ++k, psi = model.step.Apply(psi))
+      EXPECT_LT(LargestGap(future.row(k), model.readout.Apply(psi)), 1e-8);
+  }
+  EXPECT_LT(from_next, from_input);
+}
+
 TEST_P(EveryKindTest, IgnoresUnitsAndOrigin) {
   ASSERT_OK_AND_ASSIGN(const Fitted plain, Fit(Snapshots(data_), Chosen()));
   const Matrix moved = 1e-6 * (data_.array() + 273.15);

@@ -22,6 +22,15 @@ TEST(BlasTest, ProductsMatchAcrossBlockBorders) {
       Matrix(TransposedTimes(b, b).triangularView<Eigen::Lower>())));
 }
 
+TEST(DecomposeTest, MultipliesSomeColumnsByATriangle) {
+  const Matrix upper = Random(1).Normal(30, 30).triangularView<Eigen::Upper>();
+  Matrix a = Random(2).Normal(7, 33);
+  Matrix expected = a;
+  expected.leftCols(30) = a.leftCols(30).lazyProduct(upper);
+  MultiplyByUpper(a.leftCols(30), upper);
+  EXPECT_TRUE(a.isApprox(expected));
+}
+
 TEST(DecomposeTest, EigenvectorsSatisfyTheirEquation) {
   const Matrix root = Random(3).Normal(20, 20);
   const Matrix a = TransposedTimes(root, root);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/random.h"
+#include "core/linalg/quadratic_map.h"
 #include "gtest/gtest.h"
 #include "hwy/targets.h"
 
@@ -41,6 +42,29 @@ TEST_P(KernelsTest, NarrowProductsMatchAtEveryShape) {
   }
 }
 
+TEST_P(KernelsTest, QuadraticMapsMatchAtEveryShapeAndRowByRow) {
+  for (int trial = 0; trial < 30; ++trial) {
+    const Matrix a = random.Normal(1 + random.Below(15), 1 + random.Below(20));
+    const Index r = a.cols();
+    const Index products = trial % 3 == 0 ? 0 : r * (r + 1) / 2;
+    const Matrix terms = random.Normal(1 + r + products, 1 + random.Below(90));
+    Matrix expected = a.lazyProduct(terms.middleRows(1, r));
+    expected.rowwise() += terms.row(0);
+    for (Index j = 0, term = 1 + r; term < terms.rows(); ++j) {
+      for (Index i = 0; i <= j; ++i) {
+        expected +=
+            a.col(i).cwiseProduct(a.col(j)).lazyProduct(terms.row(term++));
+      }
+    }
+    const QuadraticMap map(terms);
+    EXPECT_TRUE(map.coefficients() == terms);
+    QuadraticMap::Lines space;
+    const Matrix found = map.Apply(a, space);
+    EXPECT_TRUE(found.isApprox(expected, 1e-13));
+    EXPECT_TRUE(map.Apply(a.topRows(1), space) == found.topRows(1));
+  }
+}
+
 TEST_P(KernelsTest, FindsTheTwoNearestCenters) {
   for (int trial = 0; trial < 100; ++trial) {
     const Matrix centers =
@@ -68,7 +92,7 @@ TEST_P(KernelsTest, CentersBeforeItRounds) {
   const Vector origin = Vector::Constant(21, 1e8);
   const Matrix x = offsets.rowwise() + origin;
   FloatMatrix centered(3, 21);
-  CenterToFloat(x, origin.data(), 2, centered);
+  CenterRows(x, origin.data(), 2, centered.data());
   EXPECT_TRUE(centered.cast<double>().isApprox(2 * offsets, 1e-6));
   Vector sum = Vector::Ones(21);
   EXPECT_NEAR(AddDeviation(x.data(), origin.data(), 21, sum.data()),

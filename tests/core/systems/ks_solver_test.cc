@@ -64,24 +64,22 @@ TEST(KsSolverTest, ConvergesAtFourthOrder) {
 
 // A step is exact when N is a quadratic in time alone.
 TEST(Etdrk4Test, IntegratesQuadraticForcingExactly) {
-  using Complex = std::complex<double>;
   const double h = 0.5;
-  for (const Complex rate : {Complex(0), Complex(1e-9), Complex(-2), Complex(2),
-                             Complex(0, 1.999), Complex(-30, 7)}) {
+  for (const double rate : {0.0, 1e-9, -2.0, 2.0, 1.999, -1.999, -30.0}) {
     const auto w = Etdrk4(rate, h);
     for (const int power : {0, 1, 2}) {
       // Simpson's rule for the integral of exp(rate (h - t)) t^power.
       const int n = 4000;
-      Complex integral;
+      double integral = 0;
       for (int i = 0; i <= n; ++i) {
         const double t = h * i / n;
         const double weight = i % n == 0 ? 1 : 2 + 2 * (i % 2);
         integral += weight * h / (3 * n) * std::exp(rate * (h - t)) *
                     std::pow(t, power);
       }
-      const Complex step = w.first * std::pow(0, power) +
-                           2.0 * w.middle * std::pow(h / 2, power) +
-                           w.last * std::pow(h, power);
+      const double step = w.first * std::pow(0, power) +
+                          2.0 * w.middle * std::pow(h / 2, power) +
+                          w.last * std::pow(h, power);
       EXPECT_LT(std::abs(step - integral), 1e-12) << rate << " " << power;
     }
     EXPECT_LT(std::abs(1.0 + rate * w.half_gain - w.half_decay), 1e-14);

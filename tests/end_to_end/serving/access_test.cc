@@ -15,13 +15,10 @@ using nlohmann::json;
 using testing::HasSubstr;
 
 // The outcome of any gRPC call that gets one message and at most one reply.
-grpc::StatusCode CallByName(const std::string& address,
+grpc::StatusCode CallByName(const std::shared_ptr<grpc::Channel>& channel,
                             const std::string& token,
                             const std::string& method) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  grpc::GenericStub stub(grpc::CreateCustomChannel(
-      address, grpc::InsecureChannelCredentials(), arguments));
+  grpc::GenericStub stub(channel);
   grpc::ClientContext context;
   if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
   const grpc::Slice empty;
@@ -50,7 +47,7 @@ TEST_F(Serving, OnlyTheHealthChecksNeedNoToken) {
   for (const char* token : {"", "guess"}) {
     for (const Rpc& rpc : kRpcs) {
       ExpectError(Http(token).Send(ExampleOf(rpc)), 401, "token");
-      EXPECT_EQ(CallByName(address, token,
+      EXPECT_EQ(CallByName(Channel(), token,
                            "/orrery.v1.Orrery/" + std::string(rpc.name)),
                 grpc::UNAUTHENTICATED)
           << rpc.name;
@@ -61,7 +58,7 @@ TEST_F(Serving, OnlyTheHealthChecksNeedNoToken) {
     }
     EXPECT_EQ(Http(token).Send("GET /healthz").status, 200);
     EXPECT_EQ(Http(token).Send("GET /readyz").status, 200);
-    EXPECT_EQ(CallByName(address, token, "/grpc.health.v1.Health/Check"),
+    EXPECT_EQ(CallByName(Channel(), token, "/grpc.health.v1.Health/Check"),
               grpc::OK);
   }
   for (const std::string& near : {Token() + Token(), Token().substr(0, 63)}) {
@@ -69,8 +66,29 @@ TEST_F(Serving, OnlyTheHealthChecksNeedNoToken) {
   }
   const std::string reflect =
       "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
-  EXPECT_EQ(CallByName(address, "", reflect), grpc::CANCELLED);
-  EXPECT_EQ(CallByName(address, kRunToken, reflect), grpc::OK);
+  EXPECT_EQ(CallByName(Channel(), "", reflect), grpc::CANCELLED);
+  EXPECT_EQ(CallByName(Channel(), kRunToken, reflect), grpc::OK);
+}
+
+TEST_F(Serving, AStrangerIsRefusedBeforeTheRequestIsRead) {
+  Listen();
+  grpc::GenericStub stub(Channel());
+  for (const Rpc& rpc : kRpcs) {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() +
+                         std::chrono::seconds(20));
+    grpc::CompletionQueue queue;
+    const auto call = stub.PrepareCall(
+        &context, "/orrery.v1.Orrery/" + std::string(rpc.name), &queue);
+    void* tag = nullptr;
+    bool done = false;
+    grpc::Status status;
+    call->StartCall(&status);
+    queue.Next(&tag, &done);
+    call->Finish(&status, &status);  // Without having sent a request.
+    queue.Next(&tag, &done);
+    ASSERT_EQ(status.error_code(), grpc::UNAUTHENTICATED) << rpc.name;
+  }
 }
 
 TEST_F(Serving, TheRunOnlyTokenListsAndRunsModelsAndNoMore) {

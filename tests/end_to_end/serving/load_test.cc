@@ -94,6 +94,7 @@ TEST_F(ManyClients, GetRightAnswersDuringAFitWithMemoryFlat) {
   Listen();
 
   std::vector<double> megabytes;
+  std::vector<double> heap;
   {
     std::vector<std::jthread> threads;
     threads.reserve(kLoadClients + 1);
@@ -106,6 +107,7 @@ TEST_F(ManyClients, GetRightAnswersDuringAFitWithMemoryFlat) {
     while (megabytes.size() < 100) {
       std::this_thread::sleep_for(sample_time);
       megabytes.push_back(Metric("process_resident_memory_bytes") / 1e6);
+      heap.push_back(Metric("orrery_heap_bytes") / 1e6);
     }
     for (std::jthread& thread : threads) thread.request_stop();
   }
@@ -113,9 +115,16 @@ TEST_F(ManyClients, GetRightAnswersDuringAFitWithMemoryFlat) {
     const auto begin = megabytes.begin() + 25 * quarter;
     return *std::max_element(begin, begin + 25);
   };
+  // The least is between fits.
+  const auto least_heap = [&](int quarter) {
+    const auto begin = heap.begin() + 25 * quarter;
+    return *std::min_element(begin, begin + 25);
+  };
   std::cout << answers << " answers during " << fits
             << " fits; peak MB by quarter: " << peak(0) << ", " << peak(1)
-            << ", " << peak(2) << ", " << peak(3) << "\n";
+            << ", " << peak(2) << ", " << peak(3)
+            << "; least MB in use: " << least_heap(0) << ", " << least_heap(1)
+            << ", " << least_heap(2) << ", " << least_heap(3) << "\n";
   EXPECT_GT(answers, 2 * kLoadClients);
   EXPECT_LT(peak(3), 1.1 * peak(1));
 }

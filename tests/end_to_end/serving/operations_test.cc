@@ -68,10 +68,7 @@ TEST_F(Serving, ADeadlineStopsTheWorkOnBothPorts) {
   ExpectError(Send(kForecastRoute, kEndless, {"X-Server-Timeout: soon"}), 400,
               "seconds");
 
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  v1::Orrery::Stub stub(grpc::CreateCustomChannel(
-      address, grpc::InsecureChannelCredentials(), arguments));
+  v1::Orrery::Stub stub(Channel());
   grpc::ClientContext context;
   context.AddMetadata("authorization", "Bearer " + Token());
   context.set_deadline(std::chrono::system_clock::now() +
@@ -86,6 +83,35 @@ TEST_F(Serving, ADeadlineStopsTheWorkOnBothPorts) {
   for (v1::ForecastResponse response; reader->Read(&response);) ++messages;
   EXPECT_GT(messages, 0);
   EXPECT_EQ(reader->Finish().error_code(), grpc::DEADLINE_EXCEEDED);
+  EXPECT_TRUE(CallsBecome(0));
+}
+
+TEST_F(Serving, AClientThatStopsReadingOrSendingLosesItsCall) {
+  FitWaves();
+  Listen("--idle-seconds 1");
+  v1::Orrery::Stub stub(Channel());
+  grpc::ClientContext reading;
+  grpc::ClientContext sending;
+  for (grpc::ClientContext* context : {&reading, &sending})
+    context->AddMetadata("authorization", "Bearer " + Token());
+  v1::ForecastRequest request;
+  request.set_model("m");
+  request.add_datasets("waves");
+  request.set_steps(10'000'000'000);
+  const auto reader = stub.Forecast(&reading, request);
+  v1::Dataset dataset;
+  const auto writer = stub.UploadDataset(&sending, &dataset);
+
+  // Other calls keep the connection itself alive.
+  const Client client(Channel(), Token());
+  const std::string ended =
+      R"(orrery_calls_total{code="DEADLINE_EXCEEDED",method=")";
+  for (const char* method : {"Forecast", "UploadDataset"}) {
+    EXPECT_TRUE(Eventually([&] {
+      return client.ListModels().ok() &&
+             Metric(ended + method + R"(",transport="grpc"})") == 1;
+    })) << method;
+  }
   EXPECT_TRUE(CallsBecome(0));
 }
 

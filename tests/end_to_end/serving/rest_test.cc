@@ -85,6 +85,10 @@ TEST_F(Rest, ManagesModelsAndMovesThemWithoutLoss) {
   EXPECT_EQ(Ask("GET /v1/models/m@live")["version"], 1);
   ExpectError(Send("DELETE /v1/models/m@1"), 400, "live");
   EXPECT_EQ(Ask("DELETE /v1/models/m@1?force=true")["deleted"], json({"m@1"}));
+  folder.Write("back.npy", Send("POST /v1/datasets/waves:download",
+                                R"({"selection": {"rows": "-9:"}})")
+                               .body);
+  EXPECT_EQ(Load("back.npy"), waves.bottomRows(9));
   Ask("DELETE /v1/datasets/waves");
   EXPECT_EQ(Ask("GET /v1/datasets")["datasets"], json::array());
 }

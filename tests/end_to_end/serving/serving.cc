@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "curl/curl.h"
+#include "grpcpp/grpcpp.h"
 
 namespace orrery {
 
@@ -123,6 +124,13 @@ void Serving::FitWaves() {
   Save("waves.npy", waves);
   Json("data add waves waves.npy --dt 0.5");
   Json("fit atlas m dataset:waves --clusters 1 --rank 4 --degree 1");
+}
+
+std::shared_ptr<grpc::Channel> Serving::Channel() const {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(),
+                                   arguments);
 }
 
 nlohmann::json Serving::Ask(const std::string& route,

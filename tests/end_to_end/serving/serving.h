@@ -8,6 +8,10 @@
 
 #include "tests/end_to_end/program.h"
 
+namespace grpc {
+class Channel;
+}
+
 namespace orrery {
 
 struct HttpReply {
@@ -68,6 +72,7 @@ class Serving : public ProgramTest {
   // Adds the data set "waves" (200, 8), and its atlas "m".
   void FitWaves();
 
+  std::shared_ptr<grpc::Channel> Channel() const;
   HttpClient Http(const std::string& token) const {
     return {"http://" + http_address, token};
   }

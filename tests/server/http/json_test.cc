@@ -79,7 +79,7 @@ TEST(JsonRequests, FillEveryKindOfField) {
     "selection": {"columns": ["\u00e9", "b"]}, "points": [3, 1]})"));
   EXPECT_EQ(request.ShortDebugString(),
             R"(selection { columns: "\303\251" columns: "b" } steps: 1000 )"
-            "max_norm: 2 points: 3 points: 1 seed: 18446744073709551615");
+            "max_norm: 2 seed: 18446744073709551615 points: 3 points: 1");
 }
 
 TEST(JsonRequests, AnErrorNamesItsPlace) {

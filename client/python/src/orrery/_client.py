@@ -119,6 +119,11 @@ def connect(
         raise PermissionError(f"{error}. Pass it as token= or token_file=") from None
     except ConnectionError as error:
         connection.close()
+        if "an http1.x server" in str(error) or "parsing HTTP/2" in str(error):
+            raise ConnectionError(
+                f"{address} does not speak gRPC, so it may be the REST port. "
+                "Use the gRPC port, which `orrery serve` prints as it starts"
+            ) from None
         raise ConnectionError(f"no server answers at {address}: {error}") from None
     return Client(connection)
 

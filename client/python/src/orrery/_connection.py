@@ -1,7 +1,9 @@
 """Calls to a server: its token, its errors, its streams and its jobs."""
 
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -9,6 +11,7 @@ from google.protobuf import message_factory
 
 from orrery import _wire
 from orrery._progress import ProgressBar
+from orrery._results import replacing
 from orrery._wire import Message
 
 _CHANNEL_OPTIONS = [
@@ -114,6 +117,20 @@ class Connection:
         if job.state != job.SUCCEEDED:
             raise _exception(_CODES[job.error_code], job.error)
         return job
+
+    def write_report(self, request: Message, path: str | os.PathLike[str]) -> Path:
+        """The file appears only when it is whole."""
+        with (
+            replacing(path) as draft,
+            draft.open("wb") as file,
+            closing(self.read("Report", request)) as responses,
+            self.progress_bar() as bar,
+        ):
+            for response in responses:
+                if response.HasField("working"):
+                    bar.show(response.working.stage, response.working.fraction)
+                file.write(response.data)
+        return Path(path)
 
     def _watch(self, job_id: int) -> Message:
         jobs = self.read("WatchJob", _wire.new("WatchJobRequest", id=job_id))

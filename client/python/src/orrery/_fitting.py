@@ -1,5 +1,6 @@
 """The fits of every family."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -134,12 +135,14 @@ class Fitting:
         clusters: Sequence[int],
         orders: Sequence[int] | None = None,
         test: Data | None = None,
+        report: str | os.PathLike[str] | None = None,
         dt: float | None = None,
         **options: Any,
     ) -> Record:
         """Scores an "atlas" or a "cnm" at each setting, in `rows`, and stores none.
 
-        Without `test` data, part of `data` is held out. The rest is as in `fit`.
+        Without `test` data, part of `data` is held out. `report` names an HTML file
+        to draw the result in. The rest is as in `fit`.
         """
         request = _wire.new("SweepRequest", clusters=clusters, orders=orders)
         with Uploads(self._connection) as uploads:
@@ -149,6 +152,9 @@ class Fitting:
                 _wire.fill(request.test_selection, {"dt": dt})
             job = self._connection.run_job("Sweep", request)
         warn(*job.sweep.warnings)
+        if report is not None:
+            request = _wire.new("ReportRequest", sweep=job.sweep)
+            self._connection.write_report(request, report)
         return _wire.to_flat_record(job.sweep, "family")
 
 

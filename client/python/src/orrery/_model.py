@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,16 @@ from numpy.typing import ArrayLike
 
 from orrery import _recording, _timeline, _wire
 from orrery._connection import Connection
-from orrery._results import Array, Ensemble, Forecast, Projection, Record, warn
-from orrery._upload import Data, Uploads, stored_names
+from orrery._results import (
+    Array,
+    Ensemble,
+    Forecast,
+    Projection,
+    Record,
+    replacing,
+    warn,
+)
+from orrery._upload import Data, Uploads
 from orrery._wire import Message
 
 
@@ -188,14 +195,31 @@ class Model:
         warn(*result.warnings)
         return Record(result.models[0] | result)
 
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        data: Data | None = None,
+        *,
+        beside: Sequence["Model | str"] = (),
+        dt: float | None = None,
+        **options: Any,
+    ) -> Path:
+        """Draws the model as one HTML file, which works offline, and returns its path.
+
+        data: also score it and show a forecast on this.
+        beside: other models, to compare on shared axes.
+        """
+        models = [str(model) for model in (self, *beside)]
+        request = _wire.new("ReportRequest", models=models, **options)
+        with self._given(request, "states", data, dt):
+            return self._connection.write_report(request, path)
+
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes the .npz file of `orrery export`. It appears only when whole."""
         arrays, metadata = self._download()
         text = json_format.MessageToJson(metadata, preserving_proto_field_name=True)
-        with TemporaryDirectory(dir=Path(path).parent) as folder:
-            draft = Path(folder, "model.npz")
-            np.savez(draft, **arrays, metadata=np.frombuffer(text.encode(), np.uint8))
-            draft.replace(path)
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays, metadata=np.frombuffer(text.encode(), np.uint8))
 
     def set_alias(self, alias: str) -> None:
         """Makes NAME@alias mean this version."""
@@ -231,7 +255,7 @@ class Model:
         with Uploads(self._connection) as uploads:
             if data is None:
                 pass
-            elif names := stored_names(data):
+            elif names := uploads.stored_names(data):
                 _wire.fill(request, {"datasets": names, "selection": {"dt": dt}})
             else:
                 recordings = self._read(data, dt, request.DESCRIPTOR.name)
@@ -250,7 +274,8 @@ class Model:
     def _read(
         self, data: Data, dt: float | None, request_name: str
     ) -> list[_recording.Recording]:
-        in_order = self._metadata.history > 1 or request_name == "EvaluateRequest"
+        scored = request_name in ("EvaluateRequest", "ReportRequest")
+        in_order = self._metadata.history > 1 or scored
         recordings = _recording.read(data, self.state_shape)
         for recording in recordings:
             _timeline.settle(recording, dt, in_order=in_order)

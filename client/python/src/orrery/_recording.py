@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from orrery._results import Array, warn
-from orrery._wire import as_floats
+from orrery._wire import Message, as_floats, new
 
 _BLOCK_VALUES = 1 << 20
+_MOST_COORDINATES = 8192
 # "time", "t", "Time (s)", "valid_time" and so on.
 _TIME_NAME = re.compile(
     r"(t|(\w+_)?time|times|time_?stamp|date|datetime|year)\s*([(\[](?P<unit>.*)[)\]])?",
@@ -33,6 +34,8 @@ class Recording:
     time_unit: str = ""
     times_count_rows: bool = False  # Then they tell the gaps, but no dt.
     dt: float | None = None
+    # For pictures: the `quantity`, `unit` and `axes` of a Layout.
+    labels: dict[str, Any] = field(default_factory=dict)
     # The rows to use, cut at the gaps in time.
     stretches: list[range] = field(init=False)
 
@@ -106,6 +109,11 @@ def _read_xarray(array: Any, state_shape: tuple[int, ...] | None) -> Recording:
         array = array.expand_dims("_row")
     array = array.transpose(*axes[:1], ...)
     recording = Recording(array.variable)
+    recording.labels = {
+        "quantity": str(array.name or ""),
+        "unit": str(array.attrs.get("units", "")),
+        "axes": [_describe_axis(array[axis]) for axis in array.dims[1:]],
+    }
     if array.ndim > 1:
         recording.names = _names_in(array[array.dims[1]].values)
     if axes and axes[0] in array.coords:
@@ -113,6 +121,16 @@ def _read_xarray(array: Any, state_shape: tuple[int, ...] | None) -> Recording:
         unit = str(time.attrs.get("units", "")).partition(" since ")[0]
         _set_times(recording, time.values, unit)
     return recording
+
+
+def _describe_axis(axis: Any) -> Message:
+    known = axis.dtype.kind in "iuf" and axis.size <= _MOST_COORDINATES
+    return new(
+        "Axis",
+        name=str(axis.name),
+        unit=str(axis.attrs.get("units", "")),
+        coordinates=axis.values if known else None,
+    )
 
 
 def _read_series(series: Any, state_shape: tuple[int, ...] | None) -> Recording:

@@ -1,7 +1,12 @@
 """What calls return, and what they warn of."""
 
 import inspect
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -63,3 +68,12 @@ class Ensemble(Run):
 
     members: int
     diverged_members: int
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Gives a file to write, which takes the place of `path` if all goes well."""
+    with TemporaryDirectory(dir=Path(path).parent) as folder:
+        draft = Path(folder, "draft")
+        yield draft
+        draft.replace(path)

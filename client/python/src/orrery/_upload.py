@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,6 @@ from orrery._wire import Message
 # An array, a frame or an xarray array; a list of them, for several trajectories;
 # or the names of data sets on the server.
 Data = ArrayLike | Sequence[ArrayLike] | str | Sequence[str]
-
-
-def stored_names(data: Data) -> list[str]:
-    """The data sets that `data` names; none if it holds values."""
-    if isinstance(data, os.PathLike):
-        raise TypeError(f"{data} is a path. Load the file, and pass its array")
-    parts = data if isinstance(data, list | tuple) else [data]
-    names = [part for part in parts if isinstance(part, str)]
-    return names if len(names) == len(parts) else []
 
 
 def read_training_data(data: Any, dt: float | None) -> list[Recording]:
@@ -75,13 +67,36 @@ class Uploads(AbstractContextManager["Uploads"]):
             with suppress(Exception):  # The request may have used it up.
                 self._connection.call("DeleteDataset", name=name)
 
+    def stored_names(self, data: Data) -> list[str]:
+        """The data sets that `data` names; none if it holds values."""
+        advice = (
+            "is a path. Load the file and pass its array, or store it with "
+            "`orrery data add NAME FILE` and pass that NAME"
+        )
+        if isinstance(data, os.PathLike):
+            raise TypeError(f"{data} {advice}")
+        parts = data if isinstance(data, list | tuple) else [data]
+        names = [part for part in parts if isinstance(part, str)]
+        for name in names:
+            # A data set may be named after its file.
+            if "/" in name or (Path(name).is_file() and not self._is_stored(name)):
+                raise ValueError(f"{name} {advice}")
+        return names if len(names) == len(parts) else []
+
+    def _is_stored(self, name: str) -> bool:
+        try:
+            self._connection.call("GetDataset", name=name)
+        except (LookupError, ValueError):
+            return False
+        return True
+
     def training(self, data: Data, dt: float | None) -> list[str]:
-        return stored_names(data) or self.send(read_training_data(data, dt))
+        return self.stored_names(data) or self.send(read_training_data(data, dt))
 
     def companion(self, data: Data) -> str:
         """One data set with a row for each snapshot of a fit, such as its labels."""
         if isinstance(data, str):
-            return data
+            return self.stored_names(data)[0]
         self._names.append(self.send_as("", _recording.read(data, None)).name)
         return self._names[-1]
 
@@ -124,6 +139,7 @@ class Uploads(AbstractContextManager["Uploads"]):
             for source, recording in group
             for rows in recording.stretches
         ]
+        _wire.fill(layout, group[0][1].labels)
         header = {"name": name, "layout": layout, "trajectories": trajectories}
         total = sum(trajectory.snapshots for trajectory in trajectories)
         present = np.delete(np.arange(math.prod(layout.shape)), list(layout.masked))

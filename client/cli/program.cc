@@ -1,4 +1,6 @@
-// The orrery program. docs/cli.md is its manual.
+#include "client/cli/program.h"
+
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -7,6 +9,7 @@
 #include "client/cli/parser.h"
 #include "client/cli/session.h"
 #include "core/base/status.h"
+#include "core/linalg/blas.h"
 #include "core/linalg/parallel.h"
 #include "server/service/container.h"
 #include "server/store/errors.h"
@@ -18,39 +21,13 @@ enum ExitStatus { kDone = 0, kFailed = 1, kWrongInput = 2, kDiverged = 3 };
 
 constexpr int64_t kMaxThreads = 4096;
 
-// In the order of the help.
-Commands AllCommands() {
-  Commands commands;
-  AddDemoCommand(commands);
-  AddSimulateCommand(commands);
-  AddInspectCommand(commands);
-  AddDataCommands(commands);
-  AddAtlasCommands(commands);
-  AddCnmCommands(commands);
-  AddKoopmanCommands(commands);
-  AddProjectCommand(commands);
-  AddForecastCommand(commands);
-  AddPropagateCommand(commands);
-  AddEvaluateCommands(commands);
-  AddReconstructCommand(commands);
-  AddAttachCommand(commands);
-  AddModelCommands(commands);
-  AddTransferCommands(commands);
-  AddBackupCommands(commands);
-  AddJobCommands(commands);
-  AddServeCommand(commands);
-  return commands;
-}
-
 absl::Status Apply(const GlobalOptions& options) {
   if (options.seed.value_or(0) < 0) {
     return InvalidArgument("--seed is {}, but must not be negative",
                            *options.seed);
   }
   if (!options.threads) {
-    // More threads than a container's quota would only be throttled.
-    if (const std::optional<int64_t> cores = ReadAllowance().cores)
-      SetThreadLimit(static_cast<int>(std::min(*cores, kMaxThreads)));
+    LimitThreadsTo(ReadAllowance());
     return absl::OkStatus();
   }
   if (*options.threads < 1 || *options.threads > kMaxThreads) {
@@ -61,15 +38,25 @@ absl::Status Apply(const GlobalOptions& options) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
+// A large compressed file stays open while it is read, and archives of them run
+// past the usual 1,024.
+void AllowManyFiles() {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv,
+                               const Commands& commands, Readers* readers) {
   GlobalOptions options;
-  const Commands commands = AllCommands();
   ASSIGN_OR_RETURN(Command* const command,
                    ParseCommandLine(argc, argv, options.Arguments(), commands));
   if (command == nullptr) return kDone;
   RETURN_IF_ERROR(Apply(options));
+  AllowManyFiles();
   CatchInterrupts();
-  Session session(options);
+  Session session(options, readers);
   RETURN_IF_ERROR(command->Run(session));
   if (std::fflush(stdout) != 0) return FileError("write", "standard output");
   return session.diverged() ? kDiverged : kDone;
@@ -85,10 +72,37 @@ ExitStatus Report(const absl::Status& error) {
 }
 
 }  // namespace
-}  // namespace orrery::cli
 
-int main(int argc, char** argv) {
-  const auto outcome =
-      orrery::Guarded([&] { return orrery::cli::Run(argc, argv); });
-  return outcome.ok() ? *outcome : orrery::cli::Report(outcome.status());
+Commands AllCommands() {
+  Commands commands;
+  AddDemoCommand(commands);
+  AddSimulateCommand(commands);
+  AddInspectCommand(commands);
+  AddDataCommands(commands);
+  AddAtlasCommands(commands);
+  AddCnmCommands(commands);
+  AddKoopmanCommands(commands);
+  AddProjectCommand(commands);
+  AddForecastCommand(commands);
+  AddPropagateCommand(commands);
+  AddEvaluateCommands(commands);
+  AddReportCommand(commands);
+  AddReconstructCommand(commands);
+  AddAttachCommand(commands);
+  AddModelCommands(commands);
+  AddTransferCommands(commands);
+  AddBackupCommands(commands);
+  AddJobCommands(commands);
+  AddServeCommand(commands);
+  return commands;
 }
+
+int RunProgram(int argc, const char* const* argv, const Commands& commands,
+               Readers* readers) {
+  PrepareBlas();
+  const auto outcome =
+      Guarded([&] { return Run(argc, argv, commands, readers); });
+  return outcome.ok() ? *outcome : Report(outcome.status());
+}
+
+}  // namespace orrery::cli

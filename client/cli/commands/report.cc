@@ -1,0 +1,55 @@
+#include <algorithm>
+
+#include "client/cli/data_arguments.h"
+#include "client/cli/report_file.h"
+
+namespace orrery::cli {
+namespace {
+
+class ReportCommand : public Command {
+  Usage Describe() override {
+    std::vector<Argument> data = data_.Arguments("--on DATA");
+    data[0].required = false;
+    data[0].help = "Also score and run them on these files or dataset:NAME";
+    return Usage{
+        "report",
+        "Draw models as one HTML file, which works offline",
+        "orrery report wake wake@1 --on test.npy -o wake.html",
+        {{"MODEL", &models_, "One or more, of any families", kRequired},
+         {"-o,--output FILE", &output_, "The .html file to write", kRequired},
+         {"--steps N", &steps_, "With --on: the rows that each forecast spans"},
+         {"--parameter P", &parameter_,
+          "For parametric models: the value that DATA was recorded at"}}}
+        .With(data);
+  }
+
+  absl::Status Run(Session& session) override {
+    ASSIGN_OR_RETURN(const auto file, OpenReport(output_, data_.items()));
+    v1::ReportRequest request;
+    request.mutable_models()->Assign(models_.begin(), models_.end());
+    if (steps_) request.set_steps(*steps_);
+    if (parameter_) request.set_parameter(*parameter_);
+    if (!data_.items().empty()) {
+      RETURN_IF_ERROR(data_.AddTo(session, request));
+    } else if (steps_ || parameter_) {
+      return InvalidArgument("--steps and --parameter need --on DATA");
+    }
+    RETURN_IF_ERROR(WriteReport(session, request, *file));
+    session.Print({{"report", output_}}, fmt::format("Wrote {}\n", output_));
+    return absl::OkStatus();
+  }
+
+  std::vector<std::string> models_;
+  std::string output_;
+  DataArguments data_;
+  std::optional<int64_t> steps_;
+  std::optional<double> parameter_;
+};
+
+}  // namespace
+
+void AddReportCommand(Commands& commands) {
+  commands.push_back(std::make_unique<ReportCommand>());
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,27 @@
+#ifndef ORRERY_CORE_FORMATS_DECODED_H_
+#define ORRERY_CORE_FORMATS_DECODED_H_
+
+#include <functional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/formats/stored_array.h"
+
+namespace orrery {
+
+// Has a library write the box of `count` indices from `start` to `out`, in C
+// order. It is called, and destroyed, under a LibraryLock.
+using Decoder =
+    std::function<absl::Status(const std::vector<Index>& start,
+                               const std::vector<Index>& count, char* out)>;
+
+// An array in C order that only a library can read. A large one is decoded into
+// a temporary file piece by piece, each piece once, when it is first read.
+// `chunk` is the shape of the pieces in which the file holds it.
+absl::StatusOr<StoredArray> Decode(ElementType type, std::vector<Index> shape,
+                                   const std::vector<Index>& chunk,
+                                   Decoder decoder);
+
+}  // namespace orrery
+
+#endif  // ORRERY_CORE_FORMATS_DECODED_H_

@@ -1,0 +1,198 @@
+#include "server/service/report.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "core/base/check_range.h"
+#include "core/data/select.h"
+#include "core/formats/conform.h"
+#include "server/report/runs.h"
+#include "server/service/evaluate.h"
+#include "server/web/page.h"
+
+namespace orrery {
+namespace {
+
+// For the frames of a field: in a whole report, and when they are all of it.
+constexpr Index kValuesInAReport = 250'000;
+constexpr Index kValuesInAnAnimation = 1'000'000;
+constexpr Index kUsualAnimationRows = 100;
+constexpr int64_t kLongestAnimation = 1'000'000;
+
+report::Section Introduce(const ReportedModel& model) {
+  const StateLayout& layout = model.served->layout;
+  const v1::TrainingData& data = model.metadata.data();
+  report::Section section = {
+      .title = model.served->name,
+      .subtitle = model.served->family,
+      .facts = {{"snapshots", std::to_string(data.snapshots())},
+                {"state", layout.shape.empty()
+                              ? "1"
+                              : absl::StrJoin(layout.shape, " × ")}},
+      .notes = {model.metadata.choices().begin(),
+                model.metadata.choices().end()},
+      .warnings = {model.metadata.warnings().begin(),
+                   model.metadata.warnings().end()}};
+  if (!data.trajectories().empty() && !data.trajectories(0).source().empty()) {
+    // A report is passed on, and need not tell where its files lay.
+    const std::string& source = data.trajectories(0).source();
+    section.subtitle += " of " + source.substr(source.rfind('/') + 1);
+    if (data.trajectories_size() > 1)
+      section.subtitle +=
+          fmt::format(", {} trajectories in all", data.trajectories_size());
+  }
+  if (layout.dt) {
+    section.facts.emplace_back(
+        "dt", fmt::format("{:.4g} {}", *layout.dt, layout.time_unit));
+  }
+  if (!model.metadata.scale().empty())
+    section.facts.emplace_back("scale", model.metadata.scale());
+  return section;
+}
+
+absl::StatusOr<report::ForecastPlan> PlanAnimation(
+    const ServedModel& served, const Snapshots& data,
+    const v1::ReportRequest& request) {
+  RETURN_IF_ERROR(CheckSameStep(data, served.layout, served.name));
+  const Index lag = served.model->lag();
+  if (request.has_forecast_row()) {
+    ASSIGN_OR_RETURN(const Index start, FindRow(data, request.forecast_row()));
+    return report::ForecastPlan{
+        start,
+        request.has_steps() ? request.steps() : kUsualAnimationRows * lag,
+        kValuesInAnAnimation};
+  }
+  const Range longest = std::ranges::max(data.extents(), {}, &Range::size);
+  const Index start =
+      longest.begin +
+      std::min(served.model->history(), (longest.size() + 1) / 2) - 1;
+  const Index usual = std::min(longest.end - 1 - start, 500 * lag);
+  return report::ForecastPlan{
+      start, request.has_steps() ? request.steps() : usual, kValuesInAReport};
+}
+
+absl::StatusOr<report::Section> DrawModel(const ReportedModel& reported,
+                                          const v1::ReportRequest& request,
+                                          const Progress& progress) {
+  const ServedModel& served = *reported.served;
+  const report::Picture picture(served.layout);
+  ASSIGN_OR_RETURN(const report::Sample sample,
+                   report::FromArrays(served.sample, served.layout));
+  const report::Canvas canvas = {reported.metadata,
+                                 request,
+                                 served.layout,
+                                 picture,
+                                 sample,
+                                 served.sample,
+                                 progress,
+                                 report::Clock(served.layout),
+                                 reported.data};
+  report::Section section = {served.name};
+  const bool moves = served.model->history() > 0;
+  if (!request.has_forecast_row()) {
+    section = Introduce(reported);
+    RETURN_IF_ERROR(served.model->Draw(canvas, section));
+  } else if (!moves) {
+    return InvalidArgument("{} has no dynamics, so it cannot forecast",
+                           served.name);
+  }
+  if (reported.data && moves) {
+    ASSIGN_OR_RETURN(const report::ForecastPlan plan,
+                     PlanAnimation(served, *reported.data, request));
+    RETURN_IF_ERROR(report::DrawForecast(*served.model, canvas, plan, section));
+  }
+  return section;
+}
+
+absl::StatusOr<report::Section> DrawEvaluation(
+    const std::vector<ReportedModel>& models, const v1::ReportRequest& asked,
+    const Progress& progress) {
+  std::vector<Subject> subjects;
+  for (const ReportedModel& model : models) {
+    if (model.data) subjects.push_back({model.served, *model.data});
+  }
+  v1::EvaluateRequest request;
+  request.set_seed(asked.seed());
+  if (asked.has_steps()) request.set_steps(asked.steps());
+  if (asked.has_parameter()) request.set_parameter(asked.parameter());
+  ASSIGN_OR_RETURN(const v1::Evaluation evaluation,
+                   RunEvaluate(subjects, request, progress));
+  const StateLayout& given = subjects[0].data.layout();
+  return report::Section{
+      .title = "On the given data",
+      .warnings = {evaluation.warnings().begin(), evaluation.warnings().end()},
+      .views = report::DrawScores(
+          evaluation,
+          report::Clock(given.dt ? given : subjects[0].served->layout))};
+}
+
+absl::StatusOr<report::Report> DrawReport(
+    const std::vector<ReportedModel>& models, const Families& families,
+    const v1::ReportRequest& request, const Progress& progress) {
+  const bool whole = !request.has_forecast_row();
+  const bool with_data = !models.empty() && models[0].data.has_value();
+  if (!whole && !with_data)
+    return InvalidArgument("forecast_row needs data to start from");
+  report::Report drawn;
+  report::Texts titles;
+  if (request.has_sweep()) {
+    ASSIGN_OR_RETURN(const NamedFamily family,
+                     FindFamily(families, request.sweep(), "family"));
+    const auto& warnings = request.sweep().warnings();
+    drawn.sections.push_back({.title = "Sweep",
+                              .subtitle = family.name,
+                              .warnings = {warnings.begin(), warnings.end()}});
+    family.family->DrawSweep(request.sweep(), drawn.sections.back());
+    titles.push_back(family.name + " sweep");
+  }
+  // First, as it finds any value that is not finite.
+  if (whole && with_data) {
+    ASSIGN_OR_RETURN(drawn.sections.emplace_back(),
+                     DrawEvaluation(models, request, progress));
+  }
+  std::vector<report::Section> own;
+  for (const ReportedModel& model : models) {
+    RETURN_IF_ERROR(progress.Report(
+        "drawing",
+        static_cast<double>(own.size()) / static_cast<double>(models.size())));
+    ASSIGN_OR_RETURN(own.emplace_back(), DrawModel(model, request, progress));
+    titles.push_back(model.served->name);
+  }
+  if (whole && own.size() > 1) drawn.sections.push_back(report::Compare(own));
+  // One model speaks for itself before it is scored.
+  drawn.sections.insert(
+      own.size() == 1 ? drawn.sections.begin() : drawn.sections.end(),
+      std::make_move_iterator(own.begin()), std::make_move_iterator(own.end()));
+  drawn.title = absl::StrJoin(titles, ", ");
+  return drawn;
+}
+
+}  // namespace
+
+absl::Status SendReport(const std::vector<ReportedModel>& models,
+                        const Families& families,
+                        const v1::ReportRequest& request,
+                        const Progress& progress,
+                        const Sink<v1::ReportResponse>& sink) {
+  const std::string& format = request.format();
+  if (!format.empty() && format != "html" && format != "json")
+    return InvalidArgument("format is '{:.40}', but must be html or json",
+                           format);
+  if (request.has_steps()) {
+    RETURN_IF_ERROR(
+        CheckRange<int64_t>("steps", request.steps(), 1, kLongestAnimation));
+  }
+  ASSIGN_OR_RETURN(const report::Report drawn,
+                   DrawReport(models, families, request, progress));
+  std::string file = report::ToJsonText(drawn);
+  if (format != "json") file = web::ReportPage(file);
+  for (size_t sent = 0; sent < file.size(); sent += kPartBytes) {
+    v1::ReportResponse response;
+    response.set_data(file.substr(sent, kPartBytes));
+    RETURN_IF_ERROR(sink(std::move(response)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace orrery

@@ -1,0 +1,104 @@
+// The main part of the page: the chosen models, their scores and forecasts.
+
+import {call, send} from './app_api.js';
+import {input, select, tell} from './app_forms.js';
+import {byId, element} from './dom.js';
+import {ReportView} from './report.js';
+
+const ROUTE = 'v1/models:report';
+
+export class Viewer {
+  constructor() {
+    /** @type {string[]} */
+    this.models = [];
+    // What the report on the page was asked with.
+    this.shown = {};
+    this.report = new ReportView(byId('report', HTMLElement));
+    this.animation = new ReportView(byId('animation', HTMLElement));
+    this.running = new AbortController();
+    this.form = byId('run', HTMLFormElement);
+    this.form.onsubmit = (event) => {
+      event.preventDefault();
+      const action = event.submitter ? event.submitter.id : 'score';
+      if (action === 'save') {
+        this.run('Writing…', (signal) => this.save(signal));
+      } else if (action === 'forecast') {
+        this.run('Forecasting…', (signal) => this.forecast(signal));
+      } else {
+        this.run('Scoring…', (signal) => this.draw(this.onData(), signal));
+      }
+    };
+  }
+
+  /** @param {string[]} models Each as NAME@VERSION. */
+  choose(models) {
+    this.running.abort();
+    this.models = models;
+    this.report.clear();
+    this.animation.clear();
+    this.form.hidden = !models.length;
+    byId('welcome', HTMLElement).hidden = models.length > 0;
+    if (models.length)
+      this.run('Drawing…', (stop) => this.draw({models}, stop));
+  }
+
+  /**
+   * Only the latest request counts.
+   * @param {string} doing
+   * @param {(signal: AbortSignal) => Promise<void>} act
+   */
+  async run(doing, act) {
+    this.running.abort();
+    this.running = new AbortController();
+    const {signal} = this.running;
+    tell(this.form, doing);
+    const outcome = await (async () => act(signal))().catch((error) => error);
+    if (!signal.aborted) tell(this.form, outcome || '');
+  }
+
+  onData() {
+    const dataset = select('run-dataset').value;
+    if (!dataset) throw new Error('Upload a data set to run the model on.');
+    /** @param {string} id */
+    const number = (id) =>
+        input(id).value ? input(id).valueAsNumber : undefined;
+    return {
+      models: this.models,
+      datasets: [dataset],
+      selection: {rows: input('run-rows').value.trim()},
+      steps: number('run-steps'),
+      parameter: number('run-parameter'),
+    };
+  }
+
+  /**
+   * @param {object} request
+   * @param {AbortSignal} signal
+   */
+  async draw(request, signal) {
+    this.shown = {models: this.models};
+    const report = await call(ROUTE, {...request, format: 'json'}, signal);
+    this.shown = request;
+    this.animation.clear();
+    await this.report.show(report);
+  }
+
+  /** @param {AbortSignal} signal */
+  async forecast(signal) {
+    const row = input('run-row').value ? input('run-row').valueAsNumber : -1;
+    const request = {...this.onData(), forecast_row: row, format: 'json'};
+    await this.animation.show(await call(ROUTE, request, signal));
+    for (const plot of this.animation.plots) {
+      if (plot.view.frames.length) plot.play(true);
+    }
+  }
+
+  /** @param {AbortSignal} signal */
+  async save(signal) {
+    const body = JSON.stringify(this.shown);
+    const page = await send(ROUTE, {method: 'POST', body, signal});
+    const href = URL.createObjectURL(new Blob([page], {type: 'text/html'}));
+    element('a', {href, download: `${this.models[0]}.html`}).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  }
+}

@@ -1,0 +1,69 @@
+// Bad input gets the same words from every family, and changes nothing.
+
+#include <filesystem>
+
+#include "tests/end_to_end/contract/contract.h"
+
+namespace orrery {
+namespace {
+
+TEST_P(Contract, DataThatCannotBeFittedIsNamed) {
+  Matrix gap = waves;
+  gap(17, 3) = NAN;
+  Save("gap.npy", gap);
+  Save("constant.npy", Matrix::Constant(50, 3, 7));
+  Save("empty.npy", Matrix(0, 3));
+  ExpectRefusal(Fit("m", "gap.npy --rows 10:"), "row 17 of gap.npy, column 3");
+  ExpectRefusal(Fit("m", "constant.npy"), "the data is constant");
+  ExpectRefusal(Fit("m", "waves.npy --rows :1"), "only one snapshot");
+  ExpectRefusal(Fit("m", "empty.npy"), "no snapshots");
+  ExpectRefusal(Fit("m", "waves.npy --dt -1"), "--dt is -1");
+  ExpectRefusal(Fit("m", "waves.npy --dt nan"), "--dt is nan");
+  ExpectRefusal(Fit("m", "waves.npy --scale big"), "none or standard");
+  ExpectRefusal(Fit("1m", "waves.npy"), "must start with a letter");
+  EXPECT_TRUE(Json("list")["models"].empty());
+  EXPECT_TRUE(Json("jobs")["jobs"].empty());
+}
+
+TEST_P(Contract, StatesThatDoNotSuitTheModelAreNamedByEveryVerb) {
+  Json(QuickFit("m", "waves.npy"));
+  Matrix gap = waves.topRows(18);
+  gap(17, 3) = NAN;
+  Save("gap.npy", gap);
+  Save("narrow.npy", waves.leftCols(5));
+  Save("turned.npy", waves.transpose());
+  for (const std::string verb :
+       {"project m -o out.npz ", "forecast m --steps 1 -o out.npy ",
+        "propagate m --steps 1 -o out.npy ", "evaluate m --on "}) {
+    ExpectRefusal(verb + "gap.npy", "row 17 of gap.npy, column 3");
+    ExpectRefusal(verb + "narrow.npy", "5 values, but a state of m@1 has 8");
+    ExpectRefusal(verb + "turned.npy", "transpose");
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.npy"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.npz"));
+}
+
+TEST_P(Contract, BadOptionsOfARunAreNamed) {
+  Json(QuickFit("m", "waves.npy"));
+  for (const std::string verb : {"forecast", "propagate"}) {
+    const std::string line = verb + " m waves.npy -o out.npy ";
+    ExpectRefusal(line + "--steps -1", "steps is -1");
+    ExpectRefusal(line + "--steps nan", "--steps is 'nan'");
+    ExpectRefusal(line + "--steps 4 --every 5", "every is 5");
+    ExpectRefusal(line + "--steps 4 --row 610", "610");
+    ExpectRefusal(line + "--steps 4 --max-norm nan", "(--max-norm) is nan");
+    ExpectRefusal(line + "--steps 4 --parameter 3", "m@1 has none");
+    ExpectRefusal(verb + " m waves.npy --steps 1 -o ./waves.npy",
+                  "would replace");
+  }
+  const std::string line = "propagate m waves.npy --steps 4 -o out.npz ";
+  ExpectRefusal(line + "--members 0", "members is 0");
+  ExpectRefusal(line + "--output x", "statistics");
+  ExpectRefusal(line + "--output-step nan", "--output-step");
+  ExpectRefusal("evaluate m --on waves.npy --parameter 3",
+                "none of the models");
+  EXPECT_EQ(Load("waves.npy"), waves);
+}
+
+}  // namespace
+}  // namespace orrery

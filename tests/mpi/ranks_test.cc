@@ -1,0 +1,202 @@
+// orrery-mpi under a real mpiexec, against the ordinary program.
+
+#include <filesystem>
+
+#include "absl/strings/str_split.h"
+#include "core/base/random.h"
+#include "core/formats/npz.h"
+#include "tests/end_to_end/program.h"
+#include "tests/support/recordings.h"
+
+namespace orrery {
+namespace {
+
+using testing::HasSubstr;
+
+class MpiTest : public ProgramTest {
+ protected:
+  // Starts a rank in each of `folders`, where it finds its files.
+  Outcome RunRanks(const Words& folders, const std::string& line) const {
+    const Words words = absl::StrSplit(line, ' ');
+    Words command = {ORRERY_MPIEXEC};
+    for (const std::string& place : folders) {
+      command.insert(command.end(),
+                     {"-n", "1", "-wdir", folder / place, ORRERY_MPI_PROGRAM});
+      command.insert(command.end(), words.begin(), words.end());
+      command.emplace_back(":");
+    }
+    command.pop_back();
+    return Process(folder, command,
+                   {"PATH=/usr/bin:/bin", "MPIEXEC_TIMEOUT=200",
+                    // The library's own allocations outlive MPI_Finalize.
+                    "ASAN_OPTIONS=detect_leaks=0", "OMPI_ALLOW_RUN_AS_ROOT=1",
+                    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+                    "OMPI_MCA_rmaps_base_oversubscribe=1"})
+        .Wait();
+  }
+
+  nlohmann::json JsonOfRanks(const Words& folders,
+                             const std::string& line) const {
+    const Outcome outcome = RunRanks(folders, line + " --json");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return nlohmann::json::parse(outcome.out);
+  }
+
+  void SaveIn(const std::string& place, ConstMatrixRef values) const {
+    std::filesystem::create_directories(folder / place);
+    Save(place + "/a.npy", values);
+  }
+
+  // Both models' forecasts, and labels if they have them.
+  void ExpectSameModels(const std::string& one,
+                        const std::string& other) const {
+    std::vector<NamedArrays> arrays;
+    std::vector<Matrix> forecasts;
+    for (const std::string& model : {one, other}) {
+      Json("export " + model + " -o model.npz");
+      arrays.push_back(ReadNamedArrays(folder / "model.npz").value());
+      Json("forecast " + model + " a.npy --row 20 --steps 5 -o next.npy");
+      forecasts.push_back(Load("next.npy"));
+    }
+    EXPECT_TRUE(arrays[0]["labels"] == arrays[1]["labels"]) << other;
+    // The short rows that are clustered and decomposed are float32.
+    EXPECT_TRUE(forecasts[0].isApprox(forecasts[1], 1e-5))
+        << other << ": "
+        << (forecasts[0] - forecasts[1]).norm() / forecasts[0].norm();
+  }
+};
+
+// Neither axis divides evenly.
+Matrix PulseWithNoise(Index rows, Index cols) {
+  return TravellingPulse(rows, cols) + 1e-3 * Random(1).Normal(rows, cols);
+}
+
+struct Shape {
+  std::string name;
+  Index rows;
+  Index cols;
+  std::string split;
+};
+
+void PrintTo(const Shape& shape, std::ostream* out) { *out << shape.name; }
+
+class RanksAgree
+    : public MpiTest,
+      public testing::WithParamInterface<std::tuple<Shape, std::string>> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    , RanksAgree,
+    testing::Combine(testing::Values(Shape{"Many", 701, 301, "rows"},
+                                     Shape{"Wide", 151, 1027, "values"},
+                                     Shape{"Huge", 61, 32'771, "values"}),
+                     testing::Values("atlas", "cnm", "koopman")),
+    [](const auto& test) {
+      return std::get<1>(test.param) + std::get<0>(test.param).name;
+    });
+
+TEST_P(RanksAgree, WithOneProcess) {
+  const auto& [shape, family] = GetParam();
+  Save("a.npy", PulseWithNoise(shape.rows, shape.cols));
+  const std::map<std::string, std::string> options = {
+      {"atlas", "--clusters 3 --rank 4 --degree 1"},
+      {"cnm", "--clusters 5"},
+      {"koopman", "--rank 4 --delays 1"}};
+  const std::string line = "fit " + family + " m a.npy " + options.at(family);
+  Json(line);
+  for (const int ranks : {1, 2, 4}) {
+    const nlohmann::json reply = JsonOfRanks(Words(ranks, "."), line);
+    EXPECT_EQ(reply.at("mpi").at("split"), shape.split);
+    EXPECT_EQ(reply.at("mpi").at("ranks").size(), ranks);
+    ExpectSameModels("m@1", "m@" + reply.at("version").dump());
+  }
+}
+
+TEST_F(MpiTest, TakesTheSameOptions) {
+  Matrix values = PulseWithNoise(500, 203);
+  values.middleCols(60, 50).setConstant(NAN);
+  values.col(202).setConstant(NAN);
+  Save("a.npy", values);
+  Save("b.npy", values.bottomRows(333));
+  Save("w.npy", Random(2).Normal(1, 203).array().exp().matrix());
+  const std::string line =
+      "fit atlas m a.npy b.npy --rows 3: --clusters 3 --rank 4 --dynamics none "
+      "--scale standard "
+      "--weights w.npy --overlap 1.2 --seed 4";
+  std::vector<double> errors;
+  Json(line);
+  JsonOfRanks({".", ".", "."}, line);
+  for (const std::string model : {"m@1", "m@2"}) {
+    errors.push_back(
+        Json("project " + model + " a.npy").at("mean_squared_error"));
+  }
+  EXPECT_NEAR(errors[1] / errors[0], 1, 1e-6);
+}
+
+// Each rank has its own copy of the file, which is right only in its part.
+TEST_F(MpiTest, EachRankReadsOnlyItsPart) {
+  const Words places = {"0", "1", "2"};
+  const std::string line = "fit atlas m a.npy --clusters 3 --rank 4 --degree 1";
+  for (const Matrix& values :
+       {PulseWithNoise(701, 301), PulseWithNoise(151, 1027)}) {
+    Save("a.npy", values);
+    const nlohmann::json whole = JsonOfRanks(Words(3, "."), line);
+    const nlohmann::json& about = whole.at("mpi");
+    const bool by_rows = about.at("split") == "rows";
+    const Index block = about.value("block_rows", 1);
+    for (Index rank = 0; rank < 3; ++rank) {
+      SaveIn(places[rank],
+             Matrix::NullaryExpr(
+                 values.rows(), values.cols(), [&](Index i, Index j) {
+                   const Index n = values.cols();
+                   const bool own =
+                       by_rows ? i / block % 3 == rank
+                               : j >= n * rank / 3 && j < n * (rank + 1) / 3;
+                   return own ? values(i, j) : 1e30;
+                 }));
+      EXPECT_GT(about.at("ranks").at(rank).at("read_bytes"), 2 * values.size());
+    }
+    const nlohmann::json parts = JsonOfRanks(places, line);
+    ExpectSameModels("m@" + whole.at("version").dump(),
+                     "m@" + parts.at("version").dump());
+  }
+}
+
+TEST_F(MpiTest, AnErrorOnOneRankEndsAllWithOneMessage) {
+  const Matrix good = PulseWithNoise(40, 900);
+  Matrix masked = good;
+  masked.col(800).setConstant(NAN);
+  SaveIn("good", good);
+  SaveIn("short", good.topRows(39));
+  SaveIn("masked", masked);
+  masked(30, 800) = 1;
+  SaveIn("gap", masked);
+  Matrix spoiled = good;
+  spoiled(17, 500) = INFINITY;
+  SaveIn("spoiled", spoiled);
+  const std::vector<std::pair<Words, std::string>> cases = {
+      {{"good", "good", ".", "good"}, "rank 2: a.npy: cannot open"},
+      {{".", "good"}, "orrery: a.npy: cannot open"},
+      {{"good", "short"}, "rank 1: it finds 39 snapshots"},
+      {{"good", "spoiled", "good"}, "row 17 of a.npy, column 500 is infinite"},
+      {{"masked", "gap"}, "rank 1: row 0 of a.npy, column 800 is NaN"}};
+  for (const auto& [places, cause] : cases) {
+    const Outcome outcome = RunRanks(places, "fit cnm m a.npy --clusters 3");
+    EXPECT_EQ(outcome.status, 2) << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+    EXPECT_EQ(outcome.err.find("orrery:"), outcome.err.rfind("orrery:"))
+        << outcome.err;
+  }
+  EXPECT_EQ(Json("list").at("models").size(), 0);
+}
+
+TEST_F(MpiTest, RefusesWhatOnlyOneRankCouldRead) {
+  Save("a.npy", PulseWithNoise(40, 9));
+  Json("data add d a.npy");
+  EXPECT_THAT(RunRanks({".", "."}, "fit cnm m dataset:d").err,
+              HasSubstr("name its files"));
+  EXPECT_THAT(RunRanks({".", "."}, "fit cnm m a.npy --server unix:none").err,
+              HasSubstr("takes no --server"));
+}
+
+}  // namespace
+}  // namespace orrery
