@@ -42,6 +42,25 @@ def parse_options(known: dict[str, ModuleType]) -> argparse.Namespace:
         help="add the cases that take many minutes and about 21 GB of memory",
     )
     parser.add_argument(
+        "--cases",
+        type=lambda names: names.split(","),
+        metavar="A,B",
+        help="run only these cases of a speed part",
+    )
+    parser.add_argument(
+        "--peers",
+        type=lambda names: names.split(","),
+        metavar="A,B",
+        help="in a speed part, run only these modules of bench/peers, or none",
+    )
+    parser.add_argument(
+        "--patience",
+        type=int,
+        default=120,
+        metavar="SECONDS",
+        help="stop a slower peer, and report a lower bound (default: %(default)s)",
+    )
+    parser.add_argument(
         "--data",
         type=Path,
         default=cache / "orrery/bench",
@@ -61,7 +80,14 @@ def main() -> int:
     missed = 0
     for name in options.parts or known:
         with tempfile.TemporaryDirectory(prefix="orrery-bench-") as scratch:
-            bench = Bench(options.data, Path(scratch), options.slow)
+            bench = Bench(
+                options.data,
+                Path(scratch),
+                options.slow,
+                options.cases,
+                options.peers,
+                options.patience,
+            )
             try:
                 known[name].run(bench)
             except ProcessError as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.cases import Array
 
-BLOCK_ROWS = 4096
+BLOCK_VALUES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,25 @@ class Quality:
 def _blocks(data: Array, rows: Array, origin: Array) -> Iterator[Array]:
     """The rows where `rows` is true, less `origin`."""
     chosen = np.flatnonzero(rows)
-    for start in range(0, len(chosen), BLOCK_ROWS):
-        yield data[chosen[start : start + BLOCK_ROWS]] - origin
+    # Fewer rows than values come as one block, whose own Gram matrix is the smaller.
+    size = data.shape[1]
+    step = size if len(chosen) < size else max(1, BLOCK_VALUES // size)
+    for start in range(0, len(chosen), step):
+        yield data[chosen[start : start + step]] - origin
 
 
 def _check_chart(
-    blocks: Iterator[Array], k: int, offsets: Array, basis: Array
+    blocks: Iterator[Array], k: int, offsets: Array, basis: Array, few: bool
 ) -> tuple[Array, Array, float, int]:
     """The members' sum, Gram matrix, squared residual and number misplaced.
 
     The members' `blocks` and the centroids' `offsets` (K, N) are from centroid k.
+    `few` says that there are fewer members than values.
     """
-    size = offsets.shape[1]
-    total, gram, residual, misplaced = np.zeros(size), np.zeros((size, size)), 0.0, 0
+    total, gram, residual, misplaced = np.zeros(offsets.shape[1]), np.zeros(()), 0.0, 0
     for block in blocks:
         total += block.sum(axis=0)
-        gram += block.T @ block
+        gram = gram + (block @ block.T if few else block.T @ block)
         residual += np.sum((block - (block @ basis.T) @ basis) ** 2)
         distances = np.sum(offsets**2, axis=1) - 2 * block @ offsets.T
         misplaced += int(np.sum(distances.min(axis=1) < distances[:, k]))
@@ -60,7 +63,11 @@ def check_atlas(data: Array, atlas: dict[str, Array], rank: int) -> Quality:
         count = np.count_nonzero(members)
         basis = atlas["bases"][k, : int(atlas["ranks"][k])]
         total, gram, residual, wrong = _check_chart(
-            _blocks(data, members, centroid), k, atlas["centroids"] - centroid, basis
+            _blocks(data, members, centroid),
+            k,
+            atlas["centroids"] - centroid,
+            basis,
+            bool(count < data.shape[1]),
         )
         chart_energy = np.trace(gram) + count * np.sum((centroid - mean) ** 2)
         exact = np.linalg.eigvalsh(gram)[:-rank].sum()

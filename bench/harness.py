@@ -1,18 +1,21 @@
 """What every part works with: the program, its peers, data and the report."""
 
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from bench.cases import Array, Case, snapshots
+from bench.cases import Array, Case, relative_error, snapshots
+from bench.peers.stopwatch import PATIENCE
 from bench.process import Measured, ProcessError, measure
 
 ROOT = Path(__file__).resolve().parent.parent
+DIVERGED = 3
 
 
 def _environment_without(*prefixes: str) -> dict[str, str]:
@@ -26,26 +29,73 @@ def load_into_page_cache(file: Path) -> None:
             pass
 
 
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    # A lower bound if it did not finish.
+    seconds: float
+    finished: Measured | None
+
+
 @dataclass
 class Bench:
     data: Path
     # A folder that lasts as long as the part. It holds the store.
     scratch: Path
     slow: bool
+    # The cases and the peers to run; None for all.
+    cases: Sequence[str] | None
+    peers: Sequence[str] | None
+    # The seconds after which a rival is stopped.
+    patience: int
     missed: int = 0
 
-    def orrery(self, *words: object, statuses: Sequence[int] = (0,)) -> Measured:
+    def run_cases(
+        self, cases: Mapping[str, Callable[[], None]], slow: Sequence[str] = ()
+    ) -> None:
+        """Runs the cases asked for. By default, the `slow` ones need --slow."""
+        usual = [name for name in cases if self.slow or name not in slow]
+        for name in self.cases or usual:
+            if name not in cases:
+                raise ProcessError(f"no case '{name}'; choose from {', '.join(cases)}")
+            cases[name]()
+
+    def orrery(
+        self, *words: object, statuses: Sequence[int] = (0,), ranks: int | None = None
+    ) -> Measured:
         """Runs the program on the part's own store, never on the user's server."""
         store = self.scratch / "store"
-        command = [ROOT / "build/orrery", *words, "--store", store, "--json"]
+        program: list[object] = [ROOT / "build/orrery"]
+        if ranks is not None:
+            program = ["mpiexec", "-n", ranks, ROOT / "build/orrery-mpi"]
+        command = [*program, *words, "--store", store, "--json"]
         return measure(command, _environment_without("ORRERY_", "OPENBLAS_"), statuses)
 
     def peer(self, name: str, *words: object) -> Measured:
         """Runs a module of bench/peers, free to pick its BLAS kernel and threads."""
         environment = _environment_without("OPENBLAS_", "OMP_", "MKL_")
-        environment["PYTHONPATH"] = str(ROOT)
+        environment |= {"PYTHONPATH": str(ROOT), PATIENCE: str(self.patience)}
         command = [sys.executable, "-P", "-m", f"bench.peers.{name}", *words]
-        return measure(command, environment)
+        return measure(command, environment, (0, -signal.SIGALRM))
+
+    def rival(self, name: str, *words: object) -> Rival | None:
+        """Runs and reports a peer that times itself, unless it is left out."""
+        if self.peers is not None and name not in self.peers:
+            return None
+        run = self.peer(name, *words)
+        if run.status != 0:
+            self.report(f"{name}: seconds, stopped unfinished", self.patience)
+            return Rival(name, self.patience, None)
+        self.report(f"{name}: seconds, without start-up", run.number("seconds"))
+        self.report(f"{name}: GB beyond the mapped file", run.gigabytes)
+        return Rival(name, run.number("seconds"), run)
+
+    def report_speedup(
+        self, rival: Rival, seconds: float, at_least: float | None = None
+    ) -> None:
+        bound = "" if rival.finished else ", a lower bound"
+        name = f"times faster than {rival.name}{bound}"
+        self.report(name, rival.seconds / seconds, at_least)
 
     def install(self, *packages: str) -> None:
         """Adds peers that are too large to install for every part."""
@@ -61,14 +111,39 @@ class Bench:
         with np.load(file, allow_pickle=False) as arrays:
             return dict(arrays)
 
+    def forecast_error(self, model: str, case: Case, row: int, steps: int) -> float:
+        """The mean relative error of a forecast from a row of the case's file."""
+        file, output = self.recording(case), self.scratch / "forecast.npy"
+        command = [
+            "forecast",
+            model,
+            file,
+            "--row",
+            row,
+            "--steps",
+            steps,
+            "-o",
+            output,
+        ]
+        if self.orrery(*command, statuses=(0, DIVERGED)).status == DIVERGED:
+            return float("inf")
+        return relative_error(snapshots(output), snapshots(file)[row + 1 :][:steps])
+
     def recording(self, case: Case) -> Path:
-        """The case's .npy file, which is simulated the first time."""
+        """The case's .npy file, which is made the first time."""
         file = self.data / f"{case.name}.npy"
         if not file.exists():
-            print(f"Simulating {file}", file=sys.stderr)
+            print(f"Making {file}", file=sys.stderr)
             self.data.mkdir(parents=True, exist_ok=True)
-            system = f"ks2d-{case.name}"
-            self.orrery("simulate", system, "--steps", case.rows, "-o", file)
+            if case.source and case.make:
+                fields = np.load(self.recording(case.source), mmap_mode="r")
+                every = case.source.train // case.rows
+                unfinished = file.with_suffix(".part.npy")
+                case.make(fields[: case.source.train : every], unfinished)
+                unfinished.rename(file)
+            else:
+                system = f"ks2d-{case.name}"
+                self.orrery("simulate", system, "--steps", case.rows, "-o", file)
         if len(snapshots(file)) != case.rows:
             raise ProcessError(f"{file} should have {case.rows} rows; delete it")
         return file

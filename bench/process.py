@@ -26,7 +26,7 @@ class Measured:
     # The peak of RssAnon, which leaves out mapped files.
     gigabytes: float
     status: int
-    # The JSON object that the process printed.
+    # The JSON object that the process printed; empty if a signal ended it.
     reply: dict[str, Any]
 
     def number(self, key: str) -> float:
@@ -76,4 +76,5 @@ def measure(
             raise ProcessError(
                 f"{shlex.join(words)} ended with {job.returncode}\n{errors.read()}"
             )
-        return Measured(seconds, peak / 1e9, job.returncode, json.load(out))
+        reply = json.load(out) if job.returncode >= 0 else {}
+        return Measured(seconds, peak / 1e9, job.returncode, reply)

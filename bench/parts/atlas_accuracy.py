@@ -1,13 +1,8 @@
 """Projection and forecast errors of an atlas on the travelling wave."""
 
-import numpy as np
-
 from bench.cases import TRAVELLING as CASE
-from bench.cases import snapshots
 from bench.harness import Bench
 from bench.process import Measured
-
-DIVERGED = 3
 
 
 def fit(bench: Bench, model: str, clusters: int, every: int, dynamics: str) -> Measured:
@@ -21,18 +16,6 @@ def fit(bench: Bench, model: str, clusters: int, every: int, dynamics: str) -> M
 def project(bench: Bench, model: str, every: int) -> Measured:
     rows = f"{CASE.train}:{CASE.rows}:{every}"
     return bench.orrery("project", model, bench.recording(CASE), "--rows", rows)
-
-
-def forecast_error(bench: Bench, model: str) -> float:
-    """The mean relative error from the first test snapshot over all the others."""
-    file, output = bench.recording(CASE), bench.scratch / "forecast.npy"
-    truth = snapshots(file)[CASE.train + 1 :]
-    options = f"--rows {CASE.train}:{CASE.train + 1} --steps {len(truth)}"
-    command = ["forecast", model, file, *options.split(), "-o", output]
-    if bench.orrery(*command, statuses=(0, DIVERGED)).status == DIVERGED:
-        return float("inf")
-    errors = np.linalg.norm(snapshots(output) - truth, axis=1)
-    return float(np.mean(errors / np.linalg.norm(truth, axis=1)))
 
 
 def run(bench: Bench) -> None:
@@ -49,6 +32,5 @@ def run(bench: Bench) -> None:
     bench.report("seconds to fit", seconds)
     error = project(bench, "full", every=1).number("mean_relative_error")
     bench.report("relative projection error", error, at_most=0.00105)
-    bench.report(
-        "relative forecast error", forecast_error(bench, "full"), at_most=0.003
-    )
+    error = bench.forecast_error("full", CASE, CASE.train, CASE.rows - CASE.train - 1)
+    bench.report("relative forecast error", error, at_most=0.003)

@@ -12,7 +12,7 @@ def fit(bench: Bench, case: Case, name: str, options: str = "") -> Measured:
     load_into_page_cache(file)
     words = f"--rows 0:{case.train} --dt {case.dt} {options}".split()
     fitted = bench.orrery("fit", "atlas", name, file, *words)
-    print(f"  chose {'; '.join(fitted.reply['atlas']['choices']) or 'nothing'}")
+    print(f"  chose {'; '.join(fitted.reply['choices']) or 'nothing'}")
     return fitted
 
 

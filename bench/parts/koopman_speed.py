@@ -1,5 +1,6 @@
 """Koopman fits beside PyTorch, PyDMD and kooplearn (installs about 5 GB)."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +26,15 @@ def fit(bench: Bench, file: Path, options: str) -> Measured:
     return sorted(runs, key=lambda run: run.seconds)[1]
 
 
-def report_times(bench: Bench, ours: Measured, peer: Measured, speedup: float) -> None:
-    seconds = peer.number("seconds")
+def compare(
+    bench: Bench, ours: Measured, speedup: float, name: str, *words: object
+) -> Measured | None:
+    """Runs the peer `name`, and returns its run if it finished."""
     bench.report("orrery: seconds, median of 3", ours.seconds)
     bench.report("orrery: GB beyond the mapped file", ours.gigabytes)
-    bench.report("peer: seconds, without start-up", seconds)
-    bench.report("peer: GB beyond the mapped file", peer.gigabytes)
-    bench.report("times faster", seconds / ours.seconds, at_least=speedup)
+    if rival := bench.rival(name, *words):
+        bench.report_speedup(rival, ours.seconds, speedup)
+    return rival.finished if rival else None
 
 
 def report_agreement(bench: Bench, ours: Measured, peer: Measured, most: float) -> None:
@@ -46,29 +49,28 @@ def neural(bench: Bench) -> None:
     bench.heading("Neural features, 10,000 samples, 50 epochs, beside PyTorch")
     file = simulate(bench, "logistic", 10_000)
     ours = fit(bench, file, "--features neural --periodic --domain 0:1")
-    peer = bench.peer("torch_vamp", file)
-    report_times(bench, ours, peer, speedup=4)
+    peer = compare(bench, ours, 4, "torch_vamp", file)
     losses = [epoch["validation"] for epoch in ours.reply["koopman"]["epochs"]]
     bench.report("orrery: best validation loss", min(losses))
-    bench.report("peer: best validation loss", peer.number("loss"))
+    if peer:
+        bench.report("peer: best validation loss", peer.number("loss"))
 
 
 def dmd(bench: Bench) -> None:
     bench.heading("DMD of 20,000 snapshots of 4,096 values at rank 50, beside PyDMD")
     file = simulate(bench, "ks2d-chaotic-b", 20_000)
     ours = fit(bench, file, "--estimator principal-component --rank 50")
-    peer = bench.peer("pydmd_exact", file, 50)
-    report_times(bench, ours, peer, speedup=5)
-    report_agreement(bench, ours, peer, most=1e-4)
+    if peer := compare(bench, ours, 5, "pydmd_exact", file, 50):
+        report_agreement(bench, ours, peer, most=1e-4)
 
 
 def nystroem(bench: Bench) -> None:
     bench.heading("Nyström, 1,000 landmarks, 100,000 pairs, beside kooplearn")
     file = simulate(bench, "lorenz63", 100_001)
     ours = fit(bench, file, NYSTROEM)
-    peer = bench.peer("kooplearn_nystroem", file, 1000, GAMMA, 10, 1e-6)
-    report_times(bench, ours, peer, speedup=2)
-    report_agreement(bench, ours, peer, most=1e-2)
+    words = (file, 1000, GAMMA, 10, 1e-6)
+    if peer := compare(bench, ours, 2, "kooplearn_nystroem", *words):
+        report_agreement(bench, ours, peer, most=1e-2)
 
 
 def million(bench: Bench) -> None:
@@ -82,5 +84,5 @@ def million(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     bench.install("torch", "pydmd", "kooplearn")
-    for compare in (neural, dmd, nystroem, million):
-        compare(bench)
+    cases = (neural, dmd, nystroem, million)
+    bench.run_cases({case.__name__: partial(case, bench) for case in cases})

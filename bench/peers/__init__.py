@@ -1,1 +1,1 @@
-"""What people run today. Each module is a program that prints one JSON object."""
+"""What people run today. Each peer is a program that prints one JSON object."""

@@ -1,0 +1,5 @@
+"""Imports scikit-learn, and nothing else."""
+
+import sklearn  # noqa: F401
+
+print("{}")
