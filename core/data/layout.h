@@ -1,6 +1,7 @@
 #ifndef ORRERY_CORE_DATA_LAYOUT_H_
 #define ORRERY_CORE_DATA_LAYOUT_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct StateLayout {
   std::string quantity;
   std::string unit;
   std::vector<StateAxis> axes;
+  // The unit of each of `names`, where they differ.
+  std::map<std::string, std::string> units;
 
   // The product of `shape`.
   Index points() const;
@@ -49,6 +52,10 @@ struct StateLayout {
   Index size() const;
   // dt, or 1 if it is unknown.
   double step() const { return dt.value_or(1); }
+
+  const std::string& UnitOf(const std::string& name) const {
+    return units.contains(name) ? units.at(name) : unit;
+  }
 
   // The flat index in `shape` of the point that holds one of the N values.
   Index PointOf(Index value) const;

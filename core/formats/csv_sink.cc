@@ -59,9 +59,7 @@ class CsvSink : public StateSink {
         fmt::format_to(out, "{},", rows_ / *steps);
         step %= *steps;
       }
-      fmt::format_to(out, "{:.15g}",
-                     spec_.options.start_time +
-                         static_cast<double>(step) * spec_.layout.step());
+      fmt::format_to(out, "{:.15g}", spec_.TimeOf(step));
       for (const double value : fields.row(i)) {
         std::isnan(value) ? fmt::format_to(out, ",NaN")
                           : fmt::format_to(out, ",{}", value);

@@ -39,8 +39,7 @@ class Hdf5Sink : public StateSink {
     most[0] = H5S_UNLIMITED;
     std::vector<hsize_t> chunk = empty;
     chunk[0] = 1;
-    hsize_t& chunk_rows = chunk[RowAxis()];
-    chunk_rows = std::min(1 + (1 << 13) / spec_.layout.points(), Period());
+    chunk[spec_.RowAxis()] = spec_.ChunkRows();
     const int axes = static_cast<int>(empty.size());
     const Hdf5Handle space(H5Screate_simple(axes, empty.data(), most.data()));
     const Hdf5Handle creation(H5Pcreate(H5P_DATASET_CREATE));
@@ -54,27 +53,25 @@ class Hdf5Sink : public StateSink {
 
   absl::Status Append(const Matrix& fields) override {
     const LibraryLock lock;
-    for (Index done = 0; done < fields.rows();) {
-      const Index member = rows_ / Period();
-      const Index row = rows_ % Period();
-      const Index count = std::min(fields.rows() - done, Period() - row);
+    for (const MemberRows& part : spec_.SplitByMember(rows_, fields.rows())) {
+      rows_ += part.steps.size();
+      const std::optional<Index> steps = spec_.options.steps_per_member;
       std::vector<hsize_t> size =
-          Lengths(RowAxis() == 0 ? rows_ + count : (member + 1) * Period());
+          Lengths(steps ? (part.member + 1) * *steps : rows_);
       RETURN_IF_ERROR(Check(H5Dset_extent(*data_, size.data()) >= 0));
       std::vector<hsize_t> start(size.size());
-      start[0] = member;
+      start[0] = part.member;
       size[0] = 1;
-      start[RowAxis()] = row;
-      size[RowAxis()] = count;
+      start[spec_.RowAxis()] = part.steps.begin;
+      size[spec_.RowAxis()] = part.steps.size();
       const Hdf5Handle space(H5Dget_space(*data_));
       H5Sselect_hyperslab(*space, H5S_SELECT_SET, start.data(), nullptr,
                           size.data(), nullptr);
       const Hdf5Handle memory(H5Screate_simple(static_cast<int>(size.size()),
                                                size.data(), nullptr));
-      RETURN_IF_ERROR(Check(H5Dwrite(*data_, *type_, *memory, *space,
-                                     H5P_DEFAULT, &fields(done, 0)) >= 0));
-      done += count;
-      rows_ += count;
+      RETURN_IF_ERROR(
+          Check(H5Dwrite(*data_, *type_, *memory, *space, H5P_DEFAULT,
+                         &fields(part.offset, 0)) >= 0));
     }
     return absl::OkStatus();
   }
@@ -87,12 +84,6 @@ class Hdf5Sink : public StateSink {
   }
 
  private:
-  size_t RowAxis() const { return spec_.options.steps_per_member ? 1 : 0; }
-
-  Index Period() const {
-    return spec_.options.steps_per_member.value_or(INT64_MAX);
-  }
-
   std::vector<hsize_t> Lengths(Index rows) const {
     const std::vector<Index> shape = spec_.Shape(rows);
     return {shape.begin(), shape.end()};

@@ -89,6 +89,10 @@ absl::StatusOr<Recording> JoinVariables(const std::vector<Recording>& parts,
   }
   joined.source = std::move(stitcher).Finish();
   layout.names = alike ? names : std::vector<std::string>{};
+  for (size_t i = 0; i < layout.names.size() && layout.unit.empty(); ++i) {
+    if (!parts[i].layout.unit.empty())
+      layout.units[names[i]] = parts[i].layout.unit;
+  }
   layout.quantity.clear();
   if (!alike) {
     layout.shape.clear();

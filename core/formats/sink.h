@@ -12,6 +12,13 @@
 
 namespace orrery {
 
+// Consecutive rows of one member of an ensemble, or of the only run.
+struct MemberRows {
+  Index member = 0;
+  Range steps;
+  Index offset = 0;  // Among the rows that were split.
+};
+
 struct SinkSpec {
   std::string path;
   StateLayout layout;
@@ -19,6 +26,15 @@ struct SinkSpec {
 
   // The shape of the whole array once it has that many rows.
   std::vector<Index> Shape(Index rows) const;
+  // Which of its axes is time.
+  size_t RowAxis() const { return options.steps_per_member ? 1 : 0; }
+  // The rows that a format with chunks should keep in one.
+  Index ChunkRows() const;
+  double TimeOf(Index step) const {
+    return options.start_time + static_cast<double>(step) * layout.step();
+  }
+  // Where `count` rows go that follow the first `written`.
+  std::vector<MemberRows> SplitByMember(Index written, Index count) const;
 };
 
 class StateSink {
@@ -37,6 +53,7 @@ SinkOr MakeNpySink(const SinkSpec& spec);
 SinkOr MakeNpzSink(const SinkSpec& spec);
 SinkOr MakeCsvSink(const SinkSpec& spec);
 SinkOr MakeHdf5Sink(const SinkSpec& spec);
+SinkOr MakeNetcdfSink(const SinkSpec& spec);
 
 }  // namespace orrery
 

@@ -19,8 +19,9 @@ SinkOr MakeSink(const SinkSpec& spec) {
   if (extension == ".npz") return MakeNpzSink(spec);
   if (extension == ".csv") return MakeCsvSink(spec);
   if (extension == ".h5" || extension == ".hdf5") return MakeHdf5Sink(spec);
+  if (extension == ".nc") return MakeNetcdfSink(spec);
   return InvalidArgument(
-      "cannot write {}: its name must end in .npy, .npz, .csv or .h5",
+      "cannot write {}: its name must end in .npy, .npz, .csv, .h5 or .nc",
       spec.path);
 }
 
@@ -33,6 +34,24 @@ std::vector<Index> SinkSpec::Shape(Index rows) const {
   }
   for (const Index length : layout.shape) shape.push_back(length);
   return shape;
+}
+
+Index SinkSpec::ChunkRows() const {
+  return std::min(1 + (1 << 13) / layout.points(),
+                  options.steps_per_member.value_or(INT64_MAX));
+}
+
+std::vector<MemberRows> SinkSpec::SplitByMember(Index written,
+                                                Index count) const {
+  const Index period = options.steps_per_member.value_or(INT64_MAX);
+  std::vector<MemberRows> parts;
+  for (Index done = 0; done < count; done += parts.back().steps.size()) {
+    const Index step = (written + done) % period;
+    parts.push_back({(written + done) / period,
+                     {step, std::min(step + count - done, period)},
+                     done});
+  }
+  return parts;
 }
 
 absl::StatusOr<StateWriter> StateWriter::Create(const std::string& path,

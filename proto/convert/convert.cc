@@ -116,6 +116,10 @@ v1::Layout ToProto(const StateLayout& layout) {
   message.set_time_unit(ToUtf8(layout.time_unit));
   message.set_quantity(ToUtf8(layout.quantity));
   message.set_unit(ToUtf8(layout.unit));
+  if (!layout.units.empty()) {
+    for (const std::string& name : layout.names)
+      message.add_units(ToUtf8(layout.UnitOf(name)));
+  }
   for (const StateAxis& axis : layout.axes) {
     v1::Axis& added = *message.add_axes();
     added.set_name(ToUtf8(axis.name));
@@ -137,6 +141,8 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message) {
   layout.time_unit = message.time_unit();
   layout.quantity = message.quantity();
   layout.unit = message.unit();
+  for (int i = 0; i < std::min(message.names_size(), message.units_size()); ++i)
+    layout.units[message.names(i)] = message.units(i);
   for (const v1::Axis& axis : message.axes()) {
     layout.axes.push_back(
         {axis.name(),

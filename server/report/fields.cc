@@ -140,7 +140,7 @@ class PartPainter {
     const std::string& name = picture_.parts[part_];
     const std::string state = name.empty() ? "value" : name;
     return WithUnit(tone == Field::kState ? state : "Δ " + state,
-                    canvas_.layout.unit);
+                    canvas_.layout.UnitOf(name));
   }
 
   ColorScale ScaleFor(Field::Tone tone, bool by_first) const {

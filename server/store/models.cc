@@ -92,6 +92,7 @@ void Shorten(v1::Model& model) {
   model.clear_data();
   model.clear_choices();
   model.mutable_layout()->clear_names();
+  model.mutable_layout()->clear_units();
   model.mutable_layout()->clear_masked();
   model.mutable_layout()->clear_axes();
 }

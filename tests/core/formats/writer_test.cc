@@ -53,6 +53,54 @@ TEST_F(WriterTest, NamesAndTheUnitComeBackAndStayText) {
       "time (days),'=SUM(A1),\"a \"\"b\"\", c\",𝜔 °C\n0.2,0,1,2\n0.3,3,4,5\n");
 }
 
+TEST_F(WriterTest, NetcdfKeepsAFieldsNameUnitsMaskAndGrid) {
+  StateLayout layout;
+  layout.shape = {2, 3};
+  layout.masked = {4};
+  layout.dt = 0.5;
+  layout.time_unit = "days";
+  layout.quantity = "sst";
+  layout.unit = "degC";
+  layout.axes = {{"lat", "degrees_north", {10, -10}}, {"cell"}};
+  ASSERT_OK(Save("a.nc", layout, 3, {.start_time = 0.5}));
+  ASSERT_OK_AND_ASSIGN(const OpenedData data, Open("a.nc"));
+  EXPECT_EQ(ValuesOf(data), Ramp(15));
+  EXPECT_TRUE(data.snapshots.layout() == layout);
+  ASSERT_OK_AND_ASSIGN(const OpenedData times,
+                       Open("a.nc", {.variables = {"time"}}));
+  EXPECT_THAT(ValuesOf(times), ElementsAre(0.5, 1, 1.5));
+}
+
+TEST_F(WriterTest, NetcdfHasAVariableForEachNameAndPart) {
+  StateLayout layout;
+  layout.shape = {2, 2};
+  layout.names = {"u", "m/s"};
+  layout.complex = true;
+  layout.units = {{"u", "K"}, {"m/s", "Pa"}};
+  ASSERT_OK(Save("a.nc", layout, 2));
+  ASSERT_OK_AND_ASSIGN(const OpenedData data,
+                       Open("a.nc", {.variables = {"u.real", "m_s.imag"}}));
+  EXPECT_THAT(ValuesOf(data), ElementsAre(0, 2, 5, 7, 8, 10, 13, 15));
+  EXPECT_EQ(data.snapshots.layout().UnitOf("u.real"), "K");
+  EXPECT_EQ(data.snapshots.layout().UnitOf("m_s.imag"), "Pa");
+
+  layout.names = {"u", "u"};
+  EXPECT_THAT(Save("b.nc", layout, 2), IsRejected("cannot write 'u.real'"));
+}
+
+TEST_F(WriterTest, ABlockOfRowsMaySpanMembers) {
+  for (const char* name : {"a.h5", "a.nc"}) {
+    ASSERT_OK_AND_ASSIGN(
+        StateWriter writer,
+        StateWriter::Create(Path(name), {}, {.steps_per_member = 3}));
+    ASSERT_OK(writer.Append(Matrix{{0}, {1}}));
+    ASSERT_OK(writer.Append(Matrix{{2}, {3}, {4}, {5}, {6}, {7}, {8}}));
+    ASSERT_OK(writer.Finish());
+    ASSERT_OK_AND_ASSIGN(const OpenedData data, Open(name, {.time_axis = 0}));
+    EXPECT_EQ(ValuesOf(data), Ramp(9)) << name;
+  }
+}
+
 TEST_F(WriterTest, AMemberCutShortEndsInNan) {
   for (const char* name : {"a.npy", "a.h5"}) {
     ASSERT_OK(Save(name, {}, 3, {.steps_per_member = 2}));
@@ -65,14 +113,14 @@ TEST_F(WriterTest, AMemberCutShortEndsInNan) {
 }
 
 TEST_F(WriterTest, AnUnfinishedFileChangesNothing) {
-  for (const char* name : {"a.npy", "a.npz", "a.csv", "a.h5"}) {
+  for (const char* name : {"a.npy", "a.npz", "a.csv", "a.h5", "a.nc"}) {
     Write(name, "old");
     ASSERT_OK(StateWriter::Create(Path(name), {})->Append(Matrix::Ones(9, 1)));
     EXPECT_EQ(Bytes(name), "old");
   }
   EXPECT_EQ(
-      std::ranges::distance(std::filesystem::directory_iterator(Path(""))), 4);
-  EXPECT_THAT(Save("a.xls", {}, 1), IsRejected(".npy, .npz, .csv or .h5"));
+      std::ranges::distance(std::filesystem::directory_iterator(Path(""))), 5);
+  EXPECT_THAT(Save("a.xls", {}, 1), IsRejected(".npy, .npz, .csv, .h5 or .nc"));
   EXPECT_THAT(Save("no/a.npy", {}, 1), IsRejected("cannot write"));
   EXPECT_THAT(CheckNotAnInput(Path("./a.npy"), {Path("a.npy")}),
               IsRejected("replace the input"));
