@@ -55,6 +55,12 @@ absl::StatusOr<Bytes> Transcode(std::string_view bytes,
 
 absl::StatusOr<Bytes> DecodeText(Bytes text) {
   const std::string encoding = EncodingOf(text.view);
+  if (encoding == "unknown-8bit") {
+    return InvalidArgument(
+        "it is text with signs, such as €, dashes or curly quotes, in an "
+        "encoding that cannot be told: save it as UTF-8 (in Excel, \"CSV "
+        "UTF-8\")");
+  }
   if (encoding != "us-ascii" && encoding != "utf-8") {
     ASSIGN_OR_RETURN(text, Transcode(text.view, encoding));
   }
