@@ -26,14 +26,14 @@ std::string DatasetName(const std::string& item) {
   return ToUtf8(item.substr(kDatasetPrefix.size()));
 }
 
+}  // namespace
+
 std::vector<std::string> SplitList(const std::string& text) {
   std::vector<std::string> list =
       absl::StrSplit(text, ',', absl::SkipWhitespace());
   for (std::string& entry : list) absl::StripAsciiWhitespace(&entry);
   return list;
 }
-
-}  // namespace
 
 std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
   return {

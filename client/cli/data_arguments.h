@@ -95,6 +95,9 @@ class DataArguments {
   std::optional<double> resample_;
 };
 
+// The entries of "A, B", without the blanks around them.
+std::vector<std::string> SplitList(const std::string& text);
+
 // All the numbers in a small file, such as weights, in C order.
 absl::StatusOr<v1::Tensor> ReadValues(const std::string& path);
 

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "client/cli/archive_file.h"
 #include "client/cli/data_arguments.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/state_file.h"
 #include "client/cli/text.h"
+#include "core/formats/names.h"
 
 namespace orrery::cli {
 namespace {
@@ -18,12 +20,16 @@ v1::Layout AtPoints(const v1::Layout& whole,
   layout.clear_shape();
   layout.clear_names();
   layout.clear_masked();
+  layout.clear_axes();
+  layout.clear_units();
   layout.add_shape(points.size());
   for (const int64_t point : points) {
     const bool named =
         whole.shape_size() == 1 && point >= 0 && point < whole.names_size();
     layout.add_names(named ? whole.names(static_cast<int>(point))
                            : fmt::format("point {}", point));
+    if (named && point < whole.units_size())
+      layout.add_units(whole.units(static_cast<int>(point)));
   }
   return layout;
 }
@@ -45,8 +51,9 @@ class Forecast : public Command {
           "The start, among the rows selected (default: the last)"},
          {"--every N", Into(request_, &Request::set_every),
           "Write only every N-th step"},
-         {"--points I,J,...", EachInto(request_, &Request::add_points),
-          "Write only these points, by flat index from 0"},
+         {"--points A,B,...", &points_,
+          "Write only these points: columns by name, or any by flat index "
+          "from 0"},
          {"--coordinates", &coordinates_,
           "Write reduced coordinates to an .npz, not states"},
          {"--state", &state_,
@@ -83,7 +90,7 @@ class Forecast : public Command {
   }
 
   absl::Status CreateFiles(const v1::Model& model) {
-    if (coordinates_ && !(details_.empty() && request_.points().empty())) {
+    if (coordinates_ && !(details_.empty() && points_.empty())) {
       return InvalidArgument(
           "--coordinates writes all it has to -o: leave out --details and "
           "--points");
@@ -103,12 +110,30 @@ class Forecast : public Command {
       observable.set_time_unit(layout.time_unit());
       layout = std::move(observable);
     }
+    RETURN_IF_ERROR(AddPoints(layout));
     if (!request_.points().empty())
       layout = AtPoints(layout, request_.points());
     ASSIGN_OR_RETURN(
         writer_,
         CreateStateFile(output_, data_.items(), layout,
                         {.start_time = layout.has_dt() ? layout.dt() : 1}));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddPoints(const v1::Layout& whole) {
+    std::vector<std::string> names;
+    if (whole.shape_size() == 1)
+      names.assign(whole.names().begin(), whole.names().end());
+    const NameIndex index(names);
+    for (const std::string& entry : SplitList(points_)) {
+      Index point = index.Find(entry).value_or(-1);
+      if (point < 0 && !absl::SimpleAtoi(entry, &point)) {
+        return InvalidArgument(
+            "--points has '{}', which is not a flat index{}", entry,
+            names.empty() ? "" : ", nor one of " + ListNames(names));
+      }
+      request_.add_points(point);
+    }
     return absl::OkStatus();
   }
 
@@ -163,6 +188,7 @@ class Forecast : public Command {
   bool state_ = false;
   std::string output_;
   std::string details_;
+  std::string points_;
 
   std::optional<StateWriter> writer_;
   std::optional<ArchiveFile> archive_;
