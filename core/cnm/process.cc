@@ -70,6 +70,17 @@ std::vector<Index> Process::VisitsOf(ConstMatrixRef states) const {
   return visits;
 }
 
+Vector Process::Shares() const {
+  Vector time = Vector::Zero(model_->clusters());
+  for (size_t t = 0; t < model_->trajectories.size(); ++t) {
+    const Emphasis emphasis = emphases_.empty() ? Emphasis() : emphases_[t];
+    const Range rows = model_->trajectories[t];
+    for (Index row = rows.begin; row < rows.end; ++row)
+      time[model_->labels[row]] += emphasis.weight * emphasis.stretch;
+  }
+  return time / time.sum();
+}
+
 Matrix Process::Markov() const {
   return MarkovMatrix(model_->labels, model_->trajectories, model_->clusters(),
                       model_->lag, emphases_);

@@ -32,6 +32,9 @@ class Process {
   // The clusters that consecutive `states` (rows, N) visit, oldest first.
   std::vector<Index> VisitsOf(ConstMatrixRef states) const;
 
+  // (K): the share of its time that the training data spends in each cluster,
+  // at this value of the parameter.
+  Vector Shares() const;
   // Q (K, K) of the Markov model.
   Matrix Markov() const;
 

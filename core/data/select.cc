@@ -27,13 +27,10 @@ absl::StatusOr<Index> FindRow(const Snapshots& data, Index row) {
 }
 
 Snapshots RowsEndingAt(const Snapshots& data, Index row, Index count) {
-  const auto extent =
-      std::ranges::upper_bound(data.extents(), row, {}, &Range::end);
-  const Index end = row - extent->begin + 1;
+  const Index end = row - data.ExtentOf(row).begin + 1;
   return *Snapshots::Create(
-      data.layout(),
-      {SelectRows(data.trajectories()[extent - data.extents().begin()],
-                  {std::max<Index>(0, end - count), end})});
+      data.layout(), {SelectRows(data.trajectories()[data.TrajectoryOf(row)],
+                                 {std::max<Index>(0, end - count), end})});
 }
 
 }  // namespace orrery

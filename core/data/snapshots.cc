@@ -86,6 +86,10 @@ size_t Snapshots::TrajectoryOf(Index row) const {
          extents_.begin();
 }
 
+Range Snapshots::Longest() const {
+  return std::ranges::max(extents_, {}, &Range::size);
+}
+
 absl::Status Snapshots::Copy(Range rows, Range cols, MatrixRef out) const {
   for (Index row = rows.begin; row < rows.end;) {
     const size_t t = TrajectoryOf(row);

@@ -43,6 +43,8 @@ class Snapshots {
   // The rows of each trajectory. No pair or window may span two.
   const std::vector<Range>& extents() const { return extents_; }
   size_t TrajectoryOf(Index row) const;
+  Range ExtentOf(Index row) const { return extents_[TrajectoryOf(row)]; }
+  Range Longest() const;
 
   // A block, in place where the source allows it and otherwise in `buffer`.
   // The view is valid until `buffer` changes.

@@ -20,8 +20,7 @@ ComplexMatrix ApplyComplex(ConstMatrixRef psi, const ComplexMatrix& map) {
 }  // namespace
 
 absl::Status Model::CheckHistory(const Snapshots& data) const {
-  const Index longest =
-      std::ranges::max(data.extents(), {}, &Range::size).size();
+  const Index longest = data.Longest().size();
   if (longest >= history()) return absl::OkStatus();
   return InvalidArgument(
       "the model has {} delays, so a state needs {} consecutive snapshots, but "
@@ -65,12 +64,15 @@ ComplexMatrix Model::LeftEigenfunctions(ConstMatrixRef psi) const {
   return ApplyComplex(psi, left);
 }
 
-absl::StatusOr<ComplexMatrix> Model::Modes() const {
+absl::StatusOr<ComplexMatrix> Model::Modes(
+    std::span<const Index> values) const {
   ASSIGN_OR_RETURN(const ComplexMatrix inverse,
                    PseudoInverse(right.topRows(rank())));
-  ComplexMatrix modes(rank(), state_size());
-  modes.real() = Times(inverse.real(), decoder.matrix);
-  modes.imag() = Times(inverse.imag(), decoder.matrix);
+  const Matrix listed = decoder.matrix(Eigen::all, values);
+  const Matrix& columns = values.empty() ? decoder.matrix : listed;
+  ComplexMatrix modes(rank(), columns.cols());
+  modes.real() = Times(inverse.real(), columns);
+  modes.imag() = Times(inverse.imag(), columns);
   return modes;
 }
 

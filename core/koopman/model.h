@@ -2,6 +2,7 @@
 #define ORRERY_CORE_KOOPMAN_MODEL_H_
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/data/array.h"
@@ -61,7 +62,8 @@ struct Model {
   ComplexMatrix RightEigenfunctions(ConstMatrixRef psi) const;
   ComplexMatrix LeftEigenfunctions(ConstMatrixRef psi) const;
   // (r, N): but for a constant, the state is the sum of gⱼ times row j.
-  absl::StatusOr<ComplexMatrix> Modes() const;
+  // Only the columns `values`, if any are listed.
+  absl::StatusOr<ComplexMatrix> Modes(std::span<const Index> values = {}) const;
 };
 
 // The VAMP-2 score of the model's features on other data. NaN if that has too

@@ -91,8 +91,7 @@ absl::Status CheckLength(const Options& options, const Snapshots& data) {
         "there is only one snapshot, but dynamics need at least two");
   }
   const Index needed = GivenDelays(options).span() + options.lag;
-  const Index longest =
-      std::ranges::max(data.extents(), {}, &Range::size).size();
+  const Index longest = data.Longest().size();
   if (longest >= needed) {
     const Runs pairs =
         PairStarts(data.extents(), needed - options.lag, options.lag);

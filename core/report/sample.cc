@@ -35,10 +35,6 @@ Index RowsToRead(const Snapshots& data, Index most) {
   return std::clamp(kValuesRead / data.cols(), kFrameRows, most);
 }
 
-Range LongestOf(const Snapshots& data) {
-  return std::ranges::max(data.extents(), {}, &Range::size);
-}
-
 // A sum over the probes times this stands for one over all values.
 double ProbeWeight(const Snapshots& data, const Frame& frame) {
   return static_cast<double>(data.cols()) /
@@ -67,7 +63,7 @@ absl::Status FindAxes(Matrix offsets, Frame& frame) {
 
 absl::StatusOr<Index> ChooseStride(const Snapshots& data, const Frame& frame,
                                    Index count) {
-  const Index length = LongestOf(data).size();
+  const Index length = data.Longest().size();
   const Index widest = std::max<Index>(1, length / count);
   ASSIGN_OR_RETURN(const Matrix spread,
                    frame.Place(data, SpreadOver(data.rows(), kChangePairs)));
@@ -118,7 +114,7 @@ absl::StatusOr<Matrix> Frame::Place(const Snapshots& data,
 
 absl::StatusOr<double> MeanChange(const Snapshots& data, const Frame& frame,
                                   Index lead) {
-  const Range longest = LongestOf(data);
+  const Range longest = data.Longest();
   std::vector<Index> rows = SpreadOver(longest.size() - lead, kChangePairs);
   for (Index& row : rows) row += longest.begin;
   ASSIGN_OR_RETURN(const Matrix before, PickValues(data, rows, frame.probes));
@@ -130,7 +126,7 @@ absl::StatusOr<double> MeanChange(const Snapshots& data, const Frame& frame,
 }
 
 absl::StatusOr<Piece> TakePiece(const Snapshots& data, const Frame& frame) {
-  const Range longest = LongestOf(data);
+  const Range longest = data.Longest();
   const Index count =
       std::min(longest.size(), RowsToRead(data, kMostPieceRows));
   ASSIGN_OR_RETURN(const Index stride, ChooseStride(data, frame, count));

@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "server/families/atlas_messages.h"
 #include "server/families/atlas_runs.h"
+#include "server/families/atlas_sample.h"
 #include "server/families/atlas_views.h"
 #include "server/families/options.h"
 
@@ -128,8 +129,11 @@ class AtlasFamily : public Family {
     asked.clear_weights();
     FittedModel result = {std::move(metadata), atlas::ToArrays(fitted.model),
                           HistoryOf(fitted.model)};
+    for (Index row = 0; row < input.data.rows(); ++row) {
+      if (fitted.model.labels[row] < 0) result.outliers.push_back(row);
+    }
     result.extend_sample =
-        std::bind_front(ExtendAtlasSample, std::move(fitted.model), input.data);
+        std::bind_front(report::ExtendAtlasSample, std::move(fitted.model));
     return result;
   }
 

@@ -8,13 +8,12 @@
 #include "core/report/global_basis.h"
 #include "fmt/format.h"
 #include "proto/wire/tensor.h"
+#include "server/families/atlas_sample.h"
 
 namespace orrery {
 namespace report {
 namespace {
 
-constexpr Index kMostOverlaps = 1 << 16;
-constexpr Index kBaselineLeads = 24;
 constexpr Index kChartsWithModes = 3;
 constexpr Index kModesOfAChart = 4;
 constexpr Index kMostSwitchesDrawn = 80;
@@ -24,61 +23,6 @@ constexpr const char* kOverlapCaveat =
     "too, which lifts the local curve.";
 constexpr int kLocalColor = 0;
 constexpr int kGlobalColor = 1;
-
-// The first states of a piece, in the atlas's terms.
-struct Specimens {
-  atlas::ReducedStates reduced;
-  Matrix overlaps;  // See ChartOverlaps.
-};
-
-Index OverlapsOfAState(const atlas::Geometry& geometry) {
-  return geometry.clusters() * (geometry.rank() + 1);
-}
-
-absl::StatusOr<Specimens> TakeSpecimens(const atlas::Model& model,
-                                        const Snapshots& data,
-                                        const Piece& piece) {
-  const Index width = OverlapsOfAState(model.geometry);
-  const Index count = std::min(
-      {1 + kMostOverlaps / width, WholeRowsAllowed(data), piece.states.rows()});
-  Specimens taken = {{{}, Matrix(count, model.geometry.rank())},
-                     Matrix(count, width)};
-  const std::span<const Index> taken_rows =
-      piece.MiddleRows(piece.states.rows());
-  const Index block = 1 + (1 << 17) / data.cols();
-  for (Index first = 0; first < count; first += block) {
-    const Index rows = std::min(block, count - first);
-    ASSIGN_OR_RETURN(
-        const Matrix states,
-        data.Gather(taken_rows.subspan(first, rows), {0, data.cols()}));
-    const atlas::ReducedStates reduced = model.geometry.Encode(states);
-    std::ranges::copy(reduced.charts, std::back_inserter(taken.reduced.charts));
-    taken.reduced.coordinates.middleRows(first, rows) = reduced.coordinates;
-    taken.overlaps.middleRows(first, rows) = ChartOverlaps(model, states);
-  }
-  return taken;
-}
-
-absl::StatusOr<Specimens> FindSpecimens(const atlas::Geometry& geometry,
-                                        const Canvas& canvas) {
-  ASSIGN_OR_RETURN(
-      const auto charts,
-      FindArray<Index>(canvas.arrays, "sample_charts", {kAnyLength}));
-  const Index count = charts.shape[0];
-  if (count < 1 || count > canvas.sample.piece.states.rows() ||
-      std::ranges::min(charts.values) < 0 ||
-      std::ranges::max(charts.values) >= geometry.clusters()) {
-    return InvalidArgument("the array 'sample_charts' does not fit the model");
-  }
-  Specimens found = {{{charts.values.begin(), charts.values.end()}, {}}, {}};
-  ASSIGN_OR_RETURN(
-      found.reduced.coordinates,
-      FindMatrix(canvas.arrays, "sample_coordinates", count, geometry.rank()));
-  ASSIGN_OR_RETURN(found.overlaps,
-                   FindMatrix(canvas.arrays, "sample_overlaps", count,
-                              OverlapsOfAState(geometry)));
-  return found;
-}
 
 // What is left after 0, 1, ... of the modes, which together leave `floor`.
 Numbers LeftAfter(const Vector& energies, double floor) {
@@ -121,6 +65,8 @@ class AtlasPainter {
   }
 
  private:
+  bool curved() const { return !geometry_.curvatures.empty(); }
+
   void ListFacts() {
     const v1::AtlasOptions& asked = found_.options();
     auto& facts = section_.facts;
@@ -134,9 +80,11 @@ class AtlasPainter {
       facts.emplace_back("cluster space", asked.cluster_space());
     facts.emplace_back("overlap",
                        Figure(asked.has_overlap() ? asked.overlap() : 1));
+    if (curved()) facts.emplace_back("curved", "yes");
     facts.emplace_back("distortion", Figure(found_.distortion()));
-    facts.emplace_back("error of the charts",
-                       Percent(std::sqrt(found_.local_error() / variance_)));
+    facts.emplace_back(
+        curved() ? "error of the charts if flat" : "error of the charts",
+        Percent(std::sqrt(found_.local_error() / variance_)));
     facts.emplace_back("error of one global basis",
                        Percent(std::sqrt(found_.global_error() / variance_)));
   }
@@ -249,10 +197,11 @@ class AtlasPainter {
         {.title = "Error against rank",
          .caption = "What the bases miss of the training data. The gap between "
                     "the curves is what the charts gain." +
-                    Caveat(),
+                    Caveat() +
+                    (curved() ? " Curvature lowers the error further." : ""),
          .panels = {std::move(panel)},
-         .comparison = std::string("What each model's charts miss of its "
-                                   "training data; the last point is exact.") +
+         .comparison = std::string("What each model's bases miss of its "
+                                   "training data, without any curvature.") +
                        kOverlapCaveat});
   }
 
@@ -325,7 +274,11 @@ class AtlasPainter {
     section_.views.push_back(DrawTransitions(
         {"Transition matrix",
          "The chance of each next chart when one is left. Blank cells never "
-         "occur."},
+         "occur." +
+             (shown < charts
+                  ? fmt::format(" These are the first {} of {} charts.", shown,
+                                charts)
+                  : "")},
         "chart", {names_.begin(), names_.begin() + shown},
         all->topLeftCorner(shown, shown), "probability"));
   }
@@ -427,31 +380,6 @@ class AtlasPainter {
 
 }  // namespace
 }  // namespace report
-
-absl::Status ExtendAtlasSample(const atlas::Model& model, const Snapshots& data,
-                               const report::Sample& sample,
-                               NamedArrays& arrays) {
-  ASSIGN_OR_RETURN(const report::Specimens specimens,
-                   report::TakeSpecimens(model, data, sample.piece));
-  arrays["sample_charts"] = ToArray(specimens.reduced.charts);
-  arrays["sample_coordinates"] = ToArray(specimens.reduced.coordinates);
-  arrays["sample_overlaps"] = ToArray(specimens.overlaps);
-  if (model.validation_error.leads.empty()) return absl::OkStatus();
-  const Index longest =
-      std::ranges::max(data.extents(), {}, &Range::size).size();
-  const std::vector<Index> leads =
-      SpreadLeads(std::min(model.validation_error.leads.back(), longest - 1),
-                  report::kBaselineLeads);
-  Matrix changes(2, std::ssize(leads));
-  for (Index i = 0; i < changes.cols(); ++i) {
-    ASSIGN_OR_RETURN(const double change,
-                     report::MeanChange(data, sample.frame, leads[i]));
-    changes.col(i) << static_cast<double>(leads[i]),
-        change / model.envelope.spread;
-  }
-  arrays["sample_changes"] = ToArray(changes);
-  return absl::OkStatus();
-}
 
 absl::Status DrawAtlas(const atlas::Model& model, const report::Canvas& canvas,
                        report::Section& section) {

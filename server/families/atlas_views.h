@@ -8,11 +8,6 @@
 
 namespace orrery {
 
-// See FittedModel::extend_sample.
-absl::Status ExtendAtlasSample(const atlas::Model& model, const Snapshots& data,
-                               const report::Sample& sample,
-                               NamedArrays& arrays);
-
 absl::Status DrawAtlas(const atlas::Model& model, const report::Canvas& canvas,
                        report::Section& section);
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <vector>
 
 #include "server/families/cnm_views.h"
 
@@ -19,18 +19,22 @@ struct SweepSide {
     return axis;
   }
   Index PositionOf(int64_t value) const {
-    return std::distance(values.begin(), values.find(value));
+    return std::ranges::lower_bound(values, value) - values.begin();
   }
 
-  std::set<int64_t> values;
+  std::vector<int64_t> values;  // Rising.
 };
 
 class SweepMaps {
  public:
   explicit SweepMaps(const v1::CnmSweep& sweep) : sweep_(sweep) {
     for (const v1::CnmTrial& row : sweep.rows()) {
-      clusters_.values.insert(row.clusters());
-      orders_.values.insert(row.order());
+      clusters_.values.push_back(row.clusters());
+      orders_.values.push_back(row.order());
+    }
+    for (auto* values : {&clusters_.values, &orders_.values}) {
+      std::ranges::sort(*values);
+      values->erase(std::unique(values->begin(), values->end()), values->end());
     }
   }
 

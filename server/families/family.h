@@ -36,9 +36,13 @@ struct FittedModel {
   // As LoadedModel gives them.
   Index history = 0;
   Index lag = 1;
+  // The rows, rising, that the fit left out, and so the sample does too.
+  std::vector<Index> outliers = {};
   // For a family whose pictures need more than the sample that the service
-  // takes: adds arrays whose names start with report::kSamplePrefix.
-  std::function<absl::Status(const report::Sample&, NamedArrays&)>
+  // takes of that data: adds arrays whose names start with
+  // report::kSamplePrefix.
+  std::function<absl::Status(const Snapshots&, const report::Sample&,
+                             NamedArrays&)>
       extend_sample = {};
 };
 

@@ -7,6 +7,7 @@
 #include "proto/convert/convert.h"
 #include "server/families/koopman_messages.h"
 #include "server/families/koopman_runs.h"
+#include "server/families/koopman_sample.h"
 #include "server/families/koopman_views.h"
 #include "server/families/options.h"
 
@@ -125,8 +126,8 @@ class KoopmanFamily : public Family {
     v1::KoopmanModel& details = *result.metadata.mutable_koopman();
     details = WriteKoopmanModel(fitted.summary, options);
     *details.mutable_options() = input.request.koopman();
-    result.extend_sample = std::bind_front(ExtendKoopmanSample,
-                                           std::move(fitted.model), input.data);
+    result.extend_sample =
+        std::bind_front(report::ExtendKoopmanSample, std::move(fitted.model));
     return result;
   }
 

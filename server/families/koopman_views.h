@@ -8,12 +8,6 @@
 
 namespace orrery {
 
-// See FittedModel::extend_sample.
-absl::Status ExtendKoopmanSample(const koopman::Model& model,
-                                 const Snapshots& data,
-                                 const report::Sample& sample,
-                                 NamedArrays& arrays);
-
 absl::Status DrawKoopman(const koopman::Model& model,
                          const report::Canvas& canvas,
                          report::Section& section);

@@ -42,11 +42,17 @@ void Join(const View& view, const std::string& model, int color,
   });
   if (found == joined.end()) {
     found = joined.insert(found, {{view.title, view.comparison, {own}}});
-    // What has no name is a guide, such as the unit circle.
     std::erase_if(found->view.panels[0].traces, [](const Trace& trace) {
-      return trace.compared || !trace.name.empty();
+      return trace.compared || trace.color >= 0;
     });
   }
+  // A guide, such as the unit circle or the data's curve, stays if all have it.
+  std::erase_if(found->view.panels[0].traces, [&](const Trace& guide) {
+    return !guide.compared &&
+           std::ranges::none_of(own.traces, [&](const Trace& trace) {
+             return trace.x == guide.x && trace.y == guide.y;
+           });
+  });
   ++found->models;
   for (Trace trace : own.traces) {
     if (!trace.compared) continue;

@@ -124,9 +124,7 @@ absl::Status DrawForecast(const LoadedModel& model, const Canvas& canvas,
   for (Index i = 0; i < forecast.rows(); ++i)
     rows[i] = plan.start + i * every * model.lag();
   const Numbers times = canvas.clock.TimesOf(rows, plan.start);
-  const Index end =
-      std::ranges::upper_bound(data.extents(), plan.start, {}, &Range::end)
-          ->end;
+  const Index end = data.ExtentOf(plan.start).end;
   std::erase_if(rows, [&](Index row) { return row >= end; });
   Matrix truth = Matrix::Constant(forecast.rows(), forecast.cols(), NAN);
   ASSIGN_OR_RETURN(truth.topRows(std::ssize(rows)),

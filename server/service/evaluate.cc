@@ -55,7 +55,7 @@ std::vector<Index> SpreadStarts(const Snapshots& data, Index history,
 absl::StatusOr<TrialPlan> PlanTrials(const std::vector<Subject>& subjects,
                                      const v1::EvaluateRequest& request) {
   const Snapshots& data = subjects[0].data;
-  const Range longest = std::ranges::max(data.extents(), {}, &Range::size);
+  const Range longest = data.Longest();
   TrialPlan plan;
   Index history = 1;
   for (const Subject& subject : subjects) {
@@ -134,7 +134,6 @@ absl::Status ScoreProjection(const Subject& subject, double spread,
 void WarnOfTrainingRows(const Subject& subject, v1::Evaluation& evaluation) {
   Index shared = 0;
   for (const Trajectory& scored : subject.data.trajectories()) {
-    if (scored.name.empty()) continue;
     const auto rows_before = [&](double row) {
       const double count = (row - static_cast<double>(scored.first_row)) /
                            static_cast<double>(scored.row_step);
@@ -142,7 +141,7 @@ void WarnOfTrainingRows(const Subject& subject, v1::Evaluation& evaluation) {
           std::ceil(count), 0.0, static_cast<double>(scored.source->rows())));
     };
     for (const v1::Trajectory& trained : subject.served->training) {
-      if (trained.source() != scored.name) continue;
+      if (!SameSource(scored, trained)) continue;
       const auto first = static_cast<double>(trained.first_row());
       const double step =
           std::max(1.0, static_cast<double>(trained.row_step()));
@@ -160,6 +159,22 @@ void WarnOfTrainingRows(const Subject& subject, v1::Evaluation& evaluation) {
       fmt::format("{} was fitted to {:.0f}% of these rows, which flatters it: "
                   "score it on others, with --rows",
                   subject.served->name, 100 * std::min(share, 1.0)));
+}
+
+// Another file without a dt may have been thinned before it was saved, or not.
+void WarnOfRowStep(const Subject& subject, v1::Evaluation& evaluation) {
+  const ServedModel& served = *subject.served;
+  if (served.model->history() == 0 || served.training.empty() ||
+      (subject.data.layout().dt && served.layout.dt)) {
+    return;
+  }
+  const Index trained = std::max<Index>(1, served.training[0].row_step());
+  const Index given = subject.data.trajectories().front().row_step;
+  if (given == trained) return;
+  evaluation.add_warnings(fmt::format(
+      "{} was fitted with a step of {} in --rows, and is scored with a step of "
+      "{}. No dt shows whether that is the same time, so it is taken to be",
+      served.name, trained, given));
 }
 
 absl::Status CheckSameState(const std::vector<Subject>& subjects) {
@@ -253,6 +268,14 @@ absl::Status ScoreBaselines(const Subject& subject, const TrialPlan& plan,
 
 }  // namespace
 
+const StateLayout& ClockOf(const std::vector<Subject>& subjects) {
+  const StateLayout& given = subjects[0].data.layout();
+  for (const Subject& subject : subjects) {
+    if (!given.dt && subject.served->layout.dt) return subject.served->layout;
+  }
+  return given;
+}
+
 absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
                                            const v1::EvaluateRequest& request,
                                            const Progress& progress) {
@@ -267,23 +290,24 @@ absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
   RETURN_IF_ERROR(CheckSameState(given));
   // Data that does not know its dt has the models', which must then agree.
   std::vector<Subject> subjects;
-  std::optional<double> dt = given[0].data.layout().dt;
+  const std::optional<double> dt = ClockOf(given).dt;
   bool any_dynamics = false;
   for (const Subject& subject : given) {
     const ServedModel& served = *subject.served;
     StateLayout layout = subject.data.layout();
-    if (!dt.has_value()) dt = served.layout.dt;
     layout.dt = dt;
     ASSIGN_OR_RETURN(Snapshots data,
                      Snapshots::Create(layout, subject.data.trajectories()));
     if (served.model->history() > 0) {
       any_dynamics = true;
+      RETURN_IF_ERROR(CheckSameStep(subject.data, served));
       RETURN_IF_ERROR(CheckSameStep(data, served.layout, served.name));
     }
     subjects.push_back({subject.served, std::move(data)});
   }
   v1::Evaluation evaluation;
   evaluation.set_snapshots(subjects[0].data.rows());
+  for (const Subject& subject : given) WarnOfRowStep(subject, evaluation);
   TrialPlan plan;
   if (any_dynamics) {
     ASSIGN_OR_RETURN(plan, PlanTrials(subjects, request));

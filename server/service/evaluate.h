@@ -17,6 +17,10 @@ struct Subject {
   Snapshots data;
 };
 
+// The layout whose dt holds for all: the data's, or else the first model's that
+// has one.
+const StateLayout& ClockOf(const std::vector<Subject>& subjects);
+
 // The subjects' data are the same snapshots, though their columns may come in
 // different orders.
 absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,

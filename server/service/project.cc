@@ -67,8 +67,7 @@ absl::StatusOr<Outcome> ProjectBlock(const ServedModel& served,
   outcome.errors.unfamiliar_states = block.unfamiliar;
   for (Index i = 0; i < rows.size(); ++i) {
     const Index row = rows.begin + i;
-    const Range trajectory =
-        *std::ranges::upper_bound(data.extents(), row, {}, &Range::end);
+    const Range trajectory = data.ExtentOf(row);
     if (row - trajectory.begin + 1 < served.model->window()) continue;
     ++outcome.errors.states;
     outcome.errors.squared += residuals[i] * residuals[i];
@@ -127,7 +126,7 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
                                               const v1::ProjectRequest& request,
                                               const TensorSink& sink) {
   if (served.model->window() > 1) {
-    RETURN_IF_ERROR(CheckSameStep(data, served.layout, served.name));
+    RETURN_IF_ERROR(CheckSameStep(data, served));
   }
   std::optional<SerialScope> serial;
   if (data.rows() <= kSmallRows && data.rows() * data.cols() <= kSmallValues) {

@@ -152,7 +152,7 @@ absl::StatusOr<std::unique_ptr<Ensemble>> StartEnsemble(
   }
   if (options.from_each_row) {
     if (data->rows() > 1 && served.model->history() > 1) {
-      RETURN_IF_ERROR(CheckSameStep(*data, served.layout, served.name));
+      RETURN_IF_ERROR(CheckSameStep(*data, served));
     }
     RETURN_IF_ERROR(data->CheckFinite({0, data->rows()}));
   } else if (data) {

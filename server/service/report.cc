@@ -15,6 +15,8 @@ namespace orrery {
 namespace {
 
 // For the frames of a field: in a whole report, and when they are all of it.
+// More than a few models share the values of that many.
+constexpr Index kModelsWithAllFrames = 4;
 constexpr Index kValuesInAReport = 250'000;
 constexpr Index kValuesInAnAnimation = 1'000'000;
 constexpr Index kUsualAnimationRows = 100;
@@ -54,22 +56,26 @@ report::Section Introduce(const ReportedModel& model) {
 absl::StatusOr<report::ForecastPlan> PlanAnimation(
     const ServedModel& served, const Snapshots& data,
     const v1::ReportRequest& request) {
-  RETURN_IF_ERROR(CheckSameStep(data, served.layout, served.name));
+  RETURN_IF_ERROR(CheckSameStep(data, served));
   const Index lag = served.model->lag();
+  const Index most =
+      (request.has_forecast_row() ? kValuesInAnAnimation : kValuesInAReport) *
+      kModelsWithAllFrames /
+      std::max<Index>(kModelsWithAllFrames, request.models_size());
   if (request.has_forecast_row()) {
     ASSIGN_OR_RETURN(const Index start, FindRow(data, request.forecast_row()));
     return report::ForecastPlan{
         start,
         request.has_steps() ? request.steps() : kUsualAnimationRows * lag,
-        kValuesInAnAnimation};
+        most};
   }
-  const Range longest = std::ranges::max(data.extents(), {}, &Range::size);
+  const Range longest = data.Longest();
   const Index start =
       longest.begin +
       std::min(served.model->history(), (longest.size() + 1) / 2) - 1;
   const Index usual = std::min(longest.end - 1 - start, 500 * lag);
   return report::ForecastPlan{
-      start, request.has_steps() ? request.steps() : usual, kValuesInAReport};
+      start, request.has_steps() ? request.steps() : usual, most};
 }
 
 absl::StatusOr<report::Section> DrawModel(const ReportedModel& reported,
@@ -118,13 +124,11 @@ absl::StatusOr<report::Section> DrawEvaluation(
   if (asked.has_parameter()) request.set_parameter(asked.parameter());
   ASSIGN_OR_RETURN(const v1::Evaluation evaluation,
                    RunEvaluate(subjects, request, progress));
-  const StateLayout& given = subjects[0].data.layout();
   return report::Section{
       .title = "On the given data",
       .warnings = {evaluation.warnings().begin(), evaluation.warnings().end()},
-      .views = report::DrawScores(
-          evaluation,
-          report::Clock(given.dt ? given : subjects[0].served->layout))};
+      .views =
+          report::DrawScores(evaluation, report::Clock(ClockOf(subjects)))};
 }
 
 absl::StatusOr<report::Report> DrawReport(

@@ -88,7 +88,7 @@ absl::StatusOr<Snapshots> ReadStart(const ServedModel& served,
                    FindRow(data, request.has_row() ? request.row() : -1));
   Snapshots history = RowsEndingAt(data, row, served.model->history());
   if (history.rows() > 1) {
-    RETURN_IF_ERROR(CheckSameStep(history, served.layout, served.name));
+    RETURN_IF_ERROR(CheckSameStep(history, served));
   }
   RETURN_IF_ERROR(history.CheckFinite({0, history.rows()}));
   return history;

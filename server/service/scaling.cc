@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/data/views.h"
 #include "core/linalg/passes.h"
 #include "server/service/scaled_model.h"
 
@@ -63,18 +64,28 @@ Vector StandardScale(Vector variances, const StateLayout& layout) {
   return variances;
 }
 
+// Renumbers rows of data that lacks the `skipped` ones as rows of all of it.
+void CountSkipped(const std::vector<Index>& skipped, std::vector<Index>& rows) {
+  for (Index& row : rows) {
+    for (const Index gap : skipped) row += row >= gap ? 1 : 0;
+  }
+}
+
 // The sample is in the units that the family saw, as its other arrays are.
 absl::StatusOr<FittedModel> FitAndSample(const Family& family,
                                          const FitInput& input,
                                          const Progress& progress) {
   ASSIGN_OR_RETURN(FittedModel fitted, family.Fit(input, progress));
   RETURN_IF_ERROR(progress.Report("sampling", 0));
-  ASSIGN_OR_RETURN(const report::Sample sample, report::TakeSample(input.data));
+  const Snapshots kept = WithoutRows(input.data, fitted.outliers);
+  ASSIGN_OR_RETURN(report::Sample sample, report::TakeSample(kept));
   // It may hold a second copy of the model.
   const auto extend = std::exchange(fitted.extend_sample, {});
   if (sample.empty()) return fitted;
+  if (extend) RETURN_IF_ERROR(extend(kept, sample, fitted.arrays));
+  CountSkipped(fitted.outliers, sample.rows);
+  CountSkipped(fitted.outliers, sample.piece.rows);
   fitted.arrays.merge(report::ToArrays(sample));
-  if (extend) RETURN_IF_ERROR(extend(sample, fitted.arrays));
   return fitted;
 }
 

@@ -49,6 +49,29 @@ v1::Tensor WriteStates(ConstMatrixRef values, const StateLayout& layout) {
   return states;
 }
 
+bool SameSource(const Trajectory& given, const v1::Trajectory& trained) {
+  return !given.name.empty() && !given.name.ends_with(']') &&
+         given.name == trained.source();
+}
+
+absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served) {
+  if (data.layout().dt && served.layout.dt) {
+    return CheckSameStep(data, served.layout, served.name);
+  }
+  const Trajectory& given = data.trajectories().front();
+  if (given.source->rows() < 2) return absl::OkStatus();
+  for (const v1::Trajectory& trained : served.training) {
+    if (!SameSource(given, trained) || trained.snapshots() < 2) continue;
+    const Index step = std::max<Index>(1, trained.row_step());
+    if (step == given.row_step) break;
+    return InvalidArgument(
+        "{} was fitted to {} with a step of {} in --rows, but here the step is "
+        "{}. Pass the same, as in --rows ::{}",
+        served.name, given.name, step, given.row_step, step);
+  }
+  return absl::OkStatus();
+}
+
 Index BlockRows(const StateLayout& layout) {
   // About 2 MB stay in the cache. Wide states get a few rows all the same, to
   // share each pass over the model, as long as they stay under 64 MB.

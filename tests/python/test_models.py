@@ -81,6 +81,12 @@ def test_reconstruct_reverses_project(models):
     assert_allclose(states, data, atol=1e-9)
 
 
+def test_other_arrays_are_not_taken_for_the_training_data(client):
+    runs = [wave(200, first=first) for first in (0, 300, 600, 900)]
+    model = client.fit_koopman(runs[:2], name="runs", dt=DT, **FAMILIES["koopman"])
+    assert not model.evaluate(runs[2:], 20).warnings
+
+
 @quietly
 def test_models_are_scored_side_by_side(models):
     score = models["koopman"].evaluate(wave(200, first=600), 20, beside=[models["cnm"]])

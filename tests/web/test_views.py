@@ -202,3 +202,66 @@ def test_a_parametric_network_is_drawn_at_one_parameter(tmp_path):
         path = draw(tmp_path, "report", "both", *words)["A path beside the truth"]
         size = np.std(trace(path, "model")["y"]) / np.std(trace(path, "truth")["y"])
         assert size == pytest.approx(1, abs=0.15)
+
+
+def test_a_parametric_networks_shares_are_those_at_its_parameter(tmp_path):
+    angles = np.arange(3000) * 0.1
+    files = [tmp_path / "even.npy", tmp_path / "uneven.npy"]
+    for file, turned in zip(
+        files, (angles, angles + 0.8 * np.sin(angles)), strict=True
+    ):
+        np.save(file, np.stack([np.cos(turned), np.sin(turned)], 1))
+    options = ["--clusters", 6, "--order", 1, "--parameters", "1,2"]
+    command(tmp_path, "fit", "cnm", "both", *files, *options)
+    command(tmp_path, "export", "both", "-o", tmp_path / "both.npz")
+    labels = np.load(tmp_path / "both.npz")["labels"].reshape(2, -1)
+    for i, file in enumerate(files):
+        views = draw(tmp_path, "report", "both", "--on", file, "--parameter", i + 1)
+        shares = trace(views["Cluster shares"], "data")["y"]
+        np.testing.assert_allclose(shares, np.bincount(labels[i]) / 3000, rtol=1e-3)
+
+
+def test_probabilities_settle_in_the_basin_that_they_start_in(tmp_path):
+    files = [tmp_path / "here.npy", tmp_path / "far.npy"]
+    for file, center in zip(files, (0, 100), strict=True):
+        np.save(file, center + np.random.default_rng(0).normal(size=(400, 2)))
+    command(tmp_path, "fit", "cnm", "two", *files, "--clusters", 6, "--order", 1)
+    view = draw(tmp_path, "report", "two")["Relaxation to the stationary state"]
+    distances = view["panels"][0]["traces"][0]["y"]
+    assert distances[0] > 0.3
+    assert distances[-1] < 1e-3
+    assert "inf" not in view["caption"]
+
+
+def test_an_outlier_that_the_fit_set_aside_is_not_drawn(tmp_path):
+    states = wave(1000, (20,))
+    states[500, 3] = 1e6
+    fit(tmp_path, "atlas", states, "--dynamics", "none")
+    command(tmp_path, "export", "atlas", "-o", tmp_path / "atlas.npz")
+    arrays = np.load(tmp_path / "atlas.npz")
+    assert arrays["labels"][500] == -1
+    variances = np.linalg.eigvalsh(np.cov(np.delete(states, 500, 0).T))[::-1]
+    np.testing.assert_allclose(arrays["sample_shares"], variances[:2] / variances.sum())
+    for part in ("sample_", "sample_piece_"):
+        offsets = states[arrays[part + "rows"]] - arrays["sample_origin"]
+        points = offsets @ arrays["sample_axes"].T
+        np.testing.assert_allclose(arrays[part + "points"], points, atol=1e-9)
+
+
+def test_a_comparison_keeps_the_datas_curve_and_one_clock(tmp_path):
+    states = wave(400, (4,))
+    fit(tmp_path, "cnm", states, "--clusters", 6, "--order", 1)
+    fit(tmp_path, "cnm", states, "--clusters", 6, "--order", 1, "--dt", 0.1)
+    on = ["--on", tmp_path / "data.npy", "--steps", 20]
+    scores = command(tmp_path, "evaluate", "cnm@1", "cnm@2", *on)["models"]
+    assert scores[0]["forecast"]["horizon"] == scores[1]["forecast"]["horizon"]
+    [panel] = draw(tmp_path, "report", "cnm@1", "cnm@2", *on)["Forecast error"][
+        "panels"
+    ]
+    assert "steps" not in panel["x"]["title"]
+
+    fit(tmp_path, "cnm", states, "--clusters", 9, "--order", 1, "--dt", 0.1)
+    [panel] = draw(tmp_path, "report", "cnm@2", "cnm@3", *on)["Autocorrelation"][
+        "panels"
+    ]
+    assert [line["name"] for line in panel["traces"]] == ["data", "cnm@2", "cnm@3"]

@@ -15,42 +15,49 @@ export class Viewer {
     this.shown = {};
     this.report = new ReportView(byId('report', HTMLElement));
     this.animation = new ReportView(byId('animation', HTMLElement));
-    this.running = new AbortController();
+    // The latest request of each kind. It aborts the one before.
+    this.running = {
+      report: new AbortController(),
+      forecast: new AbortController(),
+      save: new AbortController(),
+    };
     this.form = byId('run', HTMLFormElement);
     this.form.onsubmit = (event) => {
       event.preventDefault();
       const action = event.submitter ? event.submitter.id : 'score';
       if (action === 'save') {
-        this.run('Writing…', (signal) => this.save(signal));
+        this.run('save', 'Writing…', (signal) => this.save(signal));
       } else if (action === 'forecast') {
-        this.run('Forecasting…', (signal) => this.forecast(signal));
+        this.run('forecast', 'Forecasting…', (signal) => this.forecast(signal));
       } else {
-        this.run('Scoring…', (signal) => this.draw(this.onData(), signal));
+        this.run(
+            'report', 'Scoring…', (signal) => this.draw(this.onData(), signal));
       }
     };
   }
 
   /** @param {string[]} models Each as NAME@VERSION. */
   choose(models) {
-    this.running.abort();
+    for (const request of Object.values(this.running)) request.abort();
     this.models = models;
+    this.shown = {models};
     this.report.clear();
     this.animation.clear();
     this.form.hidden = !models.length;
     byId('welcome', HTMLElement).hidden = models.length > 0;
     if (models.length)
-      this.run('Drawing…', (stop) => this.draw({models}, stop));
+      this.run('report', 'Drawing…', (stop) => this.draw({models}, stop));
   }
 
   /**
-   * Only the latest request counts.
+   * @param {'report'|'forecast'|'save'} kind
    * @param {string} doing
    * @param {(signal: AbortSignal) => Promise<void>} act
    */
-  async run(doing, act) {
-    this.running.abort();
-    this.running = new AbortController();
-    const {signal} = this.running;
+  async run(kind, doing, act) {
+    this.running[kind].abort();
+    this.running[kind] = new AbortController();
+    const {signal} = this.running[kind];
     tell(this.form, doing);
     const outcome = await (async () => act(signal))().catch((error) => error);
     if (!signal.aborted) tell(this.form, outcome || '');
@@ -76,10 +83,10 @@ export class Viewer {
    * @param {AbortSignal} signal
    */
   async draw(request, signal) {
-    this.shown = {models: this.models};
+    this.running.forecast.abort();
+    this.animation.clear();
     const report = await call(ROUTE, {...request, format: 'json'}, signal);
     this.shown = request;
-    this.animation.clear();
     await this.report.show(report);
   }
 

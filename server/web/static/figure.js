@@ -37,7 +37,7 @@ function ticks(panel, side, pixels) {
     const step = words ? 1 : Math.ceil(labels.length * 30 / pixels);
     const tickvals = labels.map((_, i) => i).filter((i) => i % step === 0);
     const short = (/** @type {string} */ label) =>
-        label.length > 12 ? `${label.slice(0, 11)}…` : label;
+        label.length > 12 ? `${label.slice(0, 6)}…${label.slice(-5)}` : label;
     return {tickvals, ticktext: tickvals.map((i) => literal(short(labels[i])))};
   }
   const lists = panel.traces.map((trace) => trace[side]);

@@ -187,6 +187,10 @@ TEST_P(Contract, NamedColumnsMatchInAnyOrderAndCase) {
   Json("forecast m reversed.npz --steps 5 -o next.npz");
   EXPECT_TRUE(LayoutOf("next.npz") == layout);
   EXPECT_EQ(Load("next.npz"), Forecast("m named.csv --steps 5"));
+  EXPECT_EQ(Forecast("m named.csv --steps 5 --points H,2"),
+            Forecast("m named.csv --steps 5 --points 7,c"));
+  ExpectRefusal("forecast m named.csv --steps 5 --points z -o f.npy",
+                "'z', which is not a flat index, nor one of");
   ExpectRefusal("project m named.csv --columns a,b", "needs the column 'c'");
 }
 
@@ -206,6 +210,11 @@ TEST_P(Contract, NothingSpansTwoTrajectories) {
 
 TEST_P(Contract, TimeIsPhysicalAndAStepOfRowsMultipliesIt) {
   EXPECT_EQ(Json(QuickFit("m", "waves.npy --rows ::2"))["layout"]["dt"], 2);
+  ExpectRefusal("evaluate m --on waves.npy", "as in --rows ::2");
+  Save("other.npy", Load("waves.npy"));
+  EXPECT_THAT(Run("evaluate m --on other.npy").err,
+              testing::HasSubstr("fitted with a step of 2 in --rows"));
+  EXPECT_EQ(Json("evaluate m --on other.npy --rows ::2")["warnings"].size(), 0);
   Json("data add w waves.npy --dt 0.1");
   EXPECT_EQ(Json(QuickFit("m", "dataset:w --rows ::2"))["layout"]["dt"], 0.2);
   Json("forecast m waves.npy --rows ::2 --steps 3 -o f.npy --details d.npz");
