@@ -54,8 +54,9 @@ struct Model {
                                    const ReducedStates& reduced) const;
 };
 
-// The whole model as arrays; docs/atlas.md lists them.
-NamedArrays ToArrays(const Model& model);
+// The whole model as arrays; docs/atlas.md lists them. A model that is moved in
+// gives up each basis as it is copied, so that none is held twice.
+NamedArrays ToArrays(Model model);
 // The reverse. The arrays may come from anywhere: they are checked.
 absl::StatusOr<Model> FromArrays(const NamedArrays& arrays);
 

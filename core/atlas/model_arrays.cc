@@ -144,14 +144,11 @@ absl::StatusOr<Envelope> LoadEnvelope(const NamedArrays& arrays,
 
 }  // namespace
 
-NamedArrays ToArrays(const Model& model) {
-  const Geometry& geometry = model.geometry;
+NamedArrays ToArrays(Model model) {
+  Geometry& geometry = model.geometry;
   const Envelope& envelope = model.envelope;
   NamedArrays arrays;
   arrays["centroids"] = ToArray(geometry.centroids);
-  arrays["bases"] =
-      StackCharts({geometry.clusters(), geometry.rank(), geometry.state_size()},
-                  [&](Index k) -> auto& { return geometry.bases[k]; });
   std::vector<Index> ranks(geometry.clusters());
   std::ranges::transform(geometry.bases, ranks.begin(), &Matrix::rows);
   arrays["ranks"] = ToArray(std::move(ranks));
@@ -170,6 +167,9 @@ NamedArrays ToArrays(const Model& model) {
 
   if (model.dynamics != nullptr) model.dynamics->Save(geometry.rank(), arrays);
   SaveValidation(model.validation_error, arrays);
+  arrays["bases"] =
+      StackCharts({geometry.clusters(), geometry.rank(), geometry.state_size()},
+                  [&](Index k) { return std::move(geometry.bases[k]); });
   return arrays;
 }
 

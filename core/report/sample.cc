@@ -6,6 +6,7 @@
 
 #include "core/base/random.h"
 #include "core/base/status.h"
+#include "core/data/views.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
 #include "core/linalg/passes.h"
@@ -91,6 +92,13 @@ absl::StatusOr<std::vector<Index>> FindRows(const NamedArrays& arrays,
   return std::vector(rows.values.begin(), rows.values.end());
 }
 
+// Renumbers rows of data that lacks the `skipped` ones as rows of all of it.
+void CountSkipped(const std::vector<Index>& skipped, std::vector<Index>& rows) {
+  for (Index& row : rows) {
+    for (const Index gap : skipped) row += row >= gap ? 1 : 0;
+  }
+}
+
 }  // namespace
 
 Matrix Frame::Place(ConstMatrixRef states) const {
@@ -168,6 +176,22 @@ absl::StatusOr<Sample> TakeSample(const Snapshots& data) {
                       sample.piece.points.allFinite() &&
                       sample.piece.states.allFinite();
   return finite ? sample : Sample();
+}
+
+absl::StatusOr<NamedArrays> KeepSample(const Snapshots& data,
+                                       const Progress& progress,
+                                       const SampleExtension& extend,
+                                       const std::vector<Index>& outliers) {
+  RETURN_IF_ERROR(progress.Report("sampling", 0));
+  const Snapshots kept = WithoutRows(data, outliers);
+  ASSIGN_OR_RETURN(Sample sample, TakeSample(kept));
+  NamedArrays arrays;
+  if (sample.empty()) return arrays;
+  if (extend) RETURN_IF_ERROR(extend(kept, sample, arrays));
+  CountSkipped(outliers, sample.rows);
+  CountSkipped(outliers, sample.piece.rows);
+  arrays.merge(ToArrays(sample));
+  return arrays;
 }
 
 double SampleBytes(const Snapshots& data) {

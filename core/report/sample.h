@@ -4,11 +4,13 @@
 #ifndef ORRERY_CORE_REPORT_SAMPLE_H_
 #define ORRERY_CORE_REPORT_SAMPLE_H_
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/progress.h"
 #include "core/data/array.h"
 #include "core/data/snapshots.h"
 
@@ -62,6 +64,18 @@ struct Sample {
 // overflow.
 absl::StatusOr<Sample> TakeSample(const Snapshots& data);
 absl::StatusOr<Piece> TakePiece(const Snapshots& data, const Frame& frame);
+
+// Adds what a family's pictures need beyond the sample of that data, as arrays
+// whose names start with kSamplePrefix.
+using SampleExtension =
+    std::function<absl::Status(const Snapshots&, const Sample&, NamedArrays&)>;
+
+// The arrays that a model keeps for its pictures. `outliers` are the rows,
+// rising, that its fit left out.
+absl::StatusOr<NamedArrays> KeepSample(const Snapshots& data,
+                                       const Progress& progress,
+                                       const SampleExtension& extend = {},
+                                       const std::vector<Index>& outliers = {});
 
 // How many whole snapshots a family may read for the sample: few, if they are
 // large.

@@ -127,14 +127,19 @@ class AtlasFamily : public Family {
     v1::AtlasOptions& asked = *metadata.mutable_atlas()->mutable_options();
     asked = input.request.atlas();
     asked.clear_weights();
-    FittedModel result = {std::move(metadata), atlas::ToArrays(fitted.model),
-                          HistoryOf(fitted.model)};
+    std::vector<Index> outliers;
     for (Index row = 0; row < input.data.rows(); ++row) {
-      if (fitted.model.labels[row] < 0) result.outliers.push_back(row);
+      if (fitted.model.labels[row] < 0) outliers.push_back(row);
     }
-    result.extend_sample =
-        std::bind_front(report::ExtendAtlasSample, std::move(fitted.model));
-    return result;
+    ASSIGN_OR_RETURN(
+        NamedArrays arrays,
+        report::KeepSample(
+            input.data, progress,
+            std::bind_front(report::ExtendAtlasSample, std::cref(fitted.model)),
+            outliers));
+    const Index history = HistoryOf(fitted.model);
+    arrays.merge(atlas::ToArrays(std::move(fitted.model)));
+    return FittedModel{std::move(metadata), std::move(arrays), history};
   }
 
   absl::StatusOr<v1::SweepResult> Sweep(

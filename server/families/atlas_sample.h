@@ -21,7 +21,7 @@ absl::StatusOr<Specimens> TakeSpecimens(const atlas::Model& model,
 absl::StatusOr<Specimens> FindSpecimens(const atlas::Geometry& geometry,
                                         const Canvas& canvas);
 
-// See FittedModel::extend_sample.
+// With the model bound, a SampleExtension.
 absl::Status ExtendAtlasSample(const atlas::Model& model, const Snapshots& data,
                                const Sample& sample, NamedArrays& arrays);
 

@@ -115,8 +115,11 @@ class CnmFamily : public Family {
     v1::Model metadata = MetadataOf(fitted.summary);
     *metadata.mutable_cnm() = ToCnmProto(fitted);
     *metadata.mutable_cnm()->mutable_options() = input.request.cnm();
+    ASSIGN_OR_RETURN(NamedArrays arrays,
+                     report::KeepSample(input.data, progress));
+    arrays.merge(cnm::ToArrays(fitted.model));
     return FittedModel{
-        std::move(metadata), cnm::ToArrays(fitted.model),
+        std::move(metadata), std::move(arrays),
         cnm::HistoryRows(fitted.model.visits(), fitted.model.order)};
   }
 

@@ -5,7 +5,6 @@
 #ifndef ORRERY_SERVER_FAMILIES_FAMILY_H_
 #define ORRERY_SERVER_FAMILIES_FAMILY_H_
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,7 +14,6 @@
 #include "core/base/progress.h"
 #include "core/data/array.h"
 #include "core/data/snapshots.h"
-#include "core/report/sample.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/sweep.pb.h"
 #include "server/families/loaded_model.h"
@@ -32,18 +30,11 @@ struct FitInput {
 struct FittedModel {
   // The family sets `details` and `warnings`, and the service the rest.
   v1::Model metadata;
+  // With those of report::KeepSample, if its views need the data.
   NamedArrays arrays;
   // As LoadedModel gives them.
   Index history = 0;
   Index lag = 1;
-  // The rows, rising, that the fit left out, and so the sample does too.
-  std::vector<Index> outliers = {};
-  // For a family whose pictures need more than the sample that the service
-  // takes of that data: adds arrays whose names start with
-  // report::kSamplePrefix.
-  std::function<absl::Status(const Snapshots&, const report::Sample&,
-                             NamedArrays&)>
-      extend_sample = {};
 };
 
 class Family {

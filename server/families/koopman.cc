@@ -116,7 +116,7 @@ class KoopmanFamily : public Family {
   absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                   const Progress& progress) const override {
     ASSIGN_OR_RETURN(const koopman::Options options, ReadKoopmanOptions(input));
-    ASSIGN_OR_RETURN(koopman::Fitted fitted,
+    ASSIGN_OR_RETURN(const koopman::Fitted fitted,
                      koopman::Fit(input.data, options, progress));
     const koopman::Model& model = fitted.model;
     FittedModel result = {MetadataOf(fitted.summary), koopman::ToArrays(model),
@@ -126,8 +126,12 @@ class KoopmanFamily : public Family {
     v1::KoopmanModel& details = *result.metadata.mutable_koopman();
     details = WriteKoopmanModel(fitted.summary, options);
     *details.mutable_options() = input.request.koopman();
-    result.extend_sample =
-        std::bind_front(report::ExtendKoopmanSample, std::move(fitted.model));
+    ASSIGN_OR_RETURN(
+        NamedArrays sample,
+        report::KeepSample(
+            input.data, progress,
+            std::bind_front(report::ExtendKoopmanSample, std::cref(model))));
+    result.arrays.merge(sample);
     return result;
   }
 

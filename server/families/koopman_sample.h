@@ -16,7 +16,7 @@ inline constexpr Index kEigenfunctionsKept = 5;
 // The first eigenvalues that are not the lower of a conjugate pair.
 std::vector<Index> UpperEigenvalues(const koopman::Model& model, Index most);
 
-// See FittedModel::extend_sample.
+// With the model bound, a SampleExtension.
 absl::Status ExtendKoopmanSample(const koopman::Model& model,
                                  const Snapshots& data, const Sample& sample,
                                  NamedArrays& arrays);

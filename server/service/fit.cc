@@ -8,6 +8,7 @@
 #include "core/data/views.h"
 #include "core/formats/bytes.h"
 #include "core/metrics/spikes.h"
+#include "core/report/sample.h"
 #include "proto/convert/convert.h"
 #include "server/service/models.h"
 #include "server/service/scaling.h"

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/data/views.h"
 #include "core/linalg/passes.h"
 #include "server/service/scaled_model.h"
 
@@ -64,31 +63,6 @@ Vector StandardScale(Vector variances, const StateLayout& layout) {
   return variances;
 }
 
-// Renumbers rows of data that lacks the `skipped` ones as rows of all of it.
-void CountSkipped(const std::vector<Index>& skipped, std::vector<Index>& rows) {
-  for (Index& row : rows) {
-    for (const Index gap : skipped) row += row >= gap ? 1 : 0;
-  }
-}
-
-// The sample is in the units that the family saw, as its other arrays are.
-absl::StatusOr<FittedModel> FitAndSample(const Family& family,
-                                         const FitInput& input,
-                                         const Progress& progress) {
-  ASSIGN_OR_RETURN(FittedModel fitted, family.Fit(input, progress));
-  RETURN_IF_ERROR(progress.Report("sampling", 0));
-  const Snapshots kept = WithoutRows(input.data, fitted.outliers);
-  ASSIGN_OR_RETURN(report::Sample sample, report::TakeSample(kept));
-  // It may hold a second copy of the model.
-  const auto extend = std::exchange(fitted.extend_sample, {});
-  if (sample.empty()) return fitted;
-  if (extend) RETURN_IF_ERROR(extend(kept, sample, fitted.arrays));
-  CountSkipped(fitted.outliers, sample.rows);
-  CountSkipped(fitted.outliers, sample.piece.rows);
-  fitted.arrays.merge(report::ToArrays(sample));
-  return fitted;
-}
-
 }  // namespace
 
 absl::Status CheckScale(const std::string& scale) {
@@ -100,13 +74,12 @@ absl::Status CheckScale(const std::string& scale) {
 absl::StatusOr<FittedModel> FitScaled(const Family& family,
                                       const FitInput& input,
                                       const Progress& progress) {
-  if (input.request.scale() != kStandard)
-    return FitAndSample(family, input, progress);
+  if (input.request.scale() != kStandard) return family.Fit(input, progress);
   ASSIGN_OR_RETURN(const Vector variances, Variances(input.data, progress));
   const Vector scale = StandardScale(variances, input.data.layout());
   FitInput scaled = input;
   scaled.data = input.data.Scaled(scale.cwiseInverse());
-  ASSIGN_OR_RETURN(FittedModel fitted, FitAndSample(family, scaled, progress));
+  ASSIGN_OR_RETURN(FittedModel fitted, family.Fit(scaled, progress));
   fitted.metadata.set_scale(kStandard);
   fitted.arrays[kScaleArray] = ToArray(scale);
   fitted.arrays[kSpreadArray] = {{}, std::vector{std::sqrt(variances.sum())}};
