@@ -108,10 +108,12 @@ absl::StatusOr<v1::Layout> DataArguments::AddTo(
   ASSIGN_OR_RETURN(const OpenOptions options, Options());
   const auto step = static_cast<double>(options.rows.step);
   v1::Layout own;
+  size_t trajectories = 0;
   if (AreFiles()) {
     ASSIGN_OR_RETURN(const OpenedData opened, Open(session));
     ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(opened.snapshots));
     own = ToProto(opened.snapshots.layout());
+    trajectories = opened.snapshots.extents().size();
   } else {
     RETURN_IF_ERROR(AddTo(session, request));
     ASSIGN_OR_RETURN(const Client client, session.Connect());
@@ -119,13 +121,25 @@ absl::StatusOr<v1::Layout> DataArguments::AddTo(
                      client.GetDataset(DatasetName(
                          *std::ranges::find_if(items_, IsDataset))));
     own = dataset.layout();
+    trajectories = items_.size() - 1 + dataset.trajectories_size();
     if (dt_ || own.has_dt()) own.set_dt(dt_.value_or(own.dt()) * step);
   }
+  if (request.reconstruction() && trajectories > 1) {
+    session.Warn(
+        "the reconstruction has a row for each of the data's, so its "
+        "trajectories follow one another without their gaps in time");
+  }
   v1::Layout layout = model.layout();
-  // Data that does not know its dt has the model's, unless it is thinned.
-  if (!own.has_dt() && step == 1) return layout;
-  layout.clear_dt();
-  if (own.has_dt()) layout.set_dt(own.dt());
+  if (!own.has_dt()) {
+    // It is taken to be sampled as the training file was.
+    if (layout.has_dt()) {
+      layout.set_dt(
+          layout.dt() * step /
+          static_cast<double>(RowStepOf(model.data().trajectories())));
+    }
+    return layout;
+  }
+  layout.set_dt(own.dt());
   layout.set_time_unit(own.time_unit());
   return layout;
 }

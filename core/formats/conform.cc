@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/data/stitch.h"
 #include "core/formats/columns.h"
@@ -71,6 +72,69 @@ absl::Status CheckMask(const Snapshots& data, const StateLayout& wanted,
       extra ? "missing but needed" : "present but should be missing");
 }
 
+// "deg_C" and "degC" are one unit.
+std::string Squeezed(std::string unit) {
+  std::erase_if(unit, [](char c) { return c == ' ' || c == '_' || c == '^'; });
+  return absl::AsciiStrToLower(unit);
+}
+
+absl::Status CheckUnits(const Snapshots& data, const StateLayout& wanted,
+                        const std::string& owner) {
+  const StateLayout& given = data.layout();
+  const bool named =
+      !given.names.empty() && given.names.size() == wanted.names.size();
+  for (size_t i = 0; i < (named ? given.names.size() : 1); ++i) {
+    const std::string& mine = named ? given.UnitOf(given.names[i]) : given.unit;
+    const std::string& theirs =
+        named ? wanted.UnitOf(wanted.names[i]) : wanted.unit;
+    if (mine.empty() || theirs.empty() || Squeezed(mine) == Squeezed(theirs))
+      continue;
+    return InvalidArgument(
+        "{} has values in {}, where {} has {}. Convert them or, if that is one "
+        "unit, give its attribute 'units' the same spelling",
+        NameOf(data), mine, owner, theirs);
+  }
+  return absl::OkStatus();
+}
+
+// Whether the points lie at the same places, to a twentieth of their spacing. A
+// stretch is allowed: it is another unit of length, or a larger domain.
+bool SamePlaces(const std::vector<double>& a, const std::vector<double>& b) {
+  if (a.size() != b.size() || a.size() < 2) return true;
+  const auto x = Vector::Map(a.data(), std::ssize(a));
+  const auto y = Vector::Map(b.data(), std::ssize(b));
+  const double span = std::abs(b.back() - b.front());
+  const double stretch = span / std::abs(a.back() - a.front());
+  const double gap = (stretch * x - y).cwiseAbs().maxCoeff();
+  return a == b || !(gap > 0.05 * span / static_cast<double>(b.size() - 1));
+}
+
+absl::Status CheckGrid(const Snapshots& data, const StateLayout& wanted,
+                       const std::string& owner) {
+  const std::vector<StateAxis>& given = data.layout().axes;
+  if (given.size() != wanted.axes.size()) return absl::OkStatus();
+  const bool same_names = std::ranges::is_permutation(
+      given, wanted.axes, {}, &StateAxis::name, &StateAxis::name);
+  for (size_t i = 0; i < given.size(); ++i) {
+    const StateAxis& mine = given[i];
+    const StateAxis& theirs = wanted.axes[i];
+    if (same_names && mine.name != theirs.name) {
+      return InvalidArgument(
+          "{} has the axis '{}' where {} has '{}'. Transpose its axes to match",
+          NameOf(data), mine.name, owner, theirs.name);
+    }
+    if (SamePlaces(mine.coordinates, theirs.coordinates)) continue;
+    return InvalidArgument(
+        "{} is on another grid than {}: its '{}' runs from {:g} to {:g}, not "
+        "from {:g} to {:g}, or by other steps. Sort or regrid it. To use it as "
+        "it is, save its values alone, as .npy",
+        NameOf(data), owner, mine.name, mine.coordinates.front(),
+        mine.coordinates.back(), theirs.coordinates.front(),
+        theirs.coordinates.back());
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Snapshots> MatchNames(const Snapshots& data,
                                      const StateLayout& wanted,
                                      const std::string& owner) {
@@ -107,6 +171,8 @@ absl::StatusOr<Snapshots> Conform(const Snapshots& data,
                                   const std::string& owner) {
   ASSIGN_OR_RETURN(const Snapshots matched, MatchNames(data, wanted, owner));
   RETURN_IF_ERROR(CheckShape(matched, wanted, owner));
+  RETURN_IF_ERROR(CheckUnits(matched, wanted, owner));
+  RETURN_IF_ERROR(CheckGrid(matched, wanted, owner));
   RETURN_IF_ERROR(CheckMask(matched, wanted, owner));
   std::vector<Trajectory> trajectories = matched.trajectories();
   if (wanted.complex && !data.layout().complex) {

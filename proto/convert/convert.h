@@ -4,6 +4,7 @@
 #ifndef ORRERY_PROTO_CONVERT_CONVERT_H_
 #define ORRERY_PROTO_CONVERT_CONVERT_H_
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
@@ -38,6 +39,17 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message);
 
 // The length and origin of each trajectory.
 TrajectoryList DescribeTrajectories(const Snapshots& snapshots);
+
+// The step of --rows with which some v1::Trajectory were read. The longest
+// tells, since one of a single row has none.
+template <typename Trajectories>
+Index RowStepOf(const Trajectories& trajectories) {
+  const auto longest =
+      std::ranges::max_element(trajectories, {}, &v1::Trajectory::snapshots);
+  return longest == trajectories.end()
+             ? 1
+             : std::max<Index>(1, longest->row_step());
+}
 
 // The same with their layout and size, as a data set without a name.
 v1::Dataset DescribeDataset(const Snapshots& snapshots);

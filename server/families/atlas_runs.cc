@@ -66,12 +66,7 @@ class AtlasForecaster : public Forecaster {
   }
 
   void Summarize(v1::ForecastSummary& summary) const override {
-    summary.set_unfamiliar_start(unfamiliar_);
-    if (unfamiliar_) {
-      summary.add_warnings(
-          "the start is unlike the training data, so the forecast may be worse "
-          "than validation saw");
-    }
+    if (unfamiliar_) FlagUnfamiliarStart(summary);
     summary.set_guarded_count(guarded_count_);
     summary.mutable_guarded_steps()->Assign(guarded_steps_.begin(),
                                             guarded_steps_.end());

@@ -130,7 +130,22 @@ class Ensemble {
 struct Climate {
   Vector mean;        // (N)
   double spread = 0;  // The RMS distance from it.
+
+  // How many of `states` (rows, N) are over 10 spreads away, as at most 1% of
+  // any training data can be.
+  Index CountFar(ConstMatrixRef states) const {
+    return ((states.rowwise() - mean).rowwise().norm().array() > 10 * spread)
+        .count();
+  }
 };
+
+inline void FlagUnfamiliarStart(v1::ForecastSummary& summary) {
+  if (summary.unfamiliar_start()) return;
+  summary.set_unfamiliar_start(true);
+  summary.add_warnings(
+      "the start is unlike the training data, so the forecast may be worse "
+      "than validation saw");
+}
 
 // A model that is ready to run. Immutable, and used from many threads. It
 // outlives the forecasts and ensembles that it starts.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -130,6 +131,14 @@ absl::Status ScoreProjection(const Subject& subject, double spread,
   return absl::OkStatus();
 }
 
+// A name such as data[2] is only a place in a caller's list.
+bool SameSource(const Trajectory& given, const v1::Trajectory& trained) {
+  using std::filesystem::path;
+  return !given.name.empty() && !given.name.ends_with(']') &&
+         path(given.name).lexically_normal() ==
+             path(trained.source()).lexically_normal();
+}
+
 // Goes by the names of the files or data sets, and the spans of their rows.
 void WarnOfTrainingRows(const Subject& subject, v1::Evaluation& evaluation) {
   Index shared = 0;
@@ -159,22 +168,6 @@ void WarnOfTrainingRows(const Subject& subject, v1::Evaluation& evaluation) {
       fmt::format("{} was fitted to {:.0f}% of these rows, which flatters it: "
                   "score it on others, with --rows",
                   subject.served->name, 100 * std::min(share, 1.0)));
-}
-
-// Another file without a dt may have been thinned before it was saved, or not.
-void WarnOfRowStep(const Subject& subject, v1::Evaluation& evaluation) {
-  const ServedModel& served = *subject.served;
-  if (served.model->history() == 0 || served.training.empty() ||
-      (subject.data.layout().dt && served.layout.dt)) {
-    return;
-  }
-  const Index trained = std::max<Index>(1, served.training[0].row_step());
-  const Index given = subject.data.trajectories().front().row_step;
-  if (given == trained) return;
-  evaluation.add_warnings(fmt::format(
-      "{} was fitted with a step of {} in --rows, and is scored with a step of "
-      "{}. No dt shows whether that is the same time, so it is taken to be",
-      served.name, trained, given));
 }
 
 absl::Status CheckSameState(const std::vector<Subject>& subjects) {
@@ -249,7 +242,7 @@ absl::Status AddParameterWarnings(const Subject& subject,
 absl::Status ScoreBaselines(const Subject& subject, const TrialPlan& plan,
                             const Progress& progress,
                             v1::Evaluation& evaluation) {
-  const Vector mean = subject.served->model->climate().mean;
+  const Vector mean = subject.served->climate.mean;
   const std::pair<const char*, Entrant::Starter> baselines[] = {
       {"nothing changes",
        [](ConstMatrixRef start) {
@@ -307,7 +300,6 @@ absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
   }
   v1::Evaluation evaluation;
   evaluation.set_snapshots(subjects[0].data.rows());
-  for (const Subject& subject : given) WarnOfRowStep(subject, evaluation);
   TrialPlan plan;
   if (any_dynamics) {
     ASSIGN_OR_RETURN(plan, PlanTrials(subjects, request));
@@ -318,11 +310,10 @@ absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& given,
                                  dt.value_or(1));
   }
   // The strictest scale, so that the order of the models changes nothing.
-  const Subject& strictest =
-      *std::ranges::min_element(subjects, {}, [](const Subject& subject) {
-        return subject.served->model->climate().spread;
-      });
-  plan.spread = strictest.served->model->climate().spread;
+  const Subject& strictest = *std::ranges::min_element(
+      subjects, {},
+      [](const Subject& subject) { return subject.served->climate.spread; });
+  plan.spread = strictest.served->climate.spread;
 
   for (const Subject& subject : subjects) {
     v1::Score& score = *evaluation.add_models();

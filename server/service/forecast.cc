@@ -84,10 +84,10 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
   v1::ForecastSummary summary;
   summary.set_model(served.name);
   summary.set_dt(served.step());
-  if (const absl::Status same = CheckSameStep(data, served.layout, served.name);
-      !same.ok()) {
-    summary.add_warnings(
-        ToUtf8(std::string(same.message()) + ", which the forecast keeps"));
+  if (!CheckSameStep(data, served.layout, served.name).ok()) {
+    summary.add_warnings(fmt::format(
+        "the data has another dt than {}, and the forecast has the model's",
+        served.name));
   }
   const double dt = served.step() * static_cast<double>(schedule.every);
   const Index block_rows =
@@ -105,6 +105,8 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     done = rows.end;
   }
   forecaster->Summarize(summary);
+  if (served.climate.CountFar(history.bottomRows(1)) > 0)
+    FlagUnfamiliarStart(summary);
   summary.set_steps(done);
   summary.set_dt(dt);
   return summary;

@@ -47,6 +47,7 @@ absl::StatusOr<ServedModel> LoadModel(const Families& families,
   }
   ASSIGN_OR_RETURN(served.model,
                    InUsersUnits(std::move(served.model), metadata, arrays));
+  served.climate = served.model->climate();
   for (const auto& [name, array] : arrays) {
     if (name.starts_with(report::kSamplePrefix)) served.sample[name] = array;
   }

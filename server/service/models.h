@@ -22,6 +22,7 @@ struct ServedModel {
   StateLayout layout;
   std::unique_ptr<const LoadedModel> model;
   std::string family;
+  Climate climate;
   // The arrays that only pictures need.
   NamedArrays sample;
   // Where the training data came from.

@@ -64,7 +64,8 @@ absl::StatusOr<Outcome> ProjectBlock(const ServedModel& served,
   Outcome outcome;
   const Vector residuals =
       (block.reconstruction - states).rowwise().norm().transpose();
-  outcome.errors.unfamiliar_states = block.unfamiliar;
+  outcome.errors.unfamiliar_states =
+      std::max(block.unfamiliar, served.climate.CountFar(states));
   for (Index i = 0; i < rows.size(); ++i) {
     const Index row = rows.begin + i;
     const Range trajectory = data.ExtentOf(row);

@@ -5,6 +5,7 @@
 
 #include "core/base/status.h"
 #include "core/data/stitch.h"
+#include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
 
 namespace orrery {
@@ -49,27 +50,21 @@ v1::Tensor WriteStates(ConstMatrixRef values, const StateLayout& layout) {
   return states;
 }
 
-bool SameSource(const Trajectory& given, const v1::Trajectory& trained) {
-  return !given.name.empty() && !given.name.ends_with(']') &&
-         given.name == trained.source();
-}
-
 absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served) {
-  if (data.layout().dt && served.layout.dt) {
+  const Trajectory& given =
+      data.trajectories()[data.TrajectoryOf(data.Longest().begin)];
+  if (data.layout().dt || given.name.empty() || given.source->rows() < 2 ||
+      served.training.empty()) {
     return CheckSameStep(data, served.layout, served.name);
   }
-  const Trajectory& given = data.trajectories().front();
-  if (given.source->rows() < 2) return absl::OkStatus();
-  for (const v1::Trajectory& trained : served.training) {
-    if (!SameSource(given, trained) || trained.snapshots() < 2) continue;
-    const Index step = std::max<Index>(1, trained.row_step());
-    if (step == given.row_step) break;
-    return InvalidArgument(
-        "{} was fitted to {} with a step of {} in --rows, but here the step is "
-        "{}. Pass the same, as in --rows ::{}",
-        served.name, given.name, step, given.row_step, step);
-  }
-  return absl::OkStatus();
+  const Index step = RowStepOf(served.training);
+  if (step == given.row_step) return absl::OkStatus();
+  return InvalidArgument(
+      "{} was fitted with a step of {} in --rows, but {} is read with a step "
+      "of {} and has no dt. Pass the same step, as in --rows ::{}; or --dt "
+      "{:g}, if that is the time between its rows",
+      served.name, step, given.name, given.row_step, step,
+      served.layout.step() / static_cast<double>(given.row_step));
 }
 
 Index BlockRows(const StateLayout& layout) {

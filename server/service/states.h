@@ -21,12 +21,9 @@ absl::StatusOr<Snapshots> ReadStates(const v1::Tensor& states,
 // A model's values (rows, N) as states: (rows, shape...), NaN where masked.
 v1::Tensor WriteStates(ConstMatrixRef values, const StateLayout& layout);
 
-// Whether their names show that both come from one file or data set.
-bool SameSource(const Trajectory& given, const v1::Trajectory& trained);
-
-// Fails if the rows of `data` are known to be further apart, or closer, than
-// those of the model's training data: by their dt or, where either has none,
-// because they are the same file's at another step of --rows.
+// Fails unless the rows of `data` are as far apart as those of the model's
+// training data. A file without a dt is taken to be sampled as the training
+// file was, so it must be read with the same step of --rows.
 absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served);
 
 // How many states to work on at a time.

@@ -66,6 +66,16 @@ TEST_P(Verbs, CoordinatesReconstructToTheStates) {
   ExpectRefusal("reconstruct m bad.npz -o r.npy", "cluster holds 2");
 }
 
+TEST_P(Verbs, AReconstructionHasTheStepOfItsOwnRows) {
+  Json(
+      "fit atlas thin waves.npy --dt 0.1 --rows ::4 --clusters 1 --rank 4 "
+      "--dynamics none");
+  Json("project thin waves.npy --reconstruction r.npz");
+  EXPECT_EQ(LayoutOf("r.npz").dt, 0.1);
+  EXPECT_THAT(Run("project thin waves.npy r.npz --reconstruction both.npz").err,
+              testing::HasSubstr("without their gaps in time"));
+}
+
 TEST_P(Verbs, PropagateRunsAMemberFromEachRow) {
   EXPECT_EQ(
       Json("propagate m waves.npy --rows :500 --steps 3 -o p.npy")["members"],

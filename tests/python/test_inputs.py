@@ -191,7 +191,7 @@ def test_neither_pandas_nor_xarray_is_imported():
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-def test_an_xarrays_coordinates_reach_the_report(client, tmp_path):
+def test_an_xarrays_grid_and_unit_are_drawn_and_checked(client, tmp_path):
     latitude = ("lat", [60.0, 20.0, -20.0, -60.0], {"units": "degrees_north"})
     field = xr.DataArray(
         wave(100, (5, 4)),
@@ -204,3 +204,8 @@ def test_an_xarrays_coordinates_reach_the_report(client, tmp_path):
     page = model.report(tmp_path / "report.html").read_text()
     assert '"y":[60.0,20.0,-20.0,-60.0]' in page
     assert '"title":"t2m (K)"' in page
+    assert model.project(field[:3]).coordinates.shape == (3, 2)
+    with pytest.raises(ValueError, match="'lat' runs from -60 to 60"):
+        model.project(field[:3].sortby("lat"))
+    with pytest.raises(ValueError, match="has values in degC"):
+        model.project(field[:3].assign_attrs(units="degC"))

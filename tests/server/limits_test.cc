@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "core/linalg/parallel.h"
+#include "core/report/sample.h"
 #include "server/service/container.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"

@@ -26,7 +26,8 @@ class Propagate : public Command {
           "(members, steps, state...), or an .npz of the other outputs",
           kRequired},
          {"--members E", Into(request_, &Request::set_members),
-          "The size of an ensemble from one start (without it or --row: a "
+          "Atlas, cnm: the size of an ensemble from one start (without it or "
+          "--row: a "
           "member from each row, or one path of a cnm)"},
          {"--row I", &row_,
           "That start, among the rows selected (default: the last)"},

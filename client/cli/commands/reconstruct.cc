@@ -60,7 +60,8 @@ class Reconstruct : public Command {
     if (!arrays.contains("cluster") || !arrays.contains("coordinates")) {
       return InvalidArgument(
           "{} must hold the arrays 'cluster' and 'coordinates', as `project "
-          "-o` writes them",
+          "-o` writes them for an atlas. For another family, use `project "
+          "--reconstruction`",
           file_);
     }
     v1::ReconstructRequest request;

@@ -211,10 +211,10 @@ TEST_P(Contract, NothingSpansTwoTrajectories) {
 TEST_P(Contract, TimeIsPhysicalAndAStepOfRowsMultipliesIt) {
   EXPECT_EQ(Json(QuickFit("m", "waves.npy --rows ::2"))["layout"]["dt"], 2);
   ExpectRefusal("evaluate m --on waves.npy", "as in --rows ::2");
-  Save("other.npy", Load("waves.npy"));
-  EXPECT_THAT(Run("evaluate m --on other.npy").err,
-              testing::HasSubstr("fitted with a step of 2 in --rows"));
-  EXPECT_EQ(Json("evaluate m --on other.npy --rows ::2")["warnings"].size(), 0);
+  Save("thinned.npy", Load("waves.npy", "", "::2"));
+  ExpectRefusal("evaluate m --on thinned.npy", "or --dt 2, if");
+  EXPECT_EQ(Json("evaluate m --on thinned.npy --dt 2")["models"],
+            Json("evaluate m --on waves.npy --rows ::2")["models"]);
   Json("data add w waves.npy --dt 0.1");
   EXPECT_EQ(Json(QuickFit("m", "dataset:w --rows ::2"))["layout"]["dt"], 0.2);
   Json("forecast m waves.npy --rows ::2 --steps 3 -o f.npy --details d.npz");
@@ -222,7 +222,7 @@ TEST_P(Contract, TimeIsPhysicalAndAStepOfRowsMultipliesIt) {
             1e-15);
 
   for (const char* data :
-       {"dataset:w --rows ::2", "waves.npy --dt 0.2", "waves.npy"}) {
+       {"dataset:w --rows ::2", "waves.npy --dt 0.2", "waves.npy --rows ::2"}) {
     Json(fmt::format("project m {} --reconstruction r.npz", data));
     EXPECT_EQ(LayoutOf("r.npz").dt, 0.2) << data;
   }

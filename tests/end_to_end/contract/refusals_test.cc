@@ -43,6 +43,35 @@ TEST_P(Contract, StatesThatDoNotSuitTheModelAreNamedByEveryVerb) {
   EXPECT_FALSE(std::filesystem::exists(folder / "out.npz"));
 }
 
+TEST_P(Contract, AnotherUnitOrGridIsRefusedAndAFarStateIsFlagged) {
+  StateLayout layout;
+  layout.shape = {2, 4};
+  layout.unit = "deg_C";
+  layout.axes = {{"y", "m", {-10, 10}}, {"x", "m", {0, 90, 180, 270}}};
+  Save("a.nc", waves, layout);
+  Json(QuickFit("m", "a.nc"));
+  const auto start_from = [&](const Matrix& states, const StateLayout& other) {
+    Save("b.nc", states, other);
+    return "forecast m b.nc --steps 2 -o f.nc";
+  };
+  StateLayout other = layout;
+  other.unit = "K";
+  ExpectRefusal(start_from(waves, other), "in K, where m@1 has deg_C");
+  ExpectRefusal(QuickFit("n", "a.nc b.nc"), "in K, where a.nc has deg_C");
+  other.unit = "degC";
+  other.axes[0].coordinates = {10, -10};
+  ExpectRefusal(start_from(waves, other), "'y' runs from 10 to -10");
+  other.axes = {{"y", "km", {-0.01, 0.01}}, {"x", "m", {-180, -90, 0, 90}}};
+  ExpectRefusal(start_from(waves, other), "'x' runs from -180 to 90");
+  other.axes[1] = layout.axes[1];
+  EXPECT_EQ(Json(start_from(waves, other))["unfamiliar_start"], false);
+  EXPECT_EQ(LayoutOf("f.nc").axes, layout.axes);
+
+  EXPECT_EQ(Json(start_from(waves.array() + 273, other))["unfamiliar_start"],
+            true);
+  EXPECT_EQ(Json("project m b.nc")["unfamiliar_states"], waves.rows());
+}
+
 TEST_P(Contract, BadOptionsOfARunAreNamed) {
   Json(QuickFit("m", "waves.npy"));
   for (const std::string verb : {"forecast", "propagate"}) {

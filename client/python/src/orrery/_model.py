@@ -282,14 +282,13 @@ class Model:
         return recordings
 
     def _fits_inline(self, recordings: list[_recording.Recording]) -> bool:
-        """A tensor has no names, dt, mask or gaps for the server to check."""
+        """A tensor has no names, units, grid, dt, mask or gaps for the server to check."""
         first = recordings[0]
         size = len(first.stretches[0]) * math.prod(first.state_shape)
         return (
             len(recordings) == len(first.stretches) == 1
-            and not (
-                first.names or first.dt is not None or self._metadata.layout.masked
-            )
+            and not (first.names or first.labels or self._metadata.layout.masked)
+            and first.dt is None
             and 0 < 8 * size <= _wire.PART_BYTES
         )
 
