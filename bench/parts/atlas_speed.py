@@ -14,7 +14,7 @@ SEEDS = range(5)
 
 
 def fit(bench: Bench, case: Case) -> list[Measured]:
-    """One fit for each seed. The first is the model NAME@1."""
+    """One fit for each seed."""
     file = bench.recording(case)
     load_into_page_cache(file)
     options = f"--rows 0:{case.train} --clusters {case.clusters} --rank {case.rank}"
@@ -24,7 +24,8 @@ def fit(bench: Bench, case: Case) -> list[Measured]:
 
 def report_quality(bench: Bench, case: Case, first: Measured) -> None:
     data = snapshots(bench.recording(case))[: case.train]
-    found = check_atlas(data, bench.export(f"{case.name}@1"), case.rank)
+    model = f"{case.name}@{first.number('version'):.0f}"
+    found = check_atlas(data, bench.export(model), case.rank)
     misstated = abs(first.number("distortion") / found.distortion - 1)
     bench.report("relative error of the reported J", misstated, at_most=1e-6)
     bench.report("share with a nearer centroid", found.misplaced, at_most=1e-3)

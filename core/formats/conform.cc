@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "core/base/status.h"
 #include "core/data/stitch.h"
 #include "core/formats/columns.h"
@@ -72,10 +71,10 @@ absl::Status CheckMask(const Snapshots& data, const StateLayout& wanted,
       extra ? "missing but needed" : "present but should be missing");
 }
 
-// "deg_C" and "degC" are one unit.
+// "deg_C" and "degC" are one unit, but "mPa" and "MPa" are not.
 std::string Squeezed(std::string unit) {
   std::erase_if(unit, [](char c) { return c == ' ' || c == '_' || c == '^'; });
-  return absl::AsciiStrToLower(unit);
+  return unit;
 }
 
 absl::Status CheckUnits(const Snapshots& data, const StateLayout& wanted,
