@@ -34,8 +34,10 @@ View ScoreTable(const v1::Evaluation& evaluation, const Clock& clock) {
       const bool outlasts =
           forecast.horizon() >= *evaluation.lead_times().rbegin();
       row[2] = Percent(forecast.mean_error());
-      row[3] = (outlasts ? "over " : "") +
-               clock.Describe(forecast.horizon() * clock.factor);
+      row[3] = forecast.horizon() == 0
+                   ? "none"
+                   : (outlasts ? "over " : "") +
+                         clock.Describe(forecast.horizon() * clock.factor);
       row[4] = Percent(forecast.diverged());
     }
   }

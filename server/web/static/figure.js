@@ -191,15 +191,18 @@ function addAxes(cell, i, layout) {
 }
 
 /**
- * The height of a legend with these entries.
+ * Where a legend with these entries goes, in pixels: beside the buttons if it
+ * is short, and otherwise below them, where plotly wraps it at the full width.
  * @param {Set<string>} names
  * @param {number} width
  */
-function legendHeight(names, width) {
+function placeLegend(names, width) {
   const widths = [...names].map((name) => 52 + 6.5 * name.length);
-  const inOneRow = widths.reduce((sum, one) => sum + one, 0) < width - 66;
-  const inARow = Math.max(1, Math.floor((width - 66) / Math.max(...widths)));
-  return 8 + 22 * (inOneRow ? 1 : Math.ceil(names.size / inARow));
+  const length = widths.reduce((sum, one) => sum + one, 0);
+  if (length < width - 120) return {left: 60, top: 0, bottom: 30};
+  const inARow = Math.max(1, Math.floor(width / Math.max(...widths)));
+  const rows = length < width ? 1 : Math.ceil(names.size / inARow);
+  return {left: 0, top: 22, bottom: 30 + 22 * rows};
 }
 
 /**
@@ -213,7 +216,8 @@ export function figure(view, width, frame) {
   const unlisted = new Set(
       view.panels.flatMap((panel) => panel.traces.map((trace) => trace.name)));
   unlisted.delete('');
-  const grid = arrange(view, width, legendHeight(unlisted, width));
+  const legend = placeLegend(unlisted, width);
+  const grid = arrange(view, width, legend.bottom);
   /** @type {Plotted} */
   const layout = {
     width,
@@ -223,7 +227,12 @@ export function figure(view, width, frame) {
     hovermode: 'closest',
     hoverlabel: {namelength: 40},
     showlegend: unlisted.size > 0,
-    legend: {orientation: 'h', x: 60 / width, y: 1, yanchor: 'top'},
+    legend: {
+      orientation: 'h',
+      x: legend.left / width,
+      y: 1 - legend.top / grid.height,
+      yanchor: 'top',
+    },
     annotations: [],
     uirevision: 'kept',
   };

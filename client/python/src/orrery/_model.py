@@ -282,7 +282,7 @@ class Model:
         return recordings
 
     def _fits_inline(self, recordings: list[_recording.Recording]) -> bool:
-        """A tensor has no names, units, grid, dt, mask or gaps for the server to check."""
+        """A tensor has no names, labels, dt, mask or gaps for the server to check."""
         first = recordings[0]
         size = len(first.stretches[0]) * math.prod(first.state_shape)
         return (
