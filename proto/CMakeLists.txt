@@ -47,7 +47,7 @@ orrery_generated(health LANGUAGE cpp ROOT ${GRPC_PROTO_DIR}
 # than the client may.
 orrery_library(wire
   FOLDERS wire
-  PUBLIC orrery::messages absl::status absl::statusor absl::strings
+  PUBLIC orrery::messages absl::base absl::status absl::statusor absl::strings
          Eigen3::Eigen)
 
 # Messages to and from the types of core/, and to JSON.

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -84,11 +85,25 @@ int ShareOfCores() {
   return std::max(1, CPU_COUNT(&own) / static_cast<int>(rivals));
 }
 
+// MPI's transports, such as UCX, log to standard output as they start and end,
+// where that would spoil --json. This sends it to standard error.
+template <typename Call>
+void WithoutStandardOutput(const Call& call) {
+  std::fflush(stdout);
+  const int kept = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  call();
+  std::fflush(stdout);
+  dup2(kept, STDOUT_FILENO);
+  close(kept);
+}
+
 }  // namespace
 
 Channel::Channel(int& argc, char**& argv) {
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+  WithoutStandardOutput(
+      [&] { MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided); });
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   MPI_Comm_size(MPI_COMM_WORLD, &size_);
   if (provided < MPI_THREAD_SERIALIZED) {
@@ -99,7 +114,7 @@ Channel::Channel(int& argc, char**& argv) {
   cores_ = ShareOfCores();
 }
 
-Channel::~Channel() { MPI_Finalize(); }
+Channel::~Channel() { WithoutStandardOutput(MPI_Finalize); }
 
 void Channel::Abort() {
   MPI_Abort(MPI_COMM_WORLD, 1);

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "absl/base/internal/sysinfo.h"
 #include "grpc/grpc.h"
 
 namespace orrery {
@@ -12,7 +13,13 @@ namespace orrery {
 // takes up to ten seconds.
 inline void KeepGrpcRunning() {
   static std::once_flag once;
-  std::call_once(once, grpc_init);
+  std::call_once(once, [] {
+    // gRPC 1.51 takes a lock between connect() and reading errno. Abseil counts
+    // the processors when a lock is first contended, which sets errno where
+    // there is no /sys, and so fails the connection. Have it count them now.
+    absl::base_internal::NumCPUs();
+    grpc_init();
+  });
 }
 
 }  // namespace orrery
