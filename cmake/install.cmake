@@ -39,7 +39,8 @@ function(orrery_public_headers)
   endwhile()
 endfunction()
 
-orrery_public_headers(core/families/families.h core/model/ensemble.h
+orrery_public_headers(core/families/families.h core/families/patterns.h
+  core/model/ensemble.h
   core/atlas/sweep.h core/atlas/dynamics/kinds.h core/atlas/dynamics/galerkin.h
   core/atlas/dynamics/chart_pairs.h core/systems/registry.h
   core/data/select.h core/data/views.h core/linalg/parallel.h
@@ -81,5 +82,5 @@ string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
   protobuf-compiler-grpc pkg-config libfmt-dev libhwy-dev libtbb-dev
   libopenblas-pthread-dev liblapacke-dev libfftw3-dev
   libzip-dev libhdf5-dev libmatio-dev libnetcdf-dev libcsv-dev libicu-dev
-  libmagic-dev)
+  libmagic-dev libudunits2-dev)
 include(CPack)

@@ -22,7 +22,7 @@ foreach(orrery_component IN LISTS orrery_FIND_COMPONENTS)
     pkg_check_modules(OPENBLAS REQUIRED QUIET IMPORTED_TARGET openblas lapacke)
     pkg_check_modules(FFTW REQUIRED QUIET IMPORTED_TARGET fftw3)
     pkg_check_modules(FILE_LIBRARIES REQUIRED QUIET IMPORTED_TARGET
-      hdf5 icu-uc libmagic libzip matio netcdf zlib)
+      hdf5 icu-uc libmagic libzip matio netcdf udunits zlib)
   else()
     set(orrery_FOUND FALSE)
     set(orrery_NOT_FOUND_MESSAGE

@@ -53,4 +53,4 @@ orrery_library(wire
 # Messages to and from the types of core/, and to JSON.
 orrery_library(convert
   FOLDERS convert
-  PUBLIC orrery::wire orrery::data nlohmann_json::nlohmann_json)
+  PUBLIC orrery::wire orrery::data orrery::formats nlohmann_json::nlohmann_json)

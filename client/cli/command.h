@@ -43,7 +43,8 @@ struct Argument {
   // A FILE, DIR, DATA or ADDRESS keeps its bytes; other text is made UTF-8, as
   // messages need it.
   std::string syntax;
-  // Where its value goes. An option that fills a vector may be repeated.
+  // Where its value goes. An option that fills a vector may be repeated and, if
+  // its syntax ends in "DATA...", takes all the words that follow it.
   std::variant<bool*, std::string*, std::vector<std::string>*,
                std::optional<int64_t>*, std::optional<double>*, Setter<bool>,
                Setter<int64_t>, Setter<double>, ListSetter<int64_t>,

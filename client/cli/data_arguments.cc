@@ -27,6 +27,35 @@ std::string DatasetName(const std::string& item) {
   return ToUtf8(item.substr(kDatasetPrefix.size()));
 }
 
+// Stands for values that stay in the store.
+class Unread : public Source {
+ public:
+  Unread(Index rows, Index cols) : rows_(rows), cols_(cols) {}
+
+  Index rows() const override { return rows_; }
+  Index cols() const override { return cols_; }
+  absl::Status Read(Range, Range, MatrixRef) const override {
+    return absl::InternalError("a data set's outline has no values");
+  }
+
+ private:
+  Index rows_;
+  Index cols_;
+};
+
+absl::StatusOr<Snapshots> OutlineOf(Session& session, const std::string& name,
+                                    const v1::Selection& selection) {
+  ASSIGN_OR_RETURN(const Client client, session.Connect());
+  ASSIGN_OR_RETURN(v1::Dataset dataset, client.GetDataset(name));
+  for (v1::Trajectory& trajectory : *dataset.mutable_trajectories())
+    trajectory.set_source("dataset:" + name);
+  ASSIGN_OR_RETURN(const Snapshots whole, FromProto(dataset, [&](Range rows) {
+                     return std::make_shared<Unread>(rows.size(),
+                                                     dataset.state_size());
+                   }));
+  return Select(whole, selection);
+}
+
 }  // namespace
 
 std::vector<std::string> SplitList(const std::string& text) {
@@ -118,46 +147,54 @@ absl::StatusOr<OpenedData> DataArguments::OpenDataset(
   return OpenedData{std::move(data), {std::move(file)}, {}};
 }
 
-absl::StatusOr<v1::Layout> DataArguments::AddTo(
-    Session& session, const v1::Model& model,
-    v1::ProjectRequest& request) const {
-  ASSIGN_OR_RETURN(const OpenOptions options, Options());
-  const auto step = static_cast<double>(options.rows.step);
-  v1::Layout own;
-  size_t trajectories = 0;
-  if (AreFiles()) {
-    ASSIGN_OR_RETURN(const OpenedData opened, Open(session));
-    ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(opened.snapshots));
-    own = ToProto(opened.snapshots.layout());
-    trajectories = opened.snapshots.extents().size();
-  } else {
-    RETURN_IF_ERROR(AddTo(session, request));
-    ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Dataset dataset,
-                     client.GetDataset(DatasetName(
-                         *std::ranges::find_if(items_, IsDataset))));
-    own = dataset.layout();
-    trajectories = items_.size() - 1 + dataset.trajectories_size();
-    if (dt_ || own.has_dt()) own.set_dt(dt_.value_or(own.dt()) * step);
-  }
-  if (request.reconstruction() && trajectories > 1) {
-    session.Warn(
-        "the reconstruction has a row for each of the data's, so its "
-        "trajectories follow one another without their gaps in time");
-  }
+void DataArguments::ReadFor(const v1::Model& model) {
+  const v1::Layout& layout = model.layout();
+  // An output in NetCDF has a variable for each of a table's columns.
+  const auto& names =
+      layout.variables().empty() ? layout.names() : layout.variables();
+  usual_variables_.assign(names.begin(), names.end());
+  if (names.empty() && !layout.quantity().empty())
+    usual_variables_ = {layout.quantity()};
+}
+
+absl::Status DataArguments::ReadFor(Session& session,
+                                    const std::string& model) {
+  ASSIGN_OR_RETURN(const Client client, session.Connect());
+  ASSIGN_OR_RETURN(const v1::Model metadata, client.GetModel(model));
+  ReadFor(metadata);
+  return absl::OkStatus();
+}
+
+v1::Layout DataArguments::LayoutOfRows(
+    const v1::Model& model, const std::vector<Snapshots>& parts) const {
   v1::Layout layout = model.layout();
-  if (!own.has_dt()) {
-    // It is taken to be sampled as the training file was.
-    if (layout.has_dt()) {
-      layout.set_dt(
-          layout.dt() * step /
-          static_cast<double>(RowStepOf(model.data().trajectories())));
+  for (const Snapshots& part : parts) {
+    if (const std::optional<double> dt = part.layout().dt) {
+      layout.set_dt(*dt);
+      layout.set_time_unit(ToUtf8(part.layout().time_unit));
+      return layout;
     }
-    return layout;
   }
-  layout.set_dt(own.dt());
-  layout.set_time_unit(own.time_unit());
+  // They are taken to be sampled as the training file was.
+  const auto step =
+      static_cast<double>(ParseSlice(rows_).value_or(Slice()).step);
+  if (layout.has_dt()) {
+    layout.set_dt(layout.dt() * step /
+                  static_cast<double>(RowStepOf(model.data().trajectories())));
+  }
   return layout;
+}
+
+std::optional<RowClock> DataArguments::ClockAt(
+    const std::vector<Snapshots>& parts, int64_t row) {
+  if (row < 0) {
+    for (const Snapshots& part : parts) row += part.rows();
+  }
+  for (const Snapshots& part : parts) {
+    if (row >= 0 && row < part.rows()) return part.ClockFrom(row);
+    row -= part.rows();
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<OpenOptions> DataArguments::Options() const {
@@ -166,6 +203,7 @@ absl::StatusOr<OpenOptions> DataArguments::Options() const {
     ASSIGN_OR_RETURN(options.rows, ParseSlice(rows_));
   }
   options.variables = SplitList(variables_);
+  options.usual_variables = usual_variables_;
   options.columns = SplitList(columns_);
   if (time_axis_) {
     if (!std::in_range<int>(*time_axis_)) {
@@ -202,7 +240,7 @@ absl::StatusOr<OpenedData> DataArguments::Open(
 }
 
 absl::StatusOr<std::vector<std::string>> DataArguments::Share(
-    Session& session) const {
+    Session& session, std::vector<Snapshots>* parts) const {
   RETURN_IF_ERROR(CheckForDatasets());
   std::vector<std::string> names;
   for (auto item = items_.begin(); item != items_.end();) {
@@ -214,27 +252,31 @@ absl::StatusOr<std::vector<std::string>> DataArguments::Share(
             *item);
       }
       names.push_back(DatasetName(*item++));
+      if (parts == nullptr) continue;
+      ASSIGN_OR_RETURN(Snapshots outline,
+                       OutlineOf(session, names.back(), Selection()));
+      parts->push_back(std::move(outline));
       continue;
     }
     const auto end = std::find_if(item, items_.end(), IsDataset);
     ASSIGN_OR_RETURN(const OpenedData opened, Open(session, {item, end}));
     ASSIGN_OR_RETURN(names.emplace_back(), session.Share(opened.snapshots));
+    if (parts != nullptr) parts->push_back(opened.snapshots);
     item = end;
   }
   return names;
 }
 
-absl::StatusOr<std::string> DataArguments::ShareStart(Session& session,
-                                                      const v1::Model& model,
-                                                      int64_t& row) const {
+absl::StatusOr<std::string> DataArguments::ShareStart(
+    Session& session, const v1::Model& model, int64_t row,
+    std::vector<Snapshots>& parts) const {
   ASSIGN_OR_RETURN(const OpenedData opened, Open(session));
-  const Snapshots& data = opened.snapshots;
+  const Snapshots& data = parts.emplace_back(opened.snapshots);
   // The service refuses another size, and tells from the number of rows whether
   // the file is transposed. Otherwise it needs only the rows that the model
   // reads.
   if (data.cols() != model.state_size()) return session.Share(data);
   ASSIGN_OR_RETURN(const Index last, FindRow(data, row));
-  row = -1;
   return session.Share(
       RowsEndingAt(data, last, std::max<Index>(1, model.history())));
 }

@@ -28,31 +28,44 @@ class DataArguments {
   // Opens the items in this process, and prints their warnings.
   absl::StatusOr<OpenedData> Open(Session& session) const;
 
+  // Makes files give the model's own variables, unless --var names others.
+  void ReadFor(const v1::Model& model);
+  absl::Status ReadFor(Session& session, const std::string& model);
+
   // Sets a request's `datasets` and `selection`. Files become temporary data
-  // sets.
+  // sets. Any `parts` get what was selected, though no data set's values.
   template <typename Request>
-  absl::Status AddTo(Session& session, Request& request) const {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, Share(session));
+  absl::Status AddTo(Session& session, Request& request,
+                     std::vector<Snapshots>* parts = nullptr) const {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                     Share(session, parts));
     request.mutable_datasets()->Assign(names.begin(), names.end());
     *request.mutable_selection() = Selection();
     return absl::OkStatus();
   }
 
-  // The same, and sets `row`, for a request that starts from one row.
+  // The same, and sets `row`, for a request that starts from one row. Returns
+  // the clock from that row on, if it has a time.
   template <typename Request>
-  absl::Status AddStartTo(Session& session, const v1::Model& model, int64_t row,
-                          Request& request) const {
+  absl::StatusOr<std::optional<RowClock>> AddStartTo(Session& session,
+                                                     const v1::Model& model,
+                                                     int64_t row,
+                                                     Request& request) const {
+    std::vector<Snapshots> parts;
     request.set_row(row);
-    if (!AreFiles()) return AddTo(session, request);
-    ASSIGN_OR_RETURN(*request.add_datasets(), ShareStart(session, model, row));
-    request.set_row(row);
-    return absl::OkStatus();
+    if (AreFiles()) {
+      ASSIGN_OR_RETURN(*request.add_datasets(),
+                       ShareStart(session, model, row, parts));
+      request.set_row(parts[0].cols() == model.state_size() ? -1 : row);
+    } else {
+      RETURN_IF_ERROR(AddTo(session, request, &parts));
+    }
+    return ClockAt(parts, row);
   }
 
-  // The same for a projection. Returns the layout of its reconstruction: the
-  // model's, with the data's dt.
-  absl::StatusOr<v1::Layout> AddTo(Session& session, const v1::Model& model,
-                                   v1::ProjectRequest& request) const;
+  // The layout of a model's reconstruction of `parts`: its own, with their dt.
+  v1::Layout LayoutOfRows(const v1::Model& model,
+                          const std::vector<Snapshots>& parts) const;
 
   // What narrows the stored data sets among the items.
   v1::Selection Selection() const;
@@ -79,15 +92,20 @@ class DataArguments {
                                          const std::string& item) const;
   absl::StatusOr<OpenedData> Open(Session& session,
                                   const std::vector<std::string>& paths) const;
-  absl::StatusOr<std::vector<std::string>> Share(Session& session) const;
-  // A data set with the start in it. `row` becomes its row there.
+  absl::StatusOr<std::vector<std::string>> Share(
+      Session& session, std::vector<Snapshots>* parts = nullptr) const;
+  // A data set that ends at the start, if the files' states are the model's
+  // size. `parts` gets all of the files.
   absl::StatusOr<std::string> ShareStart(Session& session,
-                                         const v1::Model& model,
-                                         int64_t& row) const;
+                                         const v1::Model& model, int64_t row,
+                                         std::vector<Snapshots>& parts) const;
+  static std::optional<RowClock> ClockAt(const std::vector<Snapshots>& parts,
+                                         int64_t row);
 
   std::vector<std::string> items_;
   std::string rows_;
   std::string variables_;
+  std::vector<std::string> usual_variables_;
   std::string columns_;
   std::optional<int64_t> time_axis_;
   std::optional<double> dt_;

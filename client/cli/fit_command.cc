@@ -21,12 +21,9 @@ Usage TrainingCommand::DescribeWith(const std::vector<Argument>& own) {
 absl::StatusOr<v1::Layout> TrainingCommand::FinishRequest(Session& session) {
   request_.set_seed(session.options().seed.value_or(0));
   RETURN_IF_ERROR(FinishOptions(session));
-  v1::ProjectRequest shared;
-  ASSIGN_OR_RETURN(v1::Layout timing,
-                   data_.AddTo(session, v1::Model(), shared));
-  *request_.mutable_datasets() = shared.datasets();
-  *request_.mutable_selection() = data_.Selection();
-  return timing;
+  std::vector<Snapshots> parts;
+  RETURN_IF_ERROR(data_.AddTo(session, request_, &parts));
+  return data_.LayoutOfRows(v1::Model(), parts);
 }
 
 Usage FitCommand::Describe() {
@@ -62,7 +59,7 @@ Usage SweepCommand::Describe() {
       {{"--clusters K1,K2,...",
         EachInto(sweep_, &v1::SweepRequest::add_clusters), "The values to try",
         kRequired},
-       {"--test DATA", &test_,
+       {"--test DATA...", &test_,
         "Score on this (default: on a part of DATA that is held out)"},
        {"--test-rows START:STOP[:STEP]", &test_rows_,
         "The rows of --test, or else of DATA, to score on"},

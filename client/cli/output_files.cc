@@ -1,5 +1,6 @@
 #include "client/cli/output_files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -30,6 +31,18 @@ v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every) {
   return layout;
 }
 
+absl::StatusOr<WriteOptions> TimesOfRuns(const v1::Model& model,
+                                         const std::optional<RowClock>& start,
+                                         int64_t every, double lags) {
+  ASSIGN_OR_RETURN(const StateLayout layout, FromProto(model.layout()));
+  every = std::max<int64_t>(1, every);
+  const double rows = lags * static_cast<double>(model.lag());
+  WriteOptions options = {layout.step() * rows * static_cast<double>(every)};
+  if (const auto clock = ClockOfRun(start, layout, rows, every))
+    options.clocks[0] = *clock;
+  return options;
+}
+
 absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer) {
   ASSIGN_OR_RETURN(const Matrix states, ToMatrix(block));
   return states.size() == 0 ? absl::OkStatus() : writer.Append(states);
@@ -49,6 +62,56 @@ absl::Status AppendArray(const std::string& name, const v1::Tensor& block,
                          NpzWriter& archive) {
   ASSIGN_OR_RETURN(const Array rows, FromProto(block));
   return archive.Append(name, rows);
+}
+
+bool NamesItsValues(const std::string& path) {
+  return absl::EndsWithIgnoreCase(path, ".csv") ||
+         absl::EndsWithIgnoreCase(path, ".nc");
+}
+
+absl::StatusOr<PartsWriter> PartsWriter::Create(
+    const std::string& path, const std::vector<std::string>& inputs,
+    std::vector<Part> parts, const v1::Layout& layout,
+    const WriteOptions& options) {
+  PartsWriter writer;
+  if (absl::EndsWithIgnoreCase(path, ".npz")) {
+    ASSIGN_OR_RETURN(writer.archive_, CreateArchive(path, inputs));
+    return writer;
+  }
+  if (!NamesItsValues(path)) {
+    return InvalidArgument(
+        "the name {} must end in .npz, .nc or .csv, as it holds several arrays",
+        path);
+  }
+  std::vector<std::string> names;
+  for (const Part& part : parts)
+    names.insert(names.end(), part.names.begin(), part.names.end());
+  ASSIGN_OR_RETURN(const StateLayout one, FromProto(layout));
+  ASSIGN_OR_RETURN(
+      writer.table_,
+      CreateStateFile(path, inputs, ToProto(one.Stacked(names)), options));
+  writer.parts_ = std::move(parts);
+  return writer;
+}
+
+absl::Status PartsWriter::Append(const std::string& name,
+                                 const v1::Tensor& block) {
+  if (archive_) return AppendArray(name, block, *archive_);
+  if (!table_ || std::ranges::count(parts_, name, &Part::array) == 0)
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Matrix part, ToMatrix(block));
+  if (rows_.size() > 0 && rows_.rows() != part.rows())
+    return absl::InternalError("the parts of a result differ in length");
+  rows_.conservativeResize(part.rows(), rows_.cols() + part.cols());
+  rows_.rightCols(part.cols()) = part;
+  if (name != parts_.back().array) return absl::OkStatus();
+  return table_->Append(std::exchange(rows_, {}));
+}
+
+absl::Status PartsWriter::Finish() {
+  ProgressBar bar;
+  if (archive_) return archive_->Finish(bar.AsProgress());
+  return table_ ? table_->Finish(bar.AsProgress()) : absl::OkStatus();
 }
 
 absl::Status CheckDistinct(const std::string& output,

@@ -27,6 +27,13 @@ absl::StatusOr<StateWriter> CreateStateFile(
 // `every` below 1 counts as 1.
 v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every);
 
+// The options that give those forecasts their times: on the clock of their
+// `start` if it has one, or else counted from it. A step is `lags` of the
+// model's.
+absl::StatusOr<WriteOptions> TimesOfRuns(const v1::Model& model,
+                                         const std::optional<RowClock>& start,
+                                         int64_t every, double lags = 1);
+
 absl::Status AppendStates(const v1::Tensor& block, StateWriter& writer);
 
 // Starts a file of named arrays. Fails unless the path ends in .npz and is none
@@ -36,6 +43,35 @@ absl::StatusOr<NpzWriter> CreateArchive(const std::string& path,
 
 absl::Status AppendArray(const std::string& name, const v1::Tensor& block,
                          NpzWriter& archive);
+
+// Whether the name ends in .csv or .nc, whose columns or variables have names.
+bool NamesItsValues(const std::string& path);
+
+// Writes several states for each time, such as the ends of an interval: side by
+// side in a .csv or .nc file, or else as the arrays of an .npz.
+class PartsWriter {
+ public:
+  // An array of the service's, and the name of each state in one of its rows.
+  struct Part {
+    std::string array;
+    std::vector<std::string> names;
+  };
+
+  static absl::StatusOr<PartsWriter> Create(
+      const std::string& path, const std::vector<std::string>& inputs,
+      std::vector<Part> parts, const v1::Layout& layout,
+      const WriteOptions& options);
+
+  // The parts of a block come in their order. An .npz keeps other arrays too.
+  absl::Status Append(const std::string& name, const v1::Tensor& block);
+  absl::Status Finish();
+
+ private:
+  std::vector<Part> parts_;
+  std::optional<NpzWriter> archive_;
+  std::optional<StateWriter> table_;
+  Matrix rows_;  // The parts so far of the block under way.
+};
 
 // Fails if two outputs of one command are the same file.
 absl::Status CheckDistinct(const std::string& output, const std::string& other);

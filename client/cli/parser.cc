@@ -90,7 +90,7 @@ CLI::Option* Declare(CLI::App& app, const std::string& name, bool* flag) {
 
 CLI::Option* Declare(CLI::App& app, const std::string& name,
                      std::vector<std::string>* list) {
-  return app.add_option(name, *list)->allow_extra_args(!name.starts_with('-'));
+  return app.add_option(name, *list);
 }
 
 CLI::Option* Declare(CLI::App& app, const std::string& name,
@@ -115,13 +115,16 @@ void Declare(CLI::App& app, const std::vector<Argument>& arguments) {
           return Declare(app, name_and_value.first, target);
         },
         argument.target);
+    if (argument.syntax.starts_with('-'))
+      option->allow_extra_args(argument.syntax.ends_with("DATA..."));
     if (!IsPath(argument)) option->transform(ToUtf8);
     if (argument.from_environment) {
       option->envname(absl::AsciiStrToUpper(absl::StrReplaceAll(
           name_and_value.first, {{"--", "ORRERY_"}, {"-", "_"}})));
     }
     option->description(argument.help)
-        ->type_name(name_and_value.second)
+        ->type_name(name_and_value.second == "DATA..." ? "DATA"
+                                                       : name_and_value.second)
         ->required(argument.required);
   }
 }

@@ -187,6 +187,25 @@ class AtlasRom : public RomOf<Model> {
         {charts.values.begin(), charts.values.end()}};
   }
 
+  // Mode 0 of a chart is its centroid.
+  absl::StatusOr<Patterns> ListPatterns(
+      const StateLayout& /*layout*/) const override {
+    const Geometry& geometry = model_->geometry;
+    Index count = geometry.clusters();
+    for (const Matrix& basis : geometry.bases) count += basis.rows();
+    Patterns patterns = {{{"pattern"}, {"chart"}, {"mode"}},
+                         Matrix(count, geometry.state_size())};
+    Index row = 0;
+    for (Index k = 0; k < geometry.clusters(); ++k) {
+      for (Index mode = 0; mode <= geometry.bases[k].rows(); ++mode, ++row) {
+        patterns.real.row(row) = mode == 0 ? geometry.centroids.row(k)
+                                           : geometry.bases[k].row(mode - 1);
+        patterns.Label({row, k, mode});
+      }
+    }
+    return patterns;
+  }
+
   absl::StatusOr<std::map<std::string, double>> Measure(
       const Snapshots& data, const Progress& progress) const override {
     if (model_->geometry.clusters() == 1) return Rom::Measure(data, progress);

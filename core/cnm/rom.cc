@@ -278,6 +278,13 @@ class NetworkRom : public RomOf<Model> {
     return visits;
   }
 
+  absl::StatusOr<Patterns> ListPatterns(
+      const StateLayout& /*layout*/) const override {
+    Patterns patterns = {{{"cluster"}}, model_->centroids};
+    for (const Index name : model_->names) patterns.Label({name});
+    return patterns;
+  }
+
   void Account(const Members& members, Findings& findings) const override {
     WalkReport walks;
     for (Index i = 0; i < members.size(); ++i) {

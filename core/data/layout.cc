@@ -53,6 +53,29 @@ Matrix StateLayout::Unmask(ConstMatrixRef states) const {
   return fields;
 }
 
+StateLayout StateLayout::Stacked(const std::vector<std::string>& parts) const {
+  StateLayout stacked = *this;
+  stacked.names.clear();
+  stacked.masked.clear();
+  stacked.units.clear();
+  for (Index p = 0; p < std::ssize(parts); ++p) {
+    for (const Index point : masked)
+      stacked.masked.push_back(p * points() + point);
+    if (names.empty())
+      stacked.names.push_back((quantity.empty() ? "" : quantity + "_") +
+                              parts[p]);
+    for (const std::string& name : names) {
+      stacked.names.push_back(name + "_" + parts[p]);
+      if (units.contains(name))
+        stacked.units[stacked.names.back()] = units.at(name);
+    }
+  }
+  if (names.empty() || shape.empty())
+    stacked.shape.insert(stacked.shape.begin(), 1);
+  stacked.shape[0] = std::ssize(stacked.names);
+  return stacked;
+}
+
 std::vector<Index> StateLayout::PositionOf(Index point) const {
   std::vector<Index> position(shape.size());
   for (Index axis = std::ssize(shape) - 1; axis >= 0; --axis) {

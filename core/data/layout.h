@@ -45,6 +45,8 @@ struct StateLayout {
   std::vector<StateAxis> axes;
   // The unit of each of `names`, where they differ.
   std::map<std::string, std::string> units;
+  // The arrays of a file that it was read from, as --var names them.
+  std::vector<std::string> variables;
 
   // The product of `shape`.
   Index points() const;
@@ -70,6 +72,10 @@ struct StateLayout {
   // Whole fields from states (rows, N), with NaN at the masked points:
   // (rows, points()), or twice as wide if they are complex.
   Matrix Unmask(ConstMatrixRef states) const;
+
+  // The layout of several such states side by side, as one. Their names end in
+  // "_" and one of `parts`.
+  StateLayout Stacked(const std::vector<std::string>& parts) const;
 
   bool operator==(const StateLayout&) const = default;
 };

@@ -8,13 +8,15 @@
 namespace orrery {
 
 Trajectory SelectRows(const Trajectory& trajectory, Range rows, Index step) {
+  std::optional<RowClock> clock = trajectory.clock;
+  if (clock) clock = clock->From(rows.begin, step);
   if (rows.size() <= step) {
     rows.end = std::min(rows.end, rows.begin + 1);
     step = 1;
   }
   return {SliceRows(trajectory.source, rows, step), trajectory.name,
           trajectory.first_row + rows.begin * trajectory.row_step,
-          trajectory.row_step * step};
+          trajectory.row_step * step, std::move(clock)};
 }
 
 Snapshots SelectRanges(const Snapshots& data,

@@ -92,6 +92,13 @@ Range Snapshots::Longest() const {
   return std::ranges::max(extents_, {}, &Range::size);
 }
 
+std::optional<RowClock> Snapshots::ClockFrom(Index row) const {
+  const size_t t = TrajectoryOf(row);
+  const std::optional<RowClock>& clock = trajectories_[t].clock;
+  if (!clock) return std::nullopt;
+  return clock->From(row - extents_[t].begin);
+}
+
 absl::Status Snapshots::Copy(Range rows, Range cols, MatrixRef out) const {
   for (Index row = rows.begin; row < rows.end;) {
     const size_t t = TrajectoryOf(row);

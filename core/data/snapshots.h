@@ -2,6 +2,7 @@
 #define ORRERY_CORE_DATA_SNAPSHOTS_H_
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/matrix.h"
 #include "core/data/layout.h"
+#include "core/data/row_clock.h"
 #include "core/data/source.h"
 
 namespace orrery {
@@ -21,6 +23,8 @@ struct Trajectory {
   std::string name = {};
   Index first_row = 0;
   Index row_step = 1;
+  // When its own rows were taken, if that is known.
+  std::optional<RowClock> clock = {};
 };
 
 // The data that algorithms see: M snapshots of N values, as the rows of one or
@@ -45,6 +49,8 @@ class Snapshots {
   size_t TrajectoryOf(Index row) const;
   Range ExtentOf(Index row) const { return extents_[TrajectoryOf(row)]; }
   Range Longest() const;
+  // The clock of that row and those after it, if its trajectory has one.
+  std::optional<RowClock> ClockFrom(Index row) const;
 
   // A block, in place where the source allows it and otherwise in `buffer`.
   // The view is valid until `buffer` changes.

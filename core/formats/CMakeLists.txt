@@ -1,5 +1,5 @@
 pkg_check_modules(FILE_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL
-  hdf5 icu-uc libmagic libzip matio netcdf zlib)
+  hdf5 icu-uc libmagic libzip matio netcdf udunits zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 # File readers and writers, apart so that the numerics link none of this.

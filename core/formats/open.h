@@ -37,6 +37,9 @@ struct OpenOptions {
   Slice rows = {};
   // --var. Several are joined into one state.
   std::vector<std::string> variables = {};
+  // Without --var: what to read from a file that has them all, such as the
+  // variables that a model was fitted to.
+  std::vector<std::string> usual_variables = {};
   // --columns: names, or positions counted from 0.
   std::vector<std::string> columns = {};
   // --time-axis, counted from 0, or from the end if negative.

@@ -3,6 +3,7 @@
 // 1: ψ is a step behind, and the readout gives the expected state.
 
 #include <algorithm>
+#include <numbers>
 #include <utility>
 
 #include "core/koopman/model.h"
@@ -100,6 +101,24 @@ class OperatorRom : public RomOf<Model> {
   Matrix Observe(const Members& members) const override {
     if (!model_->observable) return {};
     return model_->observable->Apply(members.latent);
+  }
+
+  absl::StatusOr<Patterns> ListPatterns(
+      const StateLayout& layout) const override {
+    ASSIGN_OR_RETURN(const ComplexMatrix modes, model_->Modes());
+    const std::string rate =
+        layout.time_unit.empty() ? "" : "1/" + layout.time_unit;
+    Patterns patterns = {{{"mode"}, {"frequency", rate}, {"growth_rate", rate}},
+                         modes.real(),
+                         modes.imag()};
+    const double step = static_cast<double>(model_->lag) * layout.step();
+    for (Index j = 0; j < model_->rank(); ++j) {
+      const Complex exponent = std::log(model_->eigenvalues[j]);
+      patterns.Label({static_cast<double>(j),
+                      exponent.imag() / (2 * std::numbers::pi * step),
+                      exponent.real() / step});
+    }
+    return patterns;
   }
 
   absl::StatusOr<std::map<std::string, double>> Measure(

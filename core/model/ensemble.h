@@ -3,6 +3,7 @@
 #ifndef ORRERY_CORE_MODEL_ENSEMBLE_H_
 #define ORRERY_CORE_MODEL_ENSEMBLE_H_
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -36,6 +37,8 @@ struct Schedule {
 absl::Status StreamMembers(Run& run, Schedule schedule, Index block_rows,
                            const Progress& progress,
                            const std::function<absl::Status(Matrix)>& take);
+
+inline constexpr std::array kUsualQuantiles = {0.05, 0.5, 0.95};
 
 // Over the members of an ensemble, for each value.
 struct EnsembleStatistics {

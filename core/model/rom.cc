@@ -43,6 +43,11 @@ absl::StatusOr<Members> Rom::FromCoordinates(
   return InvalidArgument("only an atlas reconstructs states from coordinates");
 }
 
+absl::StatusOr<Patterns> Rom::ListPatterns(
+    const StateLayout& /*layout*/) const {
+  return InvalidArgument("this model has no modes or centroids");
+}
+
 absl::StatusOr<NamedArrays> Rom::Tabulate(const std::string& table,
                                           const Members& /*starts*/,
                                           Index /*steps*/, Index /*every*/,

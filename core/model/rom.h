@@ -90,6 +90,21 @@ struct Projection {
   std::string residual_alias = {};
 };
 
+// The fields that a model is made of, such as its modes or centroids.
+struct Patterns {
+  // What is known of each, starting with its number.
+  std::vector<StateAxis> labels;
+  Matrix real;            // (patterns, N)
+  Matrix imaginary = {};  // The same, or empty.
+
+  // Adds the next pattern's labels.
+  template <typename T>
+  void Label(std::initializer_list<T> values) {
+    for (auto label = labels.begin(); const T value : values)
+      (label++)->coordinates.push_back(static_cast<double>(value));
+  }
+};
+
 // What a call of Step did. The caller keeps it from one call to the next.
 struct StepReport {
   Index steps = 1;
@@ -169,6 +184,10 @@ class Rom {
   // Adds what these members have met.
   virtual void Account(const Members& /*members*/,
                        Findings& /*findings*/) const {}
+
+  // `layout` is that of the training data, for its dt.
+  virtual absl::StatusOr<Patterns> ListPatterns(
+      const StateLayout& layout) const;
 
   // The family's own measures on held-out data.
   virtual absl::StatusOr<std::map<std::string, double>> Measure(

@@ -6,6 +6,9 @@
 #include <functional>
 
 #include "core/base/status.h"
+#include "core/data/select.h"
+#include "core/formats/conform.h"
+#include "core/formats/open.h"
 #include "fmt/format.h"
 #include "nlohmann/json.hpp"
 #include "proto/wire/tensor.h"
@@ -116,6 +119,8 @@ v1::Layout ToProto(const StateLayout& layout) {
   message.set_time_unit(ToUtf8(layout.time_unit));
   message.set_quantity(ToUtf8(layout.quantity));
   message.set_unit(ToUtf8(layout.unit));
+  for (const std::string& name : layout.variables)
+    message.add_variables(ToUtf8(name));
   if (!layout.units.empty()) {
     for (const std::string& name : layout.names)
       message.add_units(ToUtf8(layout.UnitOf(name)));
@@ -141,6 +146,8 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message) {
   layout.time_unit = message.time_unit();
   layout.quantity = message.quantity();
   layout.unit = message.unit();
+  layout.variables.assign(message.variables().begin(),
+                          message.variables().end());
   for (int i = 0; i < std::min(message.names_size(), message.units_size()); ++i)
     layout.units[message.names(i)] = message.units(i);
   for (const v1::Axis& axis : message.axes()) {
@@ -153,6 +160,42 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message) {
   return layout;
 }
 
+v1::Clock ToProto(const RowClock& clock) {
+  v1::Clock message;
+  message.set_start(clock.start);
+  message.set_step(clock.step);
+  message.set_unit(ToUtf8(clock.unit));
+  if (clock.calendar)
+    message.set_calendar(std::string(ToString(*clock.calendar)));
+  message.set_epoch(clock.epoch);
+  message.set_months(clock.months);
+  message.set_month_share(clock.month_share);
+  return message;
+}
+
+absl::StatusOr<RowClock> FromProto(const v1::Clock& message) {
+  const RowClock clock = {
+      message.start(),      message.step(),
+      message.unit(),       ParseCalendar(message.calendar()),
+      message.epoch(),      message.months(),
+      message.month_share()};
+  if (!message.calendar().empty() &&
+      !(clock.calendar && SecondsIn(clock.unit))) {
+    return InvalidArgument(
+        "dates need a calendar of the CF conventions and a unit of time, but "
+        "have '{:.40}' and '{:.40}'",
+        message.calendar(), message.unit());
+  }
+  if (std::isfinite(clock.start + clock.step + clock.epoch) &&
+      clock.step >= 0 && clock.months >= 0 && clock.months <= 1 << 30 &&
+      clock.month_share >= 0 && clock.month_share <= 1) {
+    return clock;
+  }
+  return InvalidArgument(
+      "a clock must be finite, with no negative step or months, and a "
+      "month_share from 0 to 1");
+}
+
 TrajectoryList DescribeTrajectories(const Snapshots& snapshots) {
   TrajectoryList list;
   for (const Trajectory& trajectory : snapshots.trajectories()) {
@@ -161,6 +204,7 @@ TrajectoryList DescribeTrajectories(const Snapshots& snapshots) {
     message.set_source(ToUtf8(trajectory.name));
     message.set_first_row(trajectory.first_row);
     message.set_row_step(trajectory.row_step);
+    if (trajectory.clock) *message.mutable_clock() = ToProto(*trajectory.clock);
   }
   return list;
 }
@@ -190,8 +234,38 @@ absl::StatusOr<Snapshots> FromProto(
     trajectories.push_back({source_of(rows), trajectory.source(),
                             trajectory.first_row(),
                             std::max<Index>(1, trajectory.row_step())});
+    if (trajectory.has_clock()) {
+      ASSIGN_OR_RETURN(trajectories.back().clock,
+                       FromProto(trajectory.clock()));
+    }
   }
   return Snapshots::Create(std::move(layout), std::move(trajectories));
+}
+
+absl::StatusOr<Snapshots> Select(const Snapshots& data,
+                                 const v1::Selection& selection) {
+  Slice slice;
+  if (!selection.rows().empty()) {
+    ASSIGN_OR_RETURN(slice, ParseSlice(selection.rows()));
+  }
+  StateLayout layout = data.layout();
+  if (selection.has_dt()) layout.dt = selection.dt();
+  const bool overruled = !SameStep(layout, data.layout());
+  if (layout.dt) *layout.dt *= static_cast<double>(slice.step);
+  RETURN_IF_ERROR(CheckLayout(layout));
+  std::vector<Trajectory> trajectories;
+  for (const Trajectory& whole : data.trajectories()) {
+    trajectories.push_back(
+        SelectRows(whole, slice.Within(whole.source->rows()), slice.step));
+    if (overruled) trajectories.back().clock.reset();
+  }
+  ASSIGN_OR_RETURN(Snapshots rows, Snapshots::Create(std::move(layout),
+                                                     std::move(trajectories)));
+  if (selection.columns().empty()) return rows;
+  ASSIGN_OR_RETURN(const std::vector<Index> columns,
+                   FindColumns(rows.layout(), {selection.columns().begin(),
+                                               selection.columns().end()}));
+  return KeepColumns(rows, columns);
 }
 
 }  // namespace orrery

@@ -37,7 +37,10 @@ absl::Status CheckLayout(const StateLayout& layout);
 v1::Layout ToProto(const StateLayout& layout);
 absl::StatusOr<StateLayout> FromProto(const v1::Layout& message);
 
-// The length and origin of each trajectory.
+v1::Clock ToProto(const RowClock& clock);
+absl::StatusOr<RowClock> FromProto(const v1::Clock& message);
+
+// The length, origin and clock of each trajectory.
 TrajectoryList DescribeTrajectories(const Snapshots& snapshots);
 
 // The step of --rows with which some v1::Trajectory were read. The longest
@@ -58,6 +61,10 @@ v1::Dataset DescribeDataset(const Snapshots& snapshots);
 absl::StatusOr<Snapshots> FromProto(
     const v1::Dataset& dataset,
     const std::function<std::shared_ptr<const Source>(Range)>& source_of);
+
+// What a request's selection keeps of a data set.
+absl::StatusOr<Snapshots> Select(const Snapshots& data,
+                                 const v1::Selection& selection);
 
 }  // namespace orrery
 

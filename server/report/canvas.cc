@@ -9,6 +9,7 @@
 #include "core/base/random.h"
 #include "core/formats/common/names.h"
 #include "fmt/format.h"
+#include "proto/convert/convert.h"
 
 namespace orrery::report {
 namespace {
@@ -26,6 +27,15 @@ constexpr std::array kLongUnits = {LongUnit{"year", 365.25 * kDay, 7 * kDay},
 
 constexpr Index kMostCentroidsDrawn = 8;
 constexpr Index kMostCentroidsListed = 16;
+
+// The page knows only the Gregorian calendar, from the year 1 to 9999. A date
+// of another lies as far into the month of the same name.
+std::optional<double> OnChart(CalendarKind calendar, double instant) {
+  const double months = MonthsAt(calendar, instant);
+  if (!(months >= 12 * (1 - 1970) && months < 12 * (9999 - 1970)))
+    return std::nullopt;
+  return InstantInMonths(CalendarKind::kProlepticGregorian, months);
+}
 
 }  // namespace
 
@@ -73,11 +83,44 @@ std::string Clock::Describe(double time) const {
   return write(time, per, unit);
 }
 
-Numbers Clock::TimesOf(std::span<const Index> rows, Index origin) const {
-  Numbers times;
-  for (const Index one : rows)
-    times.push_back(static_cast<double>(one - origin) * row);
-  return times;
+ShownTimes Clock::TimesOf(std::span<const Index> rows, Index origin,
+                          const std::optional<RowClock>& own) const {
+  ShownTimes times = {.axis = AxisFor("time")};
+  for (const Index one : rows) {
+    times.values.push_back(static_cast<double>(one - origin) * row);
+    times.names.push_back(Describe(times.values.back()));
+  }
+  if (!own || !own->calendar || own->step == 0) return times;
+  ShownTimes dates = {.axis = {.title = "date", .dates = true}};
+  const int decimals = own->Decimals();
+  for (const Index one : rows) {
+    const double time = own->TimeOf(one - origin);
+    const std::optional<double> shown =
+        OnChart(*own->calendar, own->InstantAt(time));
+    if (!shown || decimals > 3) return times;
+    dates.values.push_back(*shown);
+    dates.names.push_back(own->Format(time, decimals));
+  }
+  return dates;
+}
+
+ShownTimes Canvas::TimesInTruth(std::span<const Index> rows) const {
+  if (!data) return TimesInTraining(rows);
+  return clock.TimesOf(rows, rows[0], data->ClockFrom(rows[0]));
+}
+
+ShownTimes Canvas::TimesInTraining(std::span<const Index> rows) const {
+  if (rows.empty()) return clock.TimesOf(rows, 0);
+  Index row = rows[0];
+  for (const v1::Trajectory& trajectory : metadata.data().trajectories()) {
+    if (row < trajectory.snapshots()) {
+      const absl::StatusOr<RowClock> own = FromProto(trajectory.clock());
+      if (!own.ok()) break;
+      return clock.TimesOf(rows, rows[0], own->From(row));
+    }
+    row -= std::max<Index>(0, trajectory.snapshots());
+  }
+  return clock.TimesOf(rows, rows[0]);
 }
 
 absl::StatusOr<Piece> Canvas::Truth() const {

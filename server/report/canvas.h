@@ -18,6 +18,13 @@
 
 namespace orrery::report {
 
+// Some times along an axis.
+struct ShownTimes {
+  Numbers values = {};
+  Axis axis = {};
+  Texts names = {};  // Of each, as for the frames of an animation.
+};
+
 // Time as it is shown. Where the data's unit is known, long steps are given in
 // hours, days or years.
 struct Clock {
@@ -27,8 +34,10 @@ struct Clock {
   Axis AxisFor(const std::string& quantity) const;
   // "2.5 days".
   std::string Describe(double time) const;
-  // The time of each of `rows` since the row `origin`.
-  Numbers TimesOf(std::span<const Index> rows, Index origin) const;
+  // The time of each of `rows` since the row `origin`, whose own clock may be
+  // known. If that has dates, they are given in its place.
+  ShownTimes TimesOf(std::span<const Index> rows, Index origin,
+                     const std::optional<RowClock>& own = {}) const;
 
   std::string unit;   // "days"
   std::string per;    // "day"
@@ -55,6 +64,9 @@ struct Canvas {
 
   // A piece of `data`, or else the sample's, which must not be empty.
   absl::StatusOr<Piece> Truth() const;
+  // The times of rows of that data, or of the training data.
+  ShownTimes TimesInTruth(std::span<const Index> rows) const;
+  ShownTimes TimesInTraining(std::span<const Index> rows) const;
   // "the given data" or "the training data".
   std::string TruthName() const;
 
@@ -95,11 +107,11 @@ struct Field {
 // is a view for each variable of the state.
 std::vector<View> DrawFields(const Canvas& canvas, const View& blank,
                              const std::vector<Field>& fields,
-                             const Numbers& times = {});
+                             const ShownTimes& times = {});
 // The same, with a frame for each time.
 std::vector<View> AnimateFields(const Canvas& canvas, const View& blank,
                                 const std::vector<Field>& fields,
-                                const Numbers& times);
+                                const ShownTimes& times);
 
 // The centroids (K, N) of the clusters with the largest `shares` (K). Where the
 // mean would hide their differences, it is drawn apart.

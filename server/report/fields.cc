@@ -37,7 +37,7 @@ class PartPainter {
   }
 
   // Images, or with `times` space-time plots.
-  void PaintImages(const Numbers& times, Trace::Motion motion,
+  void PaintImages(const ShownTimes& times, Trace::Motion motion,
                    View& view) const {
     const bool flat = picture_.kind == Picture::kImage;
     std::map<Field::Tone, int> scales;
@@ -46,13 +46,13 @@ class PartPainter {
       if (cells_[i].empty()) continue;
       const Field::Tone tone = fields_[i].tone;
       if (scales.emplace(tone, view.scales.size()).second)
-        view.scales.push_back(ScaleFor(tone, !times.empty()));
+        view.scales.push_back(ScaleFor(tone, !times.values.empty()));
       panel = {.title = fields_[i].name,
                .x = AxisOf(picture_.x),
-               .y = flat ? AxisOf(picture_.y) : canvas_.clock.AxisFor("time"),
+               .y = flat ? AxisOf(picture_.y) : times.axis,
                .traces = {{.kind = Trace::kImage,
                            .x = picture_.x.coordinates,
-                           .y = flat ? picture_.y.coordinates : times,
+                           .y = flat ? picture_.y.coordinates : times.values,
                            .values = cells_[i],
                            .scale = scales[tone],
                            .motion = motion}},
@@ -215,7 +215,7 @@ std::vector<View> PaintParts(const Canvas& canvas, View blank,
 
 std::vector<View> DrawFields(const Canvas& canvas, const View& blank,
                              const std::vector<Field>& fields,
-                             const Numbers& times) {
+                             const ShownTimes& times) {
   const Picture::Kind kind = canvas.picture.kind;
   if (fields.empty()) return {};
   const bool bars =
@@ -227,13 +227,12 @@ std::vector<View> DrawFields(const Canvas& canvas, const View& blank,
         if (bars) {
           if (view.panels.empty())
             PaintPatternBars(canvas.picture, fields, view);
-        } else if (kind == Picture::kSeries && times.empty()) {
+        } else if (kind == Picture::kSeries && times.values.empty()) {
           view.panels.push_back(painter.PaintColumn());
         } else if (kind == Picture::kSeries) {
           view.columns = differences ? 2 : 1;
-          painter.PaintLines(canvas.clock.AxisFor("time"), times, Trace::kStill,
-                             view);
-        } else if (kind == Picture::kProfile && times.size() < 2) {
+          painter.PaintLines(times.axis, times.values, Trace::kStill, view);
+        } else if (kind == Picture::kProfile && times.values.size() < 2) {
           painter.PaintProfiles(view);
         } else {
           painter.PaintImages(times, Trace::kStill, view);
@@ -243,13 +242,11 @@ std::vector<View> DrawFields(const Canvas& canvas, const View& blank,
 
 std::vector<View> AnimateFields(const Canvas& canvas, const View& blank,
                                 const std::vector<Field>& fields,
-                                const Numbers& times) {
+                                const ShownTimes& times) {
   const Picture& picture = canvas.picture;
   return PaintParts(
       canvas, blank, fields, [&](const PartPainter& painter, View& view) {
-        view.frames.clear();
-        for (const double time : times)
-          view.frames.push_back(canvas.clock.Describe(time));
+        view.frames = times.names;
         if (picture.kind == Picture::kImage) {
           painter.PaintImages(times, Trace::kReplaced, view);
           return;
@@ -259,8 +256,7 @@ std::vector<View> AnimateFields(const Canvas& canvas, const View& blank,
           painter.PaintLines(PartPainter::AxisOf(picture.x),
                              picture.x.coordinates, Trace::kReplaced, view);
         } else {
-          painter.PaintLines(canvas.clock.AxisFor("time"), times,
-                             Trace::kGrowing, view);
+          painter.PaintLines(times.axis, times.values, Trace::kGrowing, view);
         }
       });
 }

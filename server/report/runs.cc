@@ -93,7 +93,7 @@ void DrawValidation(const Model& model, const Canvas& canvas,
   ErrorCurve curve = model.validation();
   if (curve.leads.empty()) return;
   for (Index& lead : curve.leads) lead *= model.signature().lag;
-  const Numbers leads = canvas.clock.TimesOf(curve.leads, 0);
+  const Numbers leads = canvas.clock.TimesOf(curve.leads, 0).values;
   Panel panel = {.x = canvas.clock.AxisFor("lead time"),
                  .y = {"error / spread", true},
                  .traces = {{.name = canvas.metadata.family(),
@@ -145,7 +145,7 @@ absl::Status DrawForecast(const Model& model, const Canvas& canvas,
   std::vector<Index> rows(forecast.rows());
   for (Index i = 0; i < forecast.rows(); ++i)
     rows[i] = plan.start + i * every * lag;
-  const Numbers times = canvas.clock.TimesOf(rows, plan.start);
+  const ShownTimes times = canvas.TimesInTruth(rows);
   const Index end = data.ExtentOf(plan.start).end;
   std::erase_if(rows, [&](Index row) { return row >= end; });
   Matrix truth = Matrix::Constant(forecast.rows(), forecast.cols(), NAN);

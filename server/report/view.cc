@@ -43,11 +43,11 @@ Json ListOf(const std::vector<Item>& items, Json (*describe)(const Item&)) {
   return list;
 }
 
-Json TraceJson(const Trace& trace) {
+Json TraceJson(const Trace& trace, const Panel& panel) {
   return {{"kind", kKindNames.at(trace.kind)},
           {"name", trace.name},
-          {"x", Rounded(trace.x, 6)},
-          {"y", Rounded(trace.y, 6)},
+          {"x", Rounded(trace.x, panel.x.dates ? 10 : 6)},
+          {"y", Rounded(trace.y, panel.y.dates ? 10 : 6)},
           {"z", Rounded(trace.z, 6)},
           {"color", trace.color},
           {"style", kStyleNames.at(trace.style)},
@@ -63,16 +63,17 @@ Json AxisJson(const Axis& axis) {
   return {{"title", axis.title},
           {"log", axis.log},
           {"labels", axis.labels},
-          {"reversed", axis.reversed}};
+          {"reversed", axis.reversed},
+          {"dates", axis.dates}};
 }
 
 Json PanelJson(const Panel& panel) {
-  return {{"title", panel.title},
-          {"x", AxisJson(panel.x)},
-          {"y", AxisJson(panel.y)},
-          {"z", AxisJson(panel.z)},
-          {"traces", ListOf(panel.traces, TraceJson)},
-          {"equal", panel.equal}};
+  Json traces = Json::array();
+  for (const Trace& trace : panel.traces)
+    traces.push_back(TraceJson(trace, panel));
+  return {{"title", panel.title},        {"x", AxisJson(panel.x)},
+          {"y", AxisJson(panel.y)},      {"z", AxisJson(panel.z)},
+          {"traces", std::move(traces)}, {"equal", panel.equal}};
 }
 
 Json ScaleJson(const ColorScale& scale) {

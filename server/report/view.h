@@ -70,6 +70,8 @@ struct Axis {
   // If there are any, the names of the positions 0, 1, ...
   Texts labels = {};
   bool reversed = false;
+  // Whether its numbers are seconds since 1970, to be shown as dates.
+  bool dates = false;
 
   bool operator==(const Axis&) const = default;
 };

@@ -8,11 +8,9 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/data/select.h"
 #include "core/formats/common/npy.h"
 #include "core/formats/common/timeline.h"
 #include "core/formats/conform.h"
-#include "core/formats/open.h"
 #include "core/linalg/parallel.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
@@ -64,6 +62,7 @@ absl::StatusOr<v1::Dataset> Announce(const v1::UploadHeader& header,
       return InvalidArgument("first_row {} and row_step {} give no row numbers",
                              trajectory.first_row(), trajectory.row_step());
     }
+    RETURN_IF_ERROR(FromProto(trajectory.clock()).status());
     snapshots += trajectory.snapshots();
   }
   v1::Dataset dataset;
@@ -77,7 +76,7 @@ absl::StatusOr<v1::Dataset> Announce(const v1::UploadHeader& header,
 }
 
 // Reads the times of one trajectory. `unread` holds what has come after them.
-absl::StatusOr<Timeline> ReceiveTimes(
+absl::StatusOr<std::vector<double>> ReceiveTimes(
     const Feed<v1::UploadDatasetRequest>& feed, const v1::Trajectory& whole,
     const v1::RowTimes& about, std::string& unread) {
   const Index most = UsableMemory() / 128;  // They are held a few times over.
@@ -99,9 +98,17 @@ absl::StatusOr<Timeline> ReceiveTimes(
   std::vector<double> times(about.count());
   std::memcpy(times.data(), unread.data(), size);
   unread.erase(0, size);
-  return FindTimeline(times, about.epsilon() > 0x1p-52
-                                 ? std::min(about.epsilon(), 1.0)
-                                 : 0x1p-52);
+  return times;
+}
+
+// What an upload's times are counted in.
+absl::StatusOr<RowClock> BaseOf(const v1::RowTimes& about,
+                                const std::string& unit) {
+  v1::Clock base;
+  base.set_unit(unit);
+  base.set_calendar(about.calendar());
+  base.set_epoch(about.epoch());
+  return FromProto(base);
 }
 
 // Gives `dataset` the dt and the trajectories that the upload's times imply.
@@ -122,8 +129,15 @@ absl::Status SettleTimes(const Feed<v1::UploadDatasetRequest>& feed,
       *dataset.add_trajectories() = whole;
       continue;
     }
-    ASSIGN_OR_RETURN(const Timeline timeline,
+    ASSIGN_OR_RETURN(const std::vector<double> times,
                      ReceiveTimes(feed, whole, about, unread));
+    ASSIGN_OR_RETURN(const RowClock base, BaseOf(about, own.time_unit));
+    const Timeline timeline = FindTimeline(
+        times,
+        about.epsilon() > 0x1p-52 ? std::min(about.epsilon(), 1.0) : 0x1p-52);
+    own.dt = about.count_rows() ? std::nullopt : timeline.dt;
+    if (!settled.dt) settled.dt = own.dt;
+    const bool agrees = !own.dt || SameStep(own, settled);
     const std::string of =
         whole.source().empty() ? "" : " of " + whole.source();
     if (const auto& fault = timeline.fault;
@@ -145,6 +159,10 @@ absl::Status SettleTimes(const Feed<v1::UploadDatasetRequest>& feed,
       v1::Trajectory& part = *dataset.add_trajectories() = whole;
       part.set_first_row(begin);
       part.set_snapshots(end - begin);
+      if (timeline.fault || about.count_rows() || !agrees) continue;
+      *part.mutable_clock() = ToProto(
+          base.SetTo(std::span(times).subspan(rows.begin, rows.size()), own.dt)
+              .From(begin - rows.begin));
     }
     if (timeline.stretches.size() > 1 && !about.any_order()) {
       dataset.add_warnings(fmt::format(
@@ -152,9 +170,7 @@ absl::Status SettleTimes(const Feed<v1::UploadDatasetRequest>& feed,
           "as {} trajectories",
           of, timeline.stretches[1].begin, timeline.stretches.size()));
     }
-    own.dt = about.count_rows() ? std::nullopt : timeline.dt;
-    if (!settled.dt) settled.dt = own.dt;
-    if (!own.dt || SameStep(own, settled)) continue;
+    if (agrees) continue;
     if (!overruled) {
       return InvalidArgument(
           "trajectory {} has dt = {:g}, but one before it has dt = {:g}. "
@@ -192,30 +208,6 @@ absl::Status Receive(const Feed<v1::UploadDatasetRequest>& feed, Index declared,
   if (received == declared) return absl::OkStatus();
   return InvalidArgument("the upload ended after {} of its declared {} bytes",
                          received, declared);
-}
-
-absl::StatusOr<Snapshots> Select(const Snapshots& data,
-                                 const v1::Selection& selection) {
-  Slice slice;
-  if (!selection.rows().empty()) {
-    ASSIGN_OR_RETURN(slice, ParseSlice(selection.rows()));
-  }
-  StateLayout layout = data.layout();
-  if (selection.has_dt()) layout.dt = selection.dt();
-  if (layout.dt) *layout.dt *= static_cast<double>(slice.step);
-  RETURN_IF_ERROR(CheckLayout(layout));
-  std::vector<Trajectory> trajectories;
-  for (const Trajectory& whole : data.trajectories()) {
-    trajectories.push_back(
-        SelectRows(whole, slice.Within(whole.source->rows()), slice.step));
-  }
-  ASSIGN_OR_RETURN(Snapshots rows, Snapshots::Create(std::move(layout),
-                                                     std::move(trajectories)));
-  if (selection.columns().empty()) return rows;
-  ASSIGN_OR_RETURN(const std::vector<Index> columns,
-                   FindColumns(rows.layout(), {selection.columns().begin(),
-                                               selection.columns().end()}));
-  return KeepColumns(rows, columns);
 }
 
 }  // namespace

@@ -96,19 +96,38 @@ void SummarizeRun(const ServedModel& served, const RunReport& report,
     *summary.mutable_cnm() = *std::move(own);
 }
 
-// The times of some rows of a result, the first of which comes `dt` after the
-// start.
-v1::Tensor TimesOf(Range rows, double dt) {
-  Vector times(rows.size());
-  for (Index i = 0; i < rows.size(); ++i)
-    times[i] = static_cast<double>(rows.begin + i + 1) * dt;
-  return ToProto(ToArray(times));
+// When the rows of a result are: the first comes `dt` after the start.
+struct RunTimes {
+  double dt = 0;
+  std::optional<RowClock> clock = {};  // Of the rows, if the start has a time.
+
+  absl::Status Send(Range rows, const TensorSink& sink) const {
+    Vector times(rows.size());
+    if (clock && clock->calendar) {
+      for (Index i = 0; i < rows.size(); ++i)
+        times[i] = clock->InstantAt(clock->TimeOf(rows.begin + i));
+      RETURN_IF_ERROR(sink("dates", ToProto(ToArray(times))));
+    }
+    for (Index i = 0; i < rows.size(); ++i)
+      times[i] = static_cast<double>(rows.begin + i + 1) * dt;
+    return sink("times", ToProto(ToArray(times)));
+  }
+};
+
+// `lags` is the length of a step. Without `history`, members start apart.
+RunTimes TimesOfRun(const ServedModel& served, double lags, Index every,
+                    const std::optional<Snapshots>& history) {
+  return {served.step() * lags * static_cast<double>(every),
+          ClockOfRun(
+              history ? history->ClockFrom(history->rows() - 1) : std::nullopt,
+              served.layout, lags * static_cast<double>(served.signature().lag),
+              every)};
 }
 
 // An empty block of times tells whether the caller is still there.
 Progress WhileCallerStays(const TensorSink& sink) {
   return Throttled([&sink](std::string_view, double) {
-    return sink("times", TimesOf({}, 0)).ok();
+    return RunTimes().Send({}, sink).ok();
   });
 }
 
@@ -208,7 +227,8 @@ void AddValidation(const ServedModel& served, Index steps,
 
 absl::StatusOr<std::vector<double>> ReadQuantiles(
     const v1::PropagateRequest& request) {
-  if (request.quantiles().empty()) return std::vector{0.05, 0.5, 0.95};
+  if (request.quantiles().empty())
+    return std::vector(kUsualQuantiles.begin(), kUsualQuantiles.end());
   if (request.quantiles_size() > kMostQuantiles) {
     return InvalidArgument("there may be at most {} quantiles", kMostQuantiles);
   }
@@ -220,7 +240,7 @@ absl::StatusOr<std::vector<double>> ReadQuantiles(
 }
 
 absl::Status SendEnsemble(Run& run, Schedule schedule,
-                          const StateLayout& layout, double dt,
+                          const StateLayout& layout, const RunTimes& times,
                           const v1::PropagateRequest& request,
                           const Limits& limits, const TensorSink& sink) {
   const Progress progress = WhileCallerStays(sink);
@@ -256,14 +276,15 @@ absl::Status SendEnsemble(Run& run, Schedule schedule,
                                   schedule.every, progress));
     return SendArrays(arrays, sink);
   }
-  const Blocks times(schedule.rows, kMostStepsAtOnce);
-  for (Index i = 0; i < times.count(); ++i)
-    RETURN_IF_ERROR(sink("times", TimesOf(times[i], dt)));
+  const Blocks blocks(schedule.rows, kMostStepsAtOnce);
+  for (Index i = 0; i < blocks.count(); ++i)
+    RETURN_IF_ERROR(times.Send(blocks[i], sink));
   return absl::OkStatus();
 }
 
+// `data` becomes the history that all members share, if there is one.
 absl::StatusOr<Run> StartRequestedEnsemble(const ServedModel& served,
-                                           std::optional<Snapshots> data,
+                                           std::optional<Snapshots>& data,
                                            const v1::PropagateRequest& request,
                                            const Limits& limits) {
   RETURN_IF_ERROR(ReadSchedule(served, request, 1, limits).status());
@@ -288,6 +309,8 @@ absl::StatusOr<Run> StartRequestedEnsemble(const ServedModel& served,
     if (data->rows() > 1 && served.signature().history > 1)
       RETURN_IF_ERROR(CheckSameStep(*data, served));
     RETURN_IF_ERROR(data->CheckFinite({0, data->rows()}));
+    if (data->rows() > served.signature().window)
+      return StartEnsemble(served.model, std::exchange(data, {}), options);
   } else if (data) {
     ASSIGN_OR_RETURN(data, ReadStart(served, *data, request));
   }
@@ -314,7 +337,7 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
                                        std::vector{start.rows() - 1}, options));
 
   const Index every = schedule.every;
-  const double dt = served.step() * static_cast<double>(every);
+  const RunTimes times = TimesOfRun(served, 1, every, start);
   const bool spread = served.signature().stochastic && !request.omit_spread();
   const Progress progress = WhileCallerStays(sink);
   const Index block_rows = std::min(
@@ -332,7 +355,7 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     if (diverged) rows.end = (*diverged - 1) / every;
     RETURN_IF_ERROR(SendForecast(run.model(), std::move(track), rows, every,
                                  output, excerpt, sink));
-    RETURN_IF_ERROR(sink("times", TimesOf(rows, dt)));
+    RETURN_IF_ERROR(times.Send(rows, sink));
   }
 
   v1::ForecastSummary summary;
@@ -344,7 +367,8 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
   const RunReport report = run.Report();
   SummarizeRun(served, report, summary);
   summary.set_steps(rows.end);
-  summary.set_dt(dt);
+  summary.set_dt(times.dt);
+  if (times.clock) *summary.mutable_clock() = ToProto(*times.clock);
   summary.set_unfamiliar_start(report.unfamiliar_starts > 0);
   CopyValues(report.guarded_steps, summary.mutable_guarded_steps());
   if (output != Output::kObservable && rows.end > 0)
@@ -356,17 +380,20 @@ absl::StatusOr<v1::PropagateSummary> RunPropagate(
     const ServedModel& served, const std::optional<Snapshots>& data,
     const v1::PropagateRequest& request, const Limits& limits,
     const TensorSink& sink) {
+  std::optional<Snapshots> history = data;
   ASSIGN_OR_RETURN(Run run,
-                   StartRequestedEnsemble(served, data, request, limits));
+                   StartRequestedEnsemble(served, history, request, limits));
   ASSIGN_OR_RETURN(const Schedule schedule,
                    ReadSchedule(served, request, run.starts().size(), limits));
   v1::PropagateSummary summary;
   summary.set_members(run.starts().size());
   summary.set_steps(schedule.rows);
-  summary.set_dt(served.step() * run.model().rom().step() *
-                 static_cast<double>(schedule.every));
-  RETURN_IF_ERROR(SendEnsemble(run, schedule, served.layout, summary.dt(),
-                               request, limits, sink));
+  const RunTimes times =
+      TimesOfRun(served, run.model().rom().step(), schedule.every, history);
+  summary.set_dt(times.dt);
+  if (times.clock) *summary.mutable_clock() = ToProto(*times.clock);
+  RETURN_IF_ERROR(
+      SendEnsemble(run, schedule, served.layout, times, request, limits, sink));
   const RunReport report = run.Report();
   SummarizeRun(served, report, summary);
   summary.set_diverged_members(report.diverged);

@@ -85,7 +85,7 @@ TEST_F(FilesTest, EverySpellingOfATableGivesTheSameModel) {
     if (clean.empty()) clean = folder.Read("next.csv");
     EXPECT_EQ(folder.Read("next.csv"), clean) << text.substr(0, 40);
   }
-  EXPECT_THAT(clean, StartsWith("time,a,b,c,d\n0.5,"));
+  EXPECT_THAT(clean, StartsWith("time,a,b,c,d\n40,"));
   folder.Write("table", "D,t,C,B,A\n" + Rows("{4},{0},{3},{2},{1}\n"));
   Json("forecast m table --steps 5 -o next.csv");
   EXPECT_EQ(folder.Read("next.csv"), clean);

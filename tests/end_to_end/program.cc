@@ -151,7 +151,9 @@ Matrix ProgramTest::Load(const std::string& name, const std::string& variable,
 }
 
 StateLayout ProgramTest::LayoutOf(const std::string& name) const {
-  return OpenFiles({folder / name}).value().snapshots.layout();
+  StateLayout layout = OpenFiles({folder / name}).value().snapshots.layout();
+  layout.variables.clear();  // Each format has its own.
+  return layout;
 }
 
 NamedArrays ProgramTest::Arrays(const std::string& name) const {

@@ -74,7 +74,7 @@ TEST_P(Verbs, AReconstructionHasTheStepOfItsOwnRows) {
   Json("project thin waves.npy --reconstruction r.npz");
   EXPECT_EQ(LayoutOf("r.npz").dt, 0.1);
   EXPECT_THAT(Run("project thin waves.npy r.npz --reconstruction both.npz").err,
-              testing::HasSubstr("without their gaps in time"));
+              testing::HasSubstr("trajectories follow one another"));
 }
 
 TEST_P(Verbs, PropagateRunsAMemberFromEachRow) {

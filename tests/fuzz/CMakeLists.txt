@@ -10,7 +10,8 @@ cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../..")
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  absl_statusor absl_strings absl_synchronization eigen3 fmt icu-uc libmagic libzip)
+  absl_statusor absl_strings absl_synchronization eigen3 fmt icu-uc libmagic libzip
+  udunits)
 
 set(formats ${root}/core/formats)
 file(GLOB sources CONFIGURE_DEPENDS ${root}/core/data/*.cc

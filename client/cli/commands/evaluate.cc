@@ -123,12 +123,13 @@ class Evaluate : public Command {
          {"--parameter P", Into(request_, &Request::set_parameter),
           "For those that are parametric: the value that DATA was recorded "
           "at"}}}
-        .With(data_.Arguments("--on DATA"));
+        .With(data_.Arguments("--on DATA..."));
   }
 
   absl::Status Run(Session& session) override {
     request_.mutable_models()->Assign(models_.begin(), models_.end());
     request_.set_seed(session.options().seed.value_or(0));
+    RETURN_IF_ERROR(data_.ReadFor(session, models_[0]));
     RETURN_IF_ERROR(data_.AddTo(session, request_));
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Receive(client));

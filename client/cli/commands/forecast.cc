@@ -77,9 +77,11 @@ class Forecast : public Command {
       request_.set_output("observable");
     }
     if (coordinates_) request_.set_output("coordinates");
-    RETURN_IF_ERROR(CreateFiles(model));
-    RETURN_IF_ERROR(
+    data_.ReadFor(model);
+    ASSIGN_OR_RETURN(
+        const std::optional<RowClock> start,
         data_.AddStartTo(session, model, row_.value_or(-1), request_));
+    RETURN_IF_ERROR(CreateFiles(model, start));
 
     ASSIGN_OR_RETURN(const v1::ForecastSummary summary, Receive(client));
     if (writer_) RETURN_IF_ERROR(writer_->Finish(ProgressBar().AsProgress()));
@@ -88,7 +90,8 @@ class Forecast : public Command {
     return absl::OkStatus();
   }
 
-  absl::Status CreateFiles(const v1::Model& model) {
+  absl::Status CreateFiles(const v1::Model& model,
+                           const std::optional<RowClock>& start) {
     if (coordinates_ && !(details_.empty() && points_.empty())) {
       return InvalidArgument(
           "--coordinates writes all it has to -o: leave out --details and "
@@ -112,10 +115,10 @@ class Forecast : public Command {
     RETURN_IF_ERROR(AddPoints(layout));
     if (!request_.points().empty())
       layout = AtPoints(layout, request_.points());
-    ASSIGN_OR_RETURN(
-        writer_,
-        CreateStateFile(output_, data_.items(), layout,
-                        {.start_time = layout.has_dt() ? layout.dt() : 1}));
+    ASSIGN_OR_RETURN(const WriteOptions times,
+                     TimesOfRuns(model, start, request_.every()));
+    ASSIGN_OR_RETURN(writer_,
+                     CreateStateFile(output_, data_.items(), layout, times));
     return absl::OkStatus();
   }
 

@@ -1,3 +1,4 @@
+#include <map>
 #include <utility>
 
 #include "client/cli/data_arguments.h"
@@ -9,6 +10,33 @@
 
 namespace orrery::cli {
 namespace {
+
+// The clocks of all rows in turn, or none unless all count alike.
+std::map<Index, RowClock> ClocksOf(const std::vector<Snapshots>& parts,
+                                   Session& session) {
+  std::map<Index, RowClock> clocks;
+  Index rows = 0;
+  size_t count = 0;
+  const std::optional<RowClock> first = parts[0].ClockFrom(0);
+  for (const Snapshots& part : parts) {
+    for (const Trajectory& trajectory : part.trajectories()) {
+      const std::optional<RowClock>& own = trajectory.clock;
+      if (first && own && own->calendar == first->calendar &&
+          (own->calendar || own->unit == first->unit)) {
+        clocks[rows] = *own;
+      }
+      rows += trajectory.source->rows();
+      ++count;
+    }
+  }
+  if (count > 1) {
+    session.Warn(
+        "the reconstruction has a row for each of the data's, so its "
+        "trajectories follow one another");
+  }
+  if (clocks.size() < count) clocks.clear();
+  return clocks;
+}
 
 class Project : public Command {
   Usage Describe() override {
@@ -36,8 +64,10 @@ class Project : public Command {
     request.set_model(FullName(model));
     request.set_reconstruction(!reconstruction_.empty());
     request.set_omit_coordinates(output_.empty());
-    ASSIGN_OR_RETURN(const v1::Layout layout,
-                     data_.AddTo(session, model, request));
+    data_.ReadFor(model);
+    std::vector<Snapshots> parts;
+    RETURN_IF_ERROR(data_.AddTo(session, request, &parts));
+    const v1::Layout layout = data_.LayoutOfRows(model, parts);
     if (archive && layout.has_dt()) {
       RETURN_IF_ERROR(
           archive->Append("dt", Array{{}, std::vector{layout.dt()}}));
@@ -45,7 +75,8 @@ class Project : public Command {
     std::optional<StateWriter> writer;
     if (request.reconstruction()) {
       ASSIGN_OR_RETURN(writer,
-                       CreateStateFile(reconstruction_, data_.items(), layout));
+                       CreateStateFile(reconstruction_, data_.items(), layout,
+                                       {.clocks = ClocksOf(parts, session)}));
     }
 
     ASSIGN_OR_RETURN(const v1::ProjectSummary summary,

@@ -1,9 +1,11 @@
 #include "client/cli/data_arguments.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/model_text.h"
 #include "client/cli/output_files.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "core/model/ensemble.h"
 
 namespace orrery::cli {
 namespace {
@@ -22,7 +24,8 @@ class Propagate : public Command {
          {"--steps N", Into(request_, &Request::set_steps),
           "The number of steps", kRequired},
          {"-o FILE", &file_,
-          "(members, steps, state...), or an .npz of the other outputs",
+          "(members, steps, state...), or the other output: statistics as "
+          ".npz, .nc or .csv",
           kRequired},
          {"--members E", Into(request_, &Request::set_members),
           "Atlas, cnm: the size of an ensemble from one start (without it or "
@@ -62,7 +65,9 @@ class Propagate : public Command {
     ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
                      states  ? WriteMembers(client, model)
                      : table ? WriteProbabilities(client, model)
-                             : WriteArchive(client));
+                     : request_.output() == "statistics"
+                         ? WriteStatistics(client, model)
+                         : WriteArchive(client));
     session.WarnAll(summary.warnings());
     if (summary.diverged_members() > 0) {
       session.MarkDiverged();
@@ -92,24 +97,65 @@ class Propagate : public Command {
       return row_ ? InvalidArgument("--row needs the DATA that it is a row of")
                   : absl::OkStatus();
     }
+    data_.ReadFor(model);
     if (!row_ && !request_.has_members() && !request_.has_perturbation() &&
         !model.has_cnm())
       return data_.AddTo(session, request_);
-    return data_.AddStartTo(session, model, row_.value_or(-1), request_);
+    ASSIGN_OR_RETURN(
+        start_, data_.AddStartTo(session, model, row_.value_or(-1), request_));
+    return absl::OkStatus();
+  }
+
+  // Sets the dt of `layout` too.
+  absl::StatusOr<WriteOptions> TimesOfStates(const v1::Model& model,
+                                             v1::Layout& layout) const {
+    layout = LayoutOfRuns(model, every());
+    // The service refuses any other output_step, in its own words.
+    const double dt = request_.output_step() * static_cast<double>(every());
+    if (!(dt > 0 && std::isfinite(dt)))
+      return TimesOfRuns(model, start_, every());
+    const double lags = dt / (layout.has_dt() ? layout.dt() : 1);
+    layout.set_dt(dt);
+    return TimesOfRuns(model, start_, every(), lags);
+  }
+
+  absl::StatusOr<v1::PropagateSummary> WriteStatistics(
+      const Client& client, const v1::Model& model) const {
+    v1::Layout layout;
+    ASSIGN_OR_RETURN(const WriteOptions times, TimesOfStates(model, layout));
+    std::span<const double> shares(request_.quantiles().data(),
+                                   request_.quantiles_size());
+    if (shares.empty()) shares = kUsualQuantiles;
+    PartsWriter::Part quantiles = {"quantiles", {}};
+    for (const double share : shares)
+      quantiles.names.push_back(fmt::format("p{:02g}", 100 * share));
+    ASSIGN_OR_RETURN(
+        PartsWriter writer,
+        PartsWriter::Create(
+            file_, data_.items(),
+            {{"mean", {"mean"}}, {"spread", {"spread"}}, quantiles}, layout,
+            times));
+    ProgressBar bar;
+    int64_t rows = 0;
+    const auto take = [&](const std::string& name,
+                          const v1::Tensor& block) -> absl::Status {
+      if (name == "mean") rows += block.shape(0);
+      RETURN_IF_ERROR(writer.Append(name, block));
+      return bar.Update("propagating", rows * every(), request_.steps());
+    };
+    ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
+                     client.Propagate(request_, take));
+    RETURN_IF_ERROR(writer.Finish());
+    return summary;
   }
 
   absl::StatusOr<v1::PropagateSummary> WriteMembers(
       const Client& client, const v1::Model& model) const {
-    v1::Layout layout = LayoutOfRuns(model, every());
-    // The service refuses any other output_step, in its own words.
-    const double dt = request_.output_step() * static_cast<double>(every());
-    if (dt > 0 && std::isfinite(dt)) layout.set_dt(dt);
-    ASSIGN_OR_RETURN(
-        StateWriter writer,
-        CreateStateFile(file_, data_.items(), layout,
-                        {.start_time = layout.has_dt() ? layout.dt() : 1,
-                         .steps_per_member = std::max<int64_t>(
-                             1, request_.steps() / every())}));
+    v1::Layout layout;
+    ASSIGN_OR_RETURN(WriteOptions options, TimesOfStates(model, layout));
+    options.steps_per_member = std::max<int64_t>(1, request_.steps() / every());
+    ASSIGN_OR_RETURN(StateWriter writer,
+                     CreateStateFile(file_, data_.items(), layout, options));
     ProgressBar bar;
     int64_t rows = 0;
     const auto take = [&](const std::string& name,
@@ -136,9 +182,12 @@ class Propagate : public Command {
     const v1::Layout steps = LayoutOfRuns(model, every());
     layout.set_dt((steps.has_dt() ? steps.dt() : 1) *
                   static_cast<double>(model.cnm().markov().lag()));
+    ASSIGN_OR_RETURN(
+        const WriteOptions times,
+        TimesOfRuns(model, start_, every(),
+                    static_cast<double>(model.cnm().markov().lag())));
     ASSIGN_OR_RETURN(StateWriter writer,
-                     CreateStateFile(file_, data_.items(), layout,
-                                     {.start_time = layout.dt()}));
+                     CreateStateFile(file_, data_.items(), layout, times));
     const auto take = [&](const std::string& name, const v1::Tensor& block) {
       return name == "probabilities" ? AppendStates(block, writer)
                                      : absl::OkStatus();
@@ -152,13 +201,9 @@ class Propagate : public Command {
   absl::StatusOr<v1::PropagateSummary> WriteArchive(
       const Client& client) const {
     ASSIGN_OR_RETURN(NpzWriter archive, CreateArchive(file_, data_.items()));
-    ProgressBar bar;
-    int64_t rows = 0;
-    const auto take = [&](const std::string& name,
-                          const v1::Tensor& block) -> absl::Status {
-      if (name == "mean") rows += block.shape(0);
+    const auto take = [&](const std::string& name, const v1::Tensor& block) {
       RETURN_IF_ERROR(AppendArray(name, block, archive));
-      return bar.Update("propagating", rows * every(), request_.steps());
+      return CheckInterrupt();
     };
     ASSIGN_OR_RETURN(const v1::PropagateSummary summary,
                      client.Propagate(request_, take));
@@ -171,6 +216,7 @@ class Propagate : public Command {
   DataArguments data_;
   std::string file_;
   std::optional<int64_t> row_;
+  std::optional<RowClock> start_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 
 class ReportCommand : public Command {
   Usage Describe() override {
-    std::vector<Argument> data = data_.Arguments("--on DATA");
+    std::vector<Argument> data = data_.Arguments("--on DATA...");
     data[0].required = false;
     data[0].help = "Also score and run them on these files or dataset:NAME";
     return Usage{
@@ -30,6 +30,7 @@ class ReportCommand : public Command {
     if (steps_) request.set_steps(*steps_);
     if (parameter_) request.set_parameter(*parameter_);
     if (!data_.items().empty()) {
+      RETURN_IF_ERROR(data_.ReadFor(session, models_[0]));
       RETURN_IF_ERROR(data_.AddTo(session, request));
     } else if (steps_ || parameter_) {
       return InvalidArgument("--steps and --parameter need --on DATA");

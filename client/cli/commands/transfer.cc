@@ -6,6 +6,8 @@
 #include "client/cli/model_text.h"
 #include "client/cli/output_files.h"
 #include "core/base/status.h"
+#include "core/families/families.h"
+#include "core/families/patterns.h"
 #include "core/formats/bytes.h"
 #include "core/formats/npz.h"
 #include "google/protobuf/util/json_util.h"
@@ -73,14 +75,18 @@ absl::StatusOr<v1::Model> TakeMetadata(NamedArrays& arrays) {
 class Export : public Command {
   Usage Describe() override {
     return {"export",
-            "Write a model to a file that NumPy reads",
+            "Write a model to a file that NumPy reads, or its modes",
             "orrery export wake -o wake.npz",
             {ModelArgument(&model_),
-             {"-o,--output FILE.npz", &output_, "The file", kRequired}}};
+             {"-o,--output FILE", &output_,
+              "An .npz of the whole model, or a .nc or .csv of its modes or "
+              "centroids",
+              kRequired}}};
   }
 
   absl::Status Run(Session& session) override {
-    RETURN_IF_ERROR(CreateArchive(output_, {}).status());
+    const bool patterns = NamesItsValues(output_);
+    if (!patterns) RETURN_IF_ERROR(CreateArchive(output_, {}).status());
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     NamedArrays arrays;
     const auto keep = [&](const std::string& name,
@@ -89,8 +95,14 @@ class Export : public Command {
       return CheckInterrupt();
     };
     ASSIGN_OR_RETURN(const v1::Model model, client.Export(model_, keep));
-    ASSIGN_OR_RETURN(arrays[kMetadata], WriteMetadata(model));
-    RETURN_IF_ERROR(WriteNamedArrays(output_, arrays));
+    if (patterns) {
+      ASSIGN_OR_RETURN(const Model loaded, LoadModel(arrays, model.family()));
+      ASSIGN_OR_RETURN(const StateLayout layout, FromProto(model.layout()));
+      RETURN_IF_ERROR(WritePatterns(loaded, layout, output_));
+    } else {
+      ASSIGN_OR_RETURN(arrays[kMetadata], WriteMetadata(model));
+      RETURN_IF_ERROR(WriteNamedArrays(output_, arrays));
+    }
     session.Print({{"model", FullName(model)},
                    {"version", model.version()},
                    {"output", output_}},

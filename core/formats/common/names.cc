@@ -4,7 +4,6 @@
 #include <unicode/unistr.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -99,25 +98,6 @@ std::string TimeUnitIn(std::string_view name) {
   name = name.substr(0, name.find_last_not_of(")] ") + 1);
   const std::string_view unit = name.substr(name.find_last_of("([_/ ") + 1);
   return SecondsIn(unit) ? absl::AsciiStrToLower(std::string(unit)) : "";
-}
-
-std::optional<double> SecondsIn(std::string_view unit) {
-  constexpr std::array<std::pair<std::string_view, double>, 20> kUnits = {
-      {{"fs", 1e-15},         {"ps", 1e-12},     {"ns", 1e-9},
-       {"us", 1e-6},          {"µs", 1e-6},      {"ms", 1e-3},
-       {"millisecond", 1e-3}, {"s", 1},          {"sec", 1},
-       {"second", 1},         {"min", 60},       {"minute", 60},
-       {"h", 3600},           {"hr", 3600},      {"hour", 3600},
-       {"d", 86400},          {"day", 86400},    {"month", 2629746},
-       {"yr", 31556952},      {"year", 31556952}}};
-  std::string lower = absl::AsciiStrToLower(std::string(unit));
-  if (lower.size() > 3 && lower.ends_with('s')) lower.pop_back();
-  if (lower == "microsecond") lower = "us";
-  if (lower == "nanosecond") lower = "ns";
-  for (const auto& [name, seconds] : kUnits) {
-    if (lower == name) return seconds;
-  }
-  return std::nullopt;
 }
 
 NameIndex::NameIndex(const std::vector<std::string>& names) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/data/calendar.h"
 
 namespace orrery {
 
@@ -39,9 +40,6 @@ bool IsCoordinateName(std::string_view name);
 
 // The unit of time in "Time [ms]" or "t_s", or nothing.
 std::string TimeUnitIn(std::string_view name);
-
-// The length of a unit such as "ms" or "days", if it is a known one.
-std::optional<double> SecondsIn(std::string_view unit);
 
 // Finds names as they are written or, failing that, in another letter case.
 class NameIndex {

@@ -257,6 +257,13 @@ absl::StatusOr<std::vector<Run>> ChooseRuns(
                          ListNames(contents.unread));
 }
 
+const std::vector<std::string>& VariablesToRead(const Contents& contents,
+                                                const OpenOptions& options) {
+  const bool usual = options.variables.empty() && contents.lines.empty() &&
+                     ChooseRuns(contents, options.usual_variables).ok();
+  return usual ? options.usual_variables : options.variables;
+}
+
 const Variable* FindSnapshotTime(const Contents& contents,
                                  const Variable& variable) {
   if (!variable.time_variable.empty()) {

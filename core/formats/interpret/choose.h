@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/formats/open.h"
 #include "core/formats/read/variable.h"
 
 namespace orrery {
@@ -20,6 +21,14 @@ using Run = std::vector<const Variable*>;
 // runs(1).u, runs(2).u, ...: one run for each.
 absl::StatusOr<std::vector<Run>> ChooseRuns(
     const Contents& contents, const std::vector<std::string>& wanted);
+
+// Those of --var, or else the usual ones if the file has them all.
+const std::vector<std::string>& VariablesToRead(const Contents& contents,
+                                                const OpenOptions& options);
+inline absl::StatusOr<std::vector<Run>> ChooseRuns(const Contents& contents,
+                                                   const OpenOptions& options) {
+  return ChooseRuns(contents, VariablesToRead(contents, options));
+}
 
 // The time of a variable that is one snapshot: a scalar, or null.
 const Variable* FindSnapshotTime(const Contents& contents,

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/data/stitch.h"
 #include "core/formats/common/names.h"
+#include "core/formats/common/units.h"
 #include "fmt/format.h"
 
 namespace orrery {
@@ -70,12 +71,6 @@ absl::Status CheckMask(const Snapshots& data, const StateLayout& wanted,
       extra ? "missing but needed" : "present but should be missing");
 }
 
-// "deg_C" and "degC" are one unit, but "mPa" and "MPa" are not.
-std::string Squeezed(std::string unit) {
-  std::erase_if(unit, [](char c) { return c == ' ' || c == '_' || c == '^'; });
-  return unit;
-}
-
 absl::Status CheckUnits(const Snapshots& data, const StateLayout& wanted,
                         const std::string& owner) {
   const StateLayout& given = data.layout();
@@ -85,11 +80,10 @@ absl::Status CheckUnits(const Snapshots& data, const StateLayout& wanted,
     const std::string& mine = named ? given.UnitOf(given.names[i]) : given.unit;
     const std::string& theirs =
         named ? wanted.UnitOf(wanted.names[i]) : wanted.unit;
-    if (mine.empty() || theirs.empty() || Squeezed(mine) == Squeezed(theirs))
-      continue;
+    if (mine.empty() || theirs.empty() || SameUnit(mine, theirs)) continue;
     return InvalidArgument(
         "{} has values in {}, where {} has {}. Convert them or, if that is one "
-        "unit, spell it the same in both",
+        "unit, spell it as UDUNITS does",
         NameOf(data), mine, owner, theirs);
   }
   return absl::OkStatus();

@@ -47,7 +47,7 @@ void MarkSnapshots(Contents& contents, const OpenOptions& options) {
       std::ranges::none_of(contents.variables, is_snapshot)) {
     return;
   }
-  const auto runs = ChooseRuns(contents, options.variables);
+  const auto runs = ChooseRuns(contents, options);
   if (!runs.ok()) return;
   for (const Run& run : *runs) {
     for (const Variable* chosen : run) {
@@ -65,7 +65,7 @@ void MarkSnapshots(Contents& contents, const OpenOptions& options) {
 absl::StatusOr<OpenedData> Interpret(const Contents& contents,
                                      const std::string& name,
                                      const OpenOptions& options) {
-  ASSIGN_OR_RETURN(const auto runs, ChooseRuns(contents, options.variables));
+  ASSIGN_OR_RETURN(const auto runs, ChooseRuns(contents, options));
   std::vector<std::string> warnings = WarningsAbout(contents, options);
   std::vector<Snapshots> parts;
   FileSummary summary;

@@ -57,11 +57,16 @@ absl::StatusOr<Snapshots> MakeTrajectories(LoadedRun recording,
 // The rows that no later one replaces by going back to their time or before it.
 std::vector<Index> SurvivingRows(std::span<const double> times);
 
+struct Resampled {
+  SourcePtr source;
+  double start;  // The time of its first row.
+};
+
 // Interpolates the rows of `source` to even steps of `dt`. Where time runs
 // backwards, the later rows replace the earlier ones, as after a restart. A
 // long gap is not bridged: the result has a source for each side. No time may
 // be missing.
-absl::StatusOr<std::vector<SourcePtr>> Resample(const Source& source,
+absl::StatusOr<std::vector<Resampled>> Resample(const Source& source,
                                                 std::span<const double> times,
                                                 double dt);
 

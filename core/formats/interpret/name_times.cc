@@ -95,7 +95,9 @@ std::optional<RowTimes> FindDatesInNames(const PathNumbers& numbers) {
   while (date.begin > 0 && first[date.begin].size() == 2) --date.begin;
   // A time of day may follow a whole date.
   if (date.begin > 0 && first[date.begin - 1].size() == 8) --date.begin;
-  RowTimes dates = {.unit = "s"};
+  RowTimes dates = {
+      .unit = "s",
+      .calendar = std::string(ToString(CalendarKind::kProlepticGregorian))};
   for (const std::vector<std::string>& own : numbers) {
     std::string digits;
     for (Index i = date.begin; i < date.end; ++i) digits += own[i];

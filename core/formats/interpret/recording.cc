@@ -3,6 +3,7 @@
 
 #include "core/base/status.h"
 #include "core/formats/common/names.h"
+#include "core/formats/common/units.h"
 #include "core/formats/conform.h"
 #include "core/formats/interpret/interpret.h"
 #include "core/formats/interpret/missing.h"
@@ -69,7 +70,7 @@ absl::StatusOr<LoadedRun> JoinVariables(const std::vector<LoadedRun>& parts,
   for (const LoadedRun& part : parts) {
     layout.complex = layout.complex || part.layout.complex;
     alike = alike && part.layout.shape == layout.shape;
-    if (part.layout.unit != layout.unit) layout.unit.clear();
+    if (!SameUnit(part.layout.unit, layout.unit)) layout.unit.clear();
   }
   Stitcher stitcher;
   Index points = 0;
@@ -159,9 +160,16 @@ absl::StatusOr<LoadedRun> LoadRun(const Contents& contents, const Run& run,
     ASSIGN_OR_RETURN(parts.emplace_back(),
                      LoadOne(contents, *variable, options, warnings));
   }
-  ASSIGN_OR_RETURN(
-      LoadedRun recording,
-      parts.size() == 1 ? parts[0] : JoinVariables(parts, options.variables));
+  const std::vector<std::string>& names = VariablesToRead(contents, options);
+  ASSIGN_OR_RETURN(LoadedRun recording,
+                   parts.size() == 1 ? parts[0] : JoinVariables(parts, names));
+  recording.layout.variables = names;
+  // One of several cells or structs does not stand for them all.
+  if (const std::string& own = run[0]->name;
+      names.empty() && !own.empty() &&
+      own.find_first_of("({") == std::string::npos) {
+    recording.layout.variables = {own};
+  }
   RETURN_IF_ERROR(SelectColumns(*run[0], options, recording));
   return recording;
 }

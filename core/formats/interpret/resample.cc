@@ -78,7 +78,7 @@ std::vector<Index> SurvivingRows(std::span<const double> times) {
   return rows;
 }
 
-absl::StatusOr<std::vector<SourcePtr>> Resample(const Source& source,
+absl::StatusOr<std::vector<Resampled>> Resample(const Source& source,
                                                 std::span<const double> times,
                                                 double dt) {
   const std::vector<Index> rows = SurvivingRows(times);
@@ -89,12 +89,12 @@ absl::StatusOr<std::vector<SourcePtr>> Resample(const Source& source,
   const auto step_to = [&](Index i) {
     return i > 0 && i < count ? kept[i] - kept[i - 1] : 0;
   };
-  std::vector<SourcePtr> stretches;
+  std::vector<Resampled> stretches;
   for (Index begin = 0, i = 1; i <= count; ++i) {
     const double nearby = std::max({dt, step_to(i - 1), step_to(i + 1)});
     if (i < count && (count == 2 || step_to(i) <= 10 * nearby)) continue;
     ASSIGN_OR_RETURN(
-        stretches.emplace_back(),
+        stretches.emplace_back(Resampled{nullptr, kept[begin]}).source,
         ResampleStretch(source, std::span(rows).subspan(begin, i - begin),
                         std::span(kept).subspan(begin, i - begin), dt));
     begin = i;

@@ -21,8 +21,12 @@ std::optional<std::vector<double>> TimesOn(const RowTimes& other,
                                            const RowTimes& own) {
   const std::optional<double> from = SecondsIn(own.unit);
   const std::optional<double> to = SecondsIn(other.unit);
-  if (own.calendar != other.calendar ||
-      (own.unit != other.unit && !(from && to))) {
+  const std::optional<CalendarKind> mine = ParseCalendar(own.calendar);
+  const std::optional<CalendarKind> theirs = ParseCalendar(other.calendar);
+  const bool same_calendar =
+      mine && theirs ? mine == theirs || (IsReal(*mine) && IsReal(*theirs))
+                     : own.calendar == other.calendar;
+  if (!same_calendar || (own.unit != other.unit && !(from && to))) {
     return std::nullopt;
   }
   const double scale = from.value_or(1) / to.value_or(1);
@@ -115,7 +119,7 @@ absl::Status FileSequence::Take(Contents contents, const std::string& name) {
 
 absl::StatusOr<bool> FileSequence::Hold(const Contents& contents,
                                         const std::string& name) {
-  ASSIGN_OR_RETURN(const auto runs, ChooseRuns(contents, options_.variables));
+  ASSIGN_OR_RETURN(const auto runs, ChooseRuns(contents, options_));
   const auto time = ChooseTimeAxis(contents, *runs[0][0], options_.time_axis);
   if (!series_ && (runs.size() > 1 || !contents.run_starts.empty() ||
                    !time.ok() || time->times == nullptr)) {
@@ -166,7 +170,7 @@ absl::Status FileSequence::CheckNoSnapshot(const Contents& contents,
   if (files_.size() > 2 || options_.separate || options_.time_axis) {
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const auto runs, ChooseRuns(contents, options_.variables));
+  ASSIGN_OR_RETURN(const auto runs, ChooseRuns(contents, options_));
   const Variable* scalar = FindSnapshotTime(contents, *runs[0][0]);
   const auto time = ChooseTimeAxis(contents, *runs[0][0], std::nullopt);
   if (scalar == nullptr || !time.ok() || time->times != nullptr) {
@@ -216,7 +220,7 @@ absl::Status FileSequence::TimeSeries() {
         names[0], names[1]);
   }
   for (size_t i = 0; i < parts_.size(); ++i) {
-    parts_[i].clock = {{named->times[i]}, named->unit};
+    parts_[i].clock = {{named->times[i]}, named->unit, 0, named->calendar};
     files_[i].time_source = "its name";
   }
   FindChains();
@@ -312,6 +316,8 @@ absl::Status FileSequence::Release(std::span<Part> chain) {
   if (!values.empty()) {
     times = MakeVariable("", std::move(values));
     times.unit = first.clock.unit;
+    times.epoch = first.clock.epoch;
+    times.calendar = first.clock.calendar;
     times.type = first.clock.type;
     run.time.times = &times;
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/data/select.h"
 #include "core/formats/common/timeline.h"
 #include "core/formats/conform.h"
 #include "core/formats/interpret/interpret.h"
@@ -216,6 +217,9 @@ class Builder {
       return absl::OkStatus();
     }
     times_ = std::move(values);
+    clock_ = clock.Base();
+    // Counts too large for a double were taken from their first.
+    if (!clock_->calendar && clock.epoch != 0) clock_.reset();
     if (options_.resample && options_.dt) return absl::OkStatus();
     return CutRunsAtGaps(times->type.epsilon());
   }
@@ -270,8 +274,12 @@ class Builder {
              layout_.step());
         layout_.time_unit.clear();
       }
+      if (!status.ok() || options_.resample ||
+          (layout_.dt && !SameStep(layout_, given))) {
+        times_.clear();
+        clock_.reset();
+      }
       layout_.dt = options_.dt;
-      times_.clear();
     } else if (!status.ok()) {
       return status;
     }
@@ -305,6 +313,16 @@ class Builder {
                            guessed_);
   }
 
+  // Keeps the rows that the step of --rows takes, from `first` on.
+  void Add(Trajectory whole, Index first, std::span<const double> times,
+           std::optional<double> dt) {
+    if (clock_) whole.clock = clock_->SetTo(times, dt);
+    const Index step = options_.rows.step;
+    trajectories_.push_back(
+        SelectRows(whole, {first, whole.source->rows()}, step));
+    trajectories_.back().row_step = step;  // Even if one row is left.
+  }
+
   absl::Status AddStretch(Range rows, const std::string& name) {
     SourcePtr source = SliceRows(recording_.source, rows);
     const std::span<const double> times = TimesOf(rows);
@@ -315,17 +333,17 @@ class Builder {
     if (!options_.resample) {
       const Index skipped = (step - rows.begin % step) % step;
       if (skipped >= rows.size()) return absl::OkStatus();
-      trajectories_.push_back(
-          {SliceRows(source, {skipped, rows.size()}, step), name,
-           recording_.first_row + rows.begin + skipped, step});
+      Add({source, name, recording_.first_row + rows.begin}, skipped, times,
+          layout_.dt);
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(const auto parts,
                      Resample(*source, times, *options_.resample));
-    for (const SourcePtr& part : parts) {
-      resampled_ += part->rows();
-      trajectories_.push_back({SliceRows(part, {0, part->rows()}, step),
-                               name + " (resampled)", 0, step});
+    for (const Resampled& part : parts) {
+      resampled_ += part.source->rows();
+      Add({part.source, name + " (resampled)"}, 0, {&part.start, 1},
+          options_.resample);
+      if (auto& clock = trajectories_.back().clock) clock->months = 0;
     }
     replaced_ += rows.size() - std::ssize(SurvivingRows(times));
     return absl::OkStatus();
@@ -354,6 +372,8 @@ class Builder {
   const OpenOptions& options_;
   std::vector<std::string>& warnings_;
   std::vector<double> times_;  // One for each row, or none.
+  std::optional<RowClock>
+      clock_;  // What they count in, if they are the file's.
   std::vector<Range> stretches_;
   std::vector<Trajectory> trajectories_;
   std::string guessed_;  // What to say of codes that only their values show.

@@ -212,6 +212,9 @@ absl::StatusOr<Contents> ReadNpz(const Bytes& bytes) {
                                           : member.name == "dt" ? unit
                                                                 : "",
                                   .unit_factor = header.tick.value_or(1)});
+    if (header.tick && header.descr[1] == 'M')
+      contents.variables.back().calendar =
+          ToString(CalendarKind::kProlepticGregorian);
     if (header.shape.size() > 1 && header.shape[1] == std::ssize(names))
       contents.variables.back().names = names;
   }

@@ -12,31 +12,8 @@
 namespace orrery {
 namespace {
 
-// The days from a fixed date, which is 1970-01-01 in the calendars of the real
-// world. NaN if it is no date.
-double DayNumber(const std::string& calendar, double year, double month,
-                 double day) {
-  if (!(std::abs(year) < 1e7 && month >= 1 && month <= 12 && day >= 1 &&
-        day < 32)) {
-    return NAN;
-  }
-  if (calendar == "360_day") return 360 * year + 30 * month + day;
-  // Years that start in March have their leap day last.
-  const double years = year - (month < 3 ? 1 : 0);
-  const double days =
-      365 * years + std::floor((153 * std::fmod(month + 9, 12) + 2) / 5) + day;
-  if (calendar == "noleap" || calendar == "365_day") return days;
-  if (calendar == "all_leap" || calendar == "366_day") return days + years;
-  const double julian = days + std::floor(years / 4) - 719471;
-  if (calendar == "julian" || (calendar != "proleptic_gregorian" &&
-                               1e4 * year + 100 * month + day < 15821015)) {
-    return julian;
-  }
-  return julian + 2 - std::floor(years / 100) + std::floor(years / 400);
-}
-
 // "1992-10-8 15:15:42.5 -6:00" in seconds, or NaN.
-double ParseEpoch(const std::string& text, const std::string& calendar) {
+double ParseEpoch(const std::string& text, CalendarKind calendar) {
   // The year, month, day, hour, minute and second, and what precedes each.
   std::array<double, 6> parts = {NAN, 1, 1, 0, 0, 0};
   constexpr std::array<std::string_view, 6> kBefore = {" ",   "-", "-",
@@ -65,8 +42,7 @@ double ParseEpoch(const std::string& text, const std::string& calendar) {
 }
 
 // 19500131.5 in days, or 195001 in months.
-void CountSpelledDates(bool days, const std::string& calendar,
-                       Variable& times) {
+void CountSpelledDates(bool days, CalendarKind calendar, Variable& times) {
   times.load = [days, calendar, stored = times](
                    int axis, Range range) -> absl::StatusOr<StoredArray> {
     ASSIGN_OR_RETURN(std::vector<double> values, stored.LoadValues());
@@ -75,7 +51,7 @@ void CountSpelledDates(bool days, const std::string& calendar,
       const double last = value - 100 * above;
       value = days ? DayNumber(calendar, std::floor(above / 100),
                                std::fmod(above, 100), last)
-                   : 12 * above + last;
+                   : 12 * (above - 1970) + last - 1;
     }
     return MakeVariable("", std::move(values)).load(axis, range);
   };
@@ -86,22 +62,25 @@ void CountSpelledDates(bool days, const std::string& calendar,
 
 void SetTimeUnits(const std::string& units, const std::string& calendar,
                   Variable& times) {
-  const std::string lower = absl::AsciiStrToLower(calendar);
-  const bool real = lower == "standard" || lower.ends_with("gregorian");
-  times.calendar = real ? "" : lower;
+  const std::string name =
+      calendar.empty() ? "standard" : absl::AsciiStrToLower(calendar);
+  const CalendarKind kind =
+      ParseCalendar(name).value_or(CalendarKind::kStandard);
   const size_t since = units.find(" since");
   const size_t as = units.find(" as %Y");
   times.unit = Printable(units.substr(0, std::min(since, as)));
   if (since != std::string::npos) {
     const std::string epoch = units.substr(since + 6);
-    times.epoch = ParseEpoch(epoch, lower);
+    times.calendar = name;
+    times.epoch = ParseEpoch(epoch, kind);
     if (std::isfinite(times.epoch)) return;
     times.epoch = 0;
     times.calendar += epoch;
   } else if (as != std::string::npos && times.shape.size() <= 1) {
     const std::string_view form = std::string_view(units).substr(as + 6);
     if (form.starts_with("%m")) {
-      CountSpelledDates(form.starts_with("%m%d"), lower, times);
+      CountSpelledDates(form.starts_with("%m%d"), kind, times);
+      times.calendar = name;
     }
     times.unit += 's';
   }

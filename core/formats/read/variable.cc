@@ -10,6 +10,12 @@
 
 namespace orrery {
 
+RowClock RowTimes::Base() const {
+  RowClock clock = {.unit = unit, .epoch = epoch};
+  if (SecondsIn(unit)) clock.calendar = ParseCalendar(calendar);
+  return clock;
+}
+
 Index Variable::count() const {
   return std::accumulate(shape.begin(), shape.end(), Index{1},
                          std::multiplies<>());

@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/data/layout.h"
+#include "core/data/row_clock.h"
 #include "core/formats/common/stored_array.h"
 
 namespace orrery {
@@ -26,6 +27,9 @@ struct RowTimes {
   double epoch = 0;
   std::string calendar = {};
   ElementType type = {};
+
+  // What they are counted in and from, without a start or a step.
+  RowClock Base() const;
 };
 
 // A numeric array in a file.
@@ -48,8 +52,7 @@ struct Variable {
   // For a variable of times: its unit, and what turns a value into that unit.
   std::string unit = {};
   double unit_factor = 1;
-  // When its count starts, in seconds of its calendar. That has no name if it
-  // is the usual one.
+  // When its count starts, in seconds of its calendar. Only dates have one.
   double epoch = 0;
   std::string calendar = {};
 

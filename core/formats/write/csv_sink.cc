@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <iterator>
 
@@ -31,9 +32,15 @@ std::string PointName(const StateLayout& layout, Index point) {
 std::string Header(const SinkSpec& spec) {
   const StateLayout& layout = spec.layout;
   std::string header = spec.options.steps_per_member ? "member," : "";
-  header += TextCell(layout.time_unit.empty()
-                         ? "time"
-                         : fmt::format("time ({})", layout.time_unit));
+  const auto cell = [](const std::string& name, const std::string& unit) {
+    return TextCell(unit.empty() ? name : fmt::format("{} ({})", name, unit));
+  };
+  std::vector<std::string> first;
+  for (const StateAxis& label : spec.options.row_labels)
+    first.push_back(cell(label.name, label.unit));
+  if (first.empty())
+    first = {cell("time", spec.clock().calendar ? "" : spec.clock().unit)};
+  header += fmt::to_string(fmt::join(first, ","));
   for (Index point = 0; point < layout.points(); ++point) {
     const std::string name = PointName(layout, point);
     header += "," + (layout.complex ? TextCell(name + ".real") + "," +
@@ -47,7 +54,11 @@ class CsvSink : public StateSink {
  public:
   using StateSink::StateSink;
 
-  absl::Status Open() override { return file().Append(Header(spec())); }
+  absl::Status Open() override {
+    for (const auto& [row, clock] : spec().options.clocks)
+      decimals_ = std::max(decimals_, clock.Decimals());
+    return file().Append(Header(spec()));
+  }
 
   absl::Status Append(Index written, const Matrix& fields) override {
     fmt::memory_buffer text;
@@ -58,7 +69,7 @@ class CsvSink : public StateSink {
         fmt::format_to(out, "{},", step / *steps);
         step %= *steps;
       }
-      fmt::format_to(out, "{:.15g}", spec().TimeOf(step));
+      text.append(RowStart(step));
       for (const double value : fields.row(i)) {
         std::isnan(value) ? fmt::format_to(out, ",NaN")
                           : fmt::format_to(out, ",{}", value);
@@ -71,6 +82,21 @@ class CsvSink : public StateSink {
   absl::Status Finish(Index /*rows*/, const Progress& /*progress*/) override {
     return file().Commit();
   }
+
+ private:
+  // The cells before a row's values.
+  std::string RowStart(Index step) const {
+    std::string cells;
+    for (const StateAxis& label : spec().options.row_labels)
+      cells += fmt::format("{}{}", cells.empty() ? "" : ",",
+                           label.coordinates[step]);
+    if (!cells.empty()) return cells;
+    const double time = spec().TimeOf(step);
+    return spec().clock().calendar ? spec().clock().Format(time, decimals_)
+                                   : fmt::format("{:.15g}", time);
+  }
+
+  int decimals_ = -1;  // Of the dates' seconds.
 };
 
 }  // namespace

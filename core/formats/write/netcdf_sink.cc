@@ -21,6 +21,19 @@ std::string NetcdfName(std::string name) {
   return name;
 }
 
+// Such as "days since 1800-01-01 00:00:00". Not every reader knows "d" or "s".
+std::string TimeUnits(const RowClock& clock) {
+  if (!clock.calendar) return clock.unit;
+  std::string unit = clock.unit;
+  for (const char* name :
+       {"seconds", "minutes", "hours", "days", "milliseconds"}) {
+    if (SecondsIn(name) == SecondsIn(unit)) unit = name;
+  }
+  return unit + " since " +
+         FormatInstant(*clock.calendar, clock.epoch,
+                       clock.epoch == std::floor(clock.epoch) ? 0 : 6);
+}
+
 // Writes a variable for each name in the layout, or one for the whole state,
 // over the dimensions ([member,] time, the state's other axes...).
 class NetcdfSink : public StateSink {
@@ -44,7 +57,8 @@ class NetcdfSink : public StateSink {
         nc_create(std::filesystem::absolute(file().temporary_path()).c_str(),
                   NC_NETCDF4 | NC_CLOBBER | attach, &opened)));
     file_ = opened;
-    RETURN_IF_ERROR(DefineTime());
+    RETURN_IF_ERROR(spec().options.row_labels.empty() ? DefineTime()
+                                                      : DefineLabels());
     const StateLayout& layout = spec().layout;
     for (size_t axis = layout.names.empty() ? 0 : 1; axis < layout.shape.size();
          ++axis) {
@@ -114,10 +128,31 @@ class NetcdfSink : public StateSink {
         nc_def_var(*file_, NetcdfName(name).c_str(), NC_DOUBLE,
                    static_cast<int>(dimensions.size()), dimensions.data(), &id),
         name));
-    if (unit.empty()) return id;
-    RETURN_IF_ERROR(
-        Check(nc_put_att_text(*file_, id, "units", unit.size(), unit.data())));
+    RETURN_IF_ERROR(AddText(id, "units", unit));
     return id;
+  }
+
+  absl::Status AddText(int variable, const char* name, std::string_view text) {
+    if (text.empty()) return absl::OkStatus();
+    return Check(
+        nc_put_att_text(*file_, variable, name, text.size(), text.data()));
+  }
+
+  absl::Status AddCoordinates(const StateAxis& axis) {
+    ASSIGN_OR_RETURN(const int id, AddVariable(axis.name, axis.unit,
+                                               {&dimensions_.back(), 1}));
+    return Check(nc_put_var_double(*file_, id, axis.coordinates.data()));
+  }
+
+  absl::Status DefineLabels() {
+    const std::vector<StateAxis>& labels = spec().options.row_labels;
+    RETURN_IF_ERROR(
+        AddDimension(labels[0].name, std::ssize(labels[0].coordinates), 1));
+    for (const StateAxis& label : labels) {
+      RETURN_IF_ERROR(AddCoordinates(label));
+      label_names_ += (label_names_.empty() ? "" : " ") + label.name;
+    }
+    return absl::OkStatus();
   }
 
   absl::Status DefineTime() {
@@ -125,9 +160,18 @@ class NetcdfSink : public StateSink {
     if (steps) RETURN_IF_ERROR(AddDimension("member", NC_UNLIMITED, 1));
     RETURN_IF_ERROR(
         AddDimension("time", steps.value_or(NC_UNLIMITED), spec().ChunkRows()));
-    ASSIGN_OR_RETURN(times_, AddVariable("time", spec().layout.time_unit,
-                                         {&dimensions_.back(), 1}));
-    return absl::OkStatus();
+    const RowClock& clock = spec().clock();
+    ASSIGN_OR_RETURN(const int id, AddVariable("time", TimeUnits(clock),
+                                               {&dimensions_.back(), 1}));
+    times_ = id;
+    if (!clock.calendar) return absl::OkStatus();
+    RETURN_IF_ERROR(AddText(id, "standard_name", "time"));
+    RETURN_IF_ERROR(AddText(id, "axis", "T"));
+    // CF's "utc" would count leap seconds.
+    return AddText(id, "calendar",
+                   ToString(clock.calendar == CalendarKind::kUtc
+                                ? CalendarKind::kProlepticGregorian
+                                : *clock.calendar));
   }
 
   absl::Status DefineAxis(size_t axis) {
@@ -139,14 +183,13 @@ class NetcdfSink : public StateSink {
     const Index length = layout.shape[axis];
     RETURN_IF_ERROR(AddDimension(described.name, length, length));
     if (std::ssize(described.coordinates) != length) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const int id, AddVariable(described.name, described.unit,
-                                               {&dimensions_.back(), 1}));
-    return Check(nc_put_var_double(*file_, id, described.coordinates.data()));
+    return AddCoordinates(described);
   }
 
   absl::Status DefineField(const std::string& name, const std::string& unit) {
     ASSIGN_OR_RETURN(const int id, AddVariable(name, unit, dimensions_));
     fields_.push_back(id);
+    RETURN_IF_ERROR(AddText(id, "coordinates", label_names_));
     const double missing = NAN;
     RETURN_IF_ERROR(Check(nc_def_var_fill(*file_, id, NC_FILL, &missing)));
     return Check(nc_def_var_chunking(*file_, id, NC_CHUNKED, chunk_.data()));
@@ -168,18 +211,20 @@ class NetcdfSink : public StateSink {
       RETURN_IF_ERROR(Check(nc_put_vara_double(*file_, fields_[i], start.data(),
                                                count.data(), values.data())));
     }
+    if (!times_) return absl::OkStatus();
     Vector times(steps.size());
     for (Index i = 0; i < steps.size(); ++i) {
       times[i] = spec().TimeOf(steps.begin + i);
     }
-    return Check(nc_put_vara_double(*file_, times_, &start[time_axis],
+    return Check(nc_put_vara_double(*file_, *times_, &start[time_axis],
                                     &count[time_axis], times.data()));
   }
 
   std::optional<int> file_;
   std::vector<int> dimensions_;
   std::vector<size_t> chunk_;  // Whole along the state's axes.
-  int times_ = 0;
+  std::optional<int> times_;
+  std::string label_names_;
   std::vector<int> fields_;
   absl::Status failure_;
 };

@@ -23,7 +23,7 @@ struct MemberRows {
 struct SinkSpec {
   std::shared_ptr<PendingFile> file;
   StateLayout layout;
-  WriteOptions options;
+  WriteOptions options;  // With a clock.
 
   // The shape of the whole array once it has that many rows.
   std::vector<Index> Shape(Index rows) const;
@@ -31,9 +31,9 @@ struct SinkSpec {
   size_t RowAxis() const { return options.steps_per_member ? 1 : 0; }
   // The rows that a format with chunks should keep in one.
   Index ChunkRows() const;
-  double TimeOf(Index step) const {
-    return options.start_time + static_cast<double>(step) * layout.step();
-  }
+  // What the times are counted in.
+  const RowClock& clock() const { return options.clocks.begin()->second; }
+  double TimeOf(Index step) const;
   // Where `count` rows go that follow the first `written`.
   std::vector<MemberRows> SplitByMember(Index written, Index count) const;
 };

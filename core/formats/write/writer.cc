@@ -26,6 +26,13 @@ Index SinkSpec::ChunkRows() const {
                   options.steps_per_member.value_or(INT64_MAX));
 }
 
+double SinkSpec::TimeOf(Index step) const {
+  const auto& [first, own] = *std::prev(options.clocks.upper_bound(step));
+  const double time = own.TimeOf(step - first);
+  if (own.unit == clock().unit && own.epoch == clock().epoch) return time;
+  return clock().TimeAt(own.InstantAt(time));
+}
+
 std::vector<MemberRows> SinkSpec::SplitByMember(Index written,
                                                 Index count) const {
   const Index period = options.steps_per_member.value_or(INT64_MAX);
@@ -56,7 +63,10 @@ absl::StatusOr<StateWriter> StateWriter::Create(const std::string& path,
         path);
   }
   ASSIGN_OR_RETURN(auto file, PendingFile::Create(path));
-  auto sink = maker->second({std::move(file), layout, options});
+  SinkSpec spec = {std::move(file), layout, options};
+  spec.options.clocks.try_emplace(
+      0, RowClock{options.start_time, layout.step(), layout.time_unit});
+  auto sink = maker->second(spec);
   RETURN_IF_ERROR(sink->Open());
   return StateWriter(std::move(layout), options, std::move(sink));
 }

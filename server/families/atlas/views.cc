@@ -252,14 +252,15 @@ class AtlasPainter {
       rows.push_back(row);
       trace.y.push_back(chart < 0 ? NAN : static_cast<double>(chart));
     }
-    trace.x = canvas_.clock.TimesOf(rows, longest.begin);
+    const ShownTimes times = canvas_.TimesInTraining(rows);
+    trace.x = times.values;
     section_.views.push_back(
         {"Active chart",
          fmt::format("The chart that the training data is in, from its start. "
                      "A stay lasts {} on average.",
                      canvas_.clock.Describe(found_.mean_dwell_time() *
                                             canvas_.clock.factor)),
-         {{.x = canvas_.clock.AxisFor("time"),
+         {{.x = times.axis,
            .y = {.title = "chart", .labels = names_},
            .traces = {std::move(trace)}}}});
   }
@@ -324,8 +325,8 @@ class AtlasPainter {
                      {error + "local bases", local - truth, Field::kDifference,
                       kLocalColor}});
     }
-    section_.Add(DrawFields(canvas_, blank, fields,
-                            canvas_.clock.TimesOf(rows, rows[0])));
+    section_.Add(
+        DrawFields(canvas_, blank, fields, canvas_.TimesInTruth(rows)));
     return absl::OkStatus();
   }
 

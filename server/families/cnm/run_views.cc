@@ -82,7 +82,7 @@ class CnmRunPainter {
                      HistoryAt(piece.rows[0]));
     const Index stride = std::min(piece.stride(), std::ssize(model_.labels));
     const Matrix run = Run(history, piece.points.rows() - 1, stride);
-    const Numbers times = clock_.TimesOf(piece.rows, piece.rows[0]);
+    const auto [times, axis, names] = canvas_.TimesInTruth(piece.rows);
     View view = {
         .title = "A path beside the truth",
         .caption = fmt::format(
@@ -91,7 +91,7 @@ class CnmRunPainter {
             canvas_.TruthName()),
         .wide = true};
     for (Index j = 0; j < run.cols(); ++j) {
-      view.panels.push_back({.x = clock_.AxisFor("time"),
+      view.panels.push_back({.x = axis,
                              .y = canvas_.CoordinateAxis(j),
                              .traces = {{.name = "truth",
                                          .x = times,

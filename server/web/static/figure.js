@@ -2,7 +2,7 @@
 
 import {arrange, isImage, isSolid} from './grid.js';
 import {BLANK, colorScale, FONT, GREY, INK, literal, RULE} from './theme.js';
-import {extent, plotTrace} from './traces.js';
+import {along, extent, plotTrace} from './traces.js';
 
 /** @typedef {import('./types.js').View} View */
 /** @typedef {import('./types.js').Panel} Panel */
@@ -31,7 +31,8 @@ function nth(name, i) {
  * @return {Plotted}
  */
 function ticks(panel, side, pixels) {
-  const {labels, log} = panel[side];
+  const {dates, labels, log} = panel[side];
+  if (dates) return {type: 'date', nticks: Math.ceil(pixels / 90) + 1};
   if (labels.length) {
     const words = labels.some((label) => label.length > 3);
     const step = words ? 1 : Math.ceil(labels.length * 30 / pixels);
@@ -93,7 +94,7 @@ function flatAxis(panel, side, pixels, labelled) {
     const [low, high] = extent(panel.traces.map((trace) => trace[side]));
     const margin = side === 'y' ? 0.05 * (high - low) : 0;
     plotted.autorange = false;
-    plotted.range = [low - margin, high + margin];
+    plotted.range = along(axis, [low - margin, high + margin]);
   }
   return plotted;
 }

@@ -46,6 +46,20 @@ export function atFrame(trace, frame) {
   return {y: y.slice(block * x.length, (block + 1) * x.length)};
 }
 
+/**
+ * Numbers as an axis takes them. Plotly would read a number of milliseconds in
+ * the browser's time zone.
+ * @param {import('./types.js').Axis} axis
+ * @param {Numbers} numbers
+ */
+export function along(axis, numbers) {
+  if (!axis.dates) return numbers;
+  return numbers.map(
+      (seconds) => seconds === null ?
+          null :
+          new Date(Math.round(1000 * seconds)).toISOString().slice(0, -1));
+}
+
 /** @param {Trace} trace */
 function colorAxis(trace) {
   return trace.scale === 0 ? 'coloraxis' : `coloraxis${trace.scale + 1}`;
@@ -242,8 +256,8 @@ export function plotTrace(trace, panel, frame) {
                                     type: solid ? 'scatter3d' : 'scatter',
                                     name: literal(trace.name),
                                     legendgroup: trace.name,
-                                    x: trace.x,
-                                    y: trace.y,
+                                    x: along(panel.x, trace.x),
+                                    y: along(panel.y, trace.y),
                                     ...(solid ? {z: trace.z} : {}),
                                     ...atFrame(trace, frame),
                                     ...style,

@@ -26,6 +26,7 @@
  * @property {boolean} log
  * @property {string[]} labels
  * @property {boolean} reversed
+ * @property {boolean} dates
  */
 
 /**

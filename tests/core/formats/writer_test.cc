@@ -8,6 +8,13 @@ namespace {
 
 using testing::ElementsAre;
 
+// Without the names that the format gives its arrays.
+StateLayout LayoutOf(const OpenedData& data) {
+  StateLayout layout = data.snapshots.layout();
+  layout.variables.clear();
+  return layout;
+}
+
 class WriterTest : public FileTest {
  protected:
   // Writes 0, 1, 2, ... a row at a time.
@@ -33,7 +40,7 @@ TEST_F(WriterTest, MaskedComplexFieldsComeBack) {
     ASSERT_OK(Save(name, layout, 3));
     ASSERT_OK_AND_ASSIGN(const OpenedData data, Open(name));
     EXPECT_EQ(ValuesOf(data), Ramp(24)) << name;
-    EXPECT_TRUE(data.snapshots.layout() == layout) << name;
+    EXPECT_TRUE(LayoutOf(data) == layout) << name;
   }
 }
 
@@ -46,7 +53,7 @@ TEST_F(WriterTest, NamesAndTheUnitComeBackAndStayText) {
   for (const char* name : {"a.csv", "a.h5", "a.npz"}) {
     ASSERT_OK(Save(name, layout, 2, {.start_time = 0.2}));
     ASSERT_OK_AND_ASSIGN(const OpenedData data, Open(name));
-    EXPECT_TRUE(data.snapshots.layout() == layout) << name;
+    EXPECT_TRUE(LayoutOf(data) == layout) << name;
   }
   EXPECT_EQ(
       Bytes("a.csv"),
@@ -65,7 +72,7 @@ TEST_F(WriterTest, NetcdfKeepsAFieldsNameUnitsMaskAndGrid) {
   ASSERT_OK(Save("a.nc", layout, 3, {.start_time = 0.5}));
   ASSERT_OK_AND_ASSIGN(const OpenedData data, Open("a.nc"));
   EXPECT_EQ(ValuesOf(data), Ramp(15));
-  EXPECT_TRUE(data.snapshots.layout() == layout);
+  EXPECT_TRUE(LayoutOf(data) == layout);
   ASSERT_OK_AND_ASSIGN(const OpenedData times,
                        Open("a.nc", {.variables = {"time"}}));
   EXPECT_THAT(ValuesOf(times), ElementsAre(0.5, 1, 1.5));

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "fmt/format.h"
 #include "tests/end_to_end/serving/serving.h"
 
 namespace orrery {
@@ -41,6 +42,35 @@ TEST_F(Rest, UploadsFitsAndForecastsAsTheCommandLineDoes) {
   EXPECT_TRUE(forecast.at("diverged_at_step").is_null());
   Json("forecast m waves.npy --row 149 --steps 9000 -o f.npy");
   EXPECT_TRUE(states == Load("f.npy"));
+}
+
+TEST_F(Rest, ReadsATablesTimesRunsAndCodesAndForecastsItsDates) {
+  std::string table = "site,taken,a\n";
+  for (int day = 1; day <= 28; ++day) {
+    for (const char* site : {"A", "B"})
+      table += fmt::format("{},202402{:02},{}\n", site, day,
+                           day == 1 ? -7 : std::pow(0.9, day));
+  }
+  const HttpReply added = Send(
+      "PUT "
+      "/v1/datasets/"
+      "log?time=taken&runs=site&missing_value=-7&missing=interpolate",
+      table);
+  ASSERT_EQ(added.status, 200) << added.body;
+  EXPECT_EQ(added.Parsed()["trajectories"].size(), 2);
+  Fit("m", {{"datasets", {"log"}},
+            {"selection", {{"rows", "1:"}}},
+            {"koopman", {{"delays", 1}}}});
+  json forecast =
+      Ask("POST /v1/models/m:forecast", {{"datasets", {"log"}}, {"steps", 2}});
+  EXPECT_EQ(forecast["dates"],
+            json({1709164800, 1709251200}));  // 29 February on.
+  EXPECT_EQ(forecast["clock"]["calendar"], "proleptic_gregorian");
+  json first =
+      Ask("POST /v1/models/m:project", {{"datasets", {"log"}},
+                                        {"selection", {{"rows", ":1"}}},
+                                        {"reconstruction", true}});
+  EXPECT_NEAR(first["reconstruction"][0][0].get<double>(), 0.81, 1e-9);
 }
 
 TEST_F(Rest, ProjectsReconstructsPropagatesAndEvaluates) {

@@ -26,6 +26,8 @@ from orrery._results import (
 from orrery._upload import Data, Uploads
 from orrery._wire import Message
 
+_REAL_CALENDARS = ("standard", "proleptic_gregorian", "utc")
+
 
 class Model:
     """One version of a model. Later fits of its name leave it as it is.
@@ -249,6 +251,8 @@ class Model:
         with closing(self._connection.read(method, request)) as responses:
             arrays, summary = _wire.gather(responses)
         warn(*summary.warnings)
+        if "dates" in arrays and summary.clock.calendar in _REAL_CALENDARS:
+            arrays["dates"] = np.round(1e6 * arrays.dates).astype("datetime64[us]")
         return Record(arrays | _wire.to_record(summary))
 
     @contextmanager

@@ -32,6 +32,9 @@ class Recording:
     names: list[str] = field(default_factory=list)
     times: Array | None = None  # (rows): the server finds dt and the gaps in them.
     time_unit: str = ""
+    # For dates: their calendar, and the seconds from its 1970 to time 0.
+    calendar: str = ""
+    epoch: float = 0
     times_count_rows: bool = False  # Then they tell the gaps, but no dt.
     dt: float | None = None  # The caller's, which overrules the times.
     any_order: bool = False  # Whether the call reads each row by itself.
@@ -196,7 +199,7 @@ def _use_index(recording: Recording, index: Any) -> None:
     if hasattr(index, "to_timestamp"):  # Periods.
         index = index.to_timestamp()
     if getattr(index, "tz", None) is not None:
-        index = index.tz_convert(None)
+        index, recording.calendar = index.tz_convert(None), "utc"
     values = index.to_numpy()
     named = _TIME_NAME.fullmatch(str(index.name))
     if named or values.dtype.kind == "f" or _holds_dates(values):
@@ -216,8 +219,23 @@ def _set_times(recording: Recording, times: Array, unit: str) -> None:
         elapsed = times - times[0]
         if elapsed.dtype.kind == "O":
             elapsed = elapsed.astype("timedelta64[us]")
+        _set_epoch(recording, times[0])
         times, unit = elapsed / np.timedelta64(1, "s"), "s"
-    recording.times, recording.time_unit = times if len(times) > 1 else None, unit
+    recording.times, recording.time_unit = times, unit
+
+
+def _set_epoch(recording: Recording, first: Any) -> None:
+    """From the first of some dates. Durations have none."""
+    if hasattr(first, "calendar"):  # cftime's.
+        origin = type(first)(1970, 1, 1, calendar=first.calendar)
+        recording.calendar = first.calendar
+        recording.epoch = (first - origin).total_seconds()
+    elif not isinstance(first, np.timedelta64) and first == first:  # Not NaT.
+        if getattr(first, "tzinfo", None) is not None:
+            recording.calendar, recording.epoch = "utc", first.timestamp()
+            return
+        recording.calendar = recording.calendar or "proleptic_gregorian"
+        recording.epoch = int(np.datetime64(first, "us").astype(np.int64)) / 1e6
 
 
 def _holds_dates(values: Array) -> bool:

@@ -53,6 +53,9 @@ class Run(Record):
 
     states: Array
     times: Array  # (steps), counted from the start
+    # (steps), if the start has a date: datetime64 or, in a calendar such as noleap,
+    # seconds since 1970-01-01 of `clock.calendar`.
+    dates: Array
     diverged_at_step: int | None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool = False) -> Array:

@@ -44,6 +44,8 @@ def _times_of(recording: Recording) -> Message:
         epsilon=float(np.finfo(times.dtype).eps) if times.dtype.kind == "f" else None,
         count_rows=recording.times_count_rows,
         any_order=recording.any_order,
+        calendar=recording.calendar,
+        epoch=recording.epoch,
     )
 
 

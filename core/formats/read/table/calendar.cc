@@ -170,7 +170,10 @@ std::optional<Index> UndoDaylightSaving(std::vector<double>& times) {
     }
     even[i] += shift;
   }
-  if (back) times = std::move(even);
+  if (!back) return std::nullopt;
+  // The last rows keep their times, since results go on from them.
+  for (double& time : even) time -= shift;
+  times = std::move(even);
   return back;
 }
 

@@ -21,6 +21,10 @@ struct Cell {
   // separate thousands, as in 1,234.
   char mark = 0;
   bool mark_in_doubt = false;
+  // Whether a date or a time of day names its time zone, and whether a date is
+  // only a duration, such as "2 days 13:05:00".
+  bool zoned = false;
+  bool duration = false;
 
   bool has_value() const { return kind >= kNumber; }
 };

@@ -68,14 +68,14 @@ class Scanner {
 };
 
 // The seconds by which a zone such as "Z", "+02:00" or "CEST" is ahead of UTC.
-double TakeZone(Scanner& scanner) {
+std::optional<double> TakeZone(Scanner& scanner) {
   constexpr std::array<std::pair<std::string_view, int>, 21> kZones = {
       {{"z", 0},    {"utc", 0},   {"gmt", 0},   {"wet", 0},  {"west", 1},
        {"bst", 1},  {"cet", 1},   {"cest", 2},  {"eet", 2},  {"eest", 3},
        {"jst", 9},  {"aest", 10}, {"aedt", 11}, {"est", -5}, {"edt", -4},
        {"cst", -6}, {"cdt", -5},  {"mst", -7},  {"mdt", -6}, {"pst", -8},
        {"pdt", -7}}};
-  if (scanner.done()) return 0;
+  if (scanner.done()) return std::nullopt;
   scanner.TakeOneOf(" ");
   double ahead = 0;
   for (const auto& [name, hours] : kZones) {
@@ -91,7 +91,7 @@ double TakeZone(Scanner& scanner) {
 }
 
 // "13:05", "1:05:07.25 PM" or "13:05:07+02:00", as seconds after midnight UTC.
-std::optional<double> ParseClock(Scanner scanner) {
+std::optional<Cell> ParseClock(Scanner scanner) {
   auto hours = scanner.TakeDigits();
   if (hours.count == 0 || scanner.TakeOneOf(":") == 0) return std::nullopt;
   const auto minutes = scanner.TakeDigits(2);
@@ -106,15 +106,25 @@ std::optional<double> ParseClock(Scanner scanner) {
   } else if (scanner.TakeOneOf(".") != 0) {  // Minutes and seconds: 05:07.2.
     const auto fraction = scanner.TakeDigits(9);
     if (!scanner.done()) return std::nullopt;
-    return 60.0 * hours.value + minutes.value +
-           fraction.value / std::pow(10, fraction.count);
+    return Cell{Cell::kClock,
+                60.0 * hours.value + minutes.value +
+                    fraction.value / std::pow(10, fraction.count)};
   }
   scanner.TakeOneOf(" ");
   if (scanner.TakeWord("am")) hours.value %= 12;
   if (scanner.TakeWord("pm")) hours.value = hours.value % 12 + 12;
-  seconds -= TakeZone(scanner);
+  const std::optional<double> zone = TakeZone(scanner);
   if (!scanner.done()) return std::nullopt;
-  return 3600.0 * hours.value + 60.0 * minutes.value + seconds;
+  seconds += 3600.0 * hours.value + 60.0 * minutes.value - zone.value_or(0);
+  return Cell{
+      .kind = Cell::kClock, .value = seconds, .zoned = zone.has_value()};
+}
+
+Cell OnDay(Cell day, const Cell& clock) {
+  day.value += clock.value;
+  day.month_first += clock.value;
+  day.zoned = clock.zoned;
+  return day;
 }
 
 // The day at the front of the text, in both readings.
@@ -155,19 +165,23 @@ std::optional<Cell> ParseDay(Scanner& scanner) {
 }
 
 // "20240131T130500Z", or a duration such as "2 days 13:05:00", as seconds.
-std::optional<double> ParseCountedTime(Scanner scanner) {
+std::optional<Cell> ParseCountedTime(Scanner scanner) {
   const auto [first, count] = scanner.TakeDigits(8);
   if (count > 0 && (scanner.TakeWord(" days") || scanner.TakeWord(" day"))) {
     scanner.TakeOneOf(",");
     scanner.TakeOneOf(" ");
-    const auto clock = scanner.done() ? 0 : ParseClock(scanner);
-    return clock ? std::optional(86400.0 * first + *clock) : std::nullopt;
+    const auto clock = scanner.done() ? Cell() : ParseClock(scanner);
+    if (!clock) return std::nullopt;
+    Cell days = {Cell::kDate, 86400.0 * first, 86400.0 * first};
+    days.duration = true;
+    return OnDay(days, *clock);
   }
   if (count != 8 || scanner.TakeOneOf("T_") == 0) return std::nullopt;
   const int year = first / 10000;
   double time = SecondsAt(year, first / 100 % 100, first % 100);
   if (std::isnan(time)) return std::nullopt;
-  if (const auto clock = ParseClock(scanner)) return time + *clock;
+  if (const auto clock = ParseClock(scanner))
+    return OnDay({Cell::kDate, time, time}, *clock);
   for (const int seconds : {3600, 60, 1}) {
     const auto part = scanner.TakeDigits(2);
     if (part.count != 2 && seconds > 1) return std::nullopt;
@@ -177,8 +191,10 @@ std::optional<double> ParseCountedTime(Scanner scanner) {
     const auto fraction = scanner.TakeDigits(9);
     time += fraction.value / std::pow(10, fraction.count);
   }
-  time -= TakeZone(scanner);
-  return scanner.done() ? std::optional(time) : std::nullopt;
+  const std::optional<double> zone = TakeZone(scanner);
+  if (!scanner.done()) return std::nullopt;
+  return OnDay({Cell::kDate, time, time},
+               {.value = -zone.value_or(0), .zoned = zone.has_value()});
 }
 
 }  // namespace
@@ -197,10 +213,8 @@ double SecondsAt(double year, double month, double day) {
 
 std::optional<Cell> ParseDate(std::string_view text) {
   Scanner scanner(text);
-  if (const auto clock = ParseClock(scanner)) return Cell{Cell::kClock, *clock};
-  if (const auto time = ParseCountedTime(scanner)) {
-    return Cell{Cell::kDate, *time, *time};
-  }
+  if (const auto clock = ParseClock(scanner)) return clock;
+  if (const auto time = ParseCountedTime(scanner)) return time;
   std::optional<Cell> date = ParseDay(scanner);
   if (!date || (std::isnan(date->value) && std::isnan(date->month_first))) {
     return std::nullopt;
@@ -210,9 +224,7 @@ std::optional<Cell> ParseDate(std::string_view text) {
   scanner.TakeOneOf(" ");
   const auto clock = ParseClock(scanner);
   if (!clock) return std::nullopt;
-  date->value += *clock;
-  date->month_first += *clock;
-  return date;
+  return OnDay(*date, *clock);
 }
 
 }  // namespace orrery

@@ -130,6 +130,8 @@ class GridReader {
         Note(total_, line, text);
       }
     }
+    grid_.columns[j].zoned |= cell.zoned;
+    grid_.columns[j].duration |= cell.duration;
     if (cell.kind == Cell::kDate && grid_.date_column < 0)
       grid_.date_column = j;
     if (cell.kind == Cell::kDate && j == grid_.date_column) {

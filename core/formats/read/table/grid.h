@@ -29,6 +29,9 @@ struct ColumnTally {
   // A hash of each row's text, or NaN, as far as the last row with text.
   std::vector<double> labels;
   Index filled_rows = 0;  // Below these, it is empty.
+  // As a Cell's, of any of them.
+  bool zoned = false;
+  bool duration = false;
 
   // The kind of value that it has most of, else kText, else kEmpty.
   Cell::Kind kind() const;

@@ -9,6 +9,8 @@
 
 #include "core/base/status.h"
 #include "core/formats/common/names.h"
+#include "core/formats/common/timeline.h"
+#include "core/formats/read/table/counters.h"
 
 namespace orrery {
 namespace {
@@ -33,8 +35,7 @@ void Reorder(std::vector<T>& values, const std::vector<Index>& order,
   for (size_t i = 0; i < order.size(); ++i) values[i] = old[order[i]];
 }
 
-}  // namespace
-
+// "run", "Episode", "trial_id" and the like.
 bool IsRunName(const std::string& name) {
   static const std::set<std::string> kRuns = {
       "run",    "episode", "trajectory", "traj",        "trial",
@@ -47,15 +48,22 @@ bool IsRunName(const std::string& name) {
          kNumbers.contains(plain.substr(end));
 }
 
-std::vector<Index> FindRestarts(std::span<const double> clock) {
-  std::vector<Index> restarts;
-  for (Index i = 1; i < std::ssize(clock); ++i) {
-    if (clock[i] > clock[i - 1]) continue;
-    if (clock[i] != clock[0] || clock[i] == clock[i - 1]) return {};
-    restarts.push_back(i);
-  }
-  return restarts;
+void AddRunStarts(const std::vector<Index>& starts, ColumnLedger& ledger) {
+  std::vector<Index> both;
+  std::ranges::set_union(ledger.found.run_starts, starts,
+                         std::back_inserter(both));
+  ledger.found.run_starts = std::move(both);
 }
+
+// Whether a column goes up by one at each of `starts`.
+bool NumbersRuns(const Grid& grid, Index j, const std::vector<Index>& starts) {
+  const std::vector<double> column = grid.Column(j);
+  std::vector<double> numbers = {column[0]};
+  for (const Index row : starts) numbers.push_back(column[row]);
+  return CountsRows(numbers);
+}
+
+}  // namespace
 
 std::vector<Index> FindChanges(const Grid& grid, Index column) {
   const std::vector<double> keys = RunKeys(grid, column);
@@ -92,6 +100,83 @@ absl::Status GatherRuns(Grid& grid, Index column) {
   Reorder<double>(grid.month_first, order, NAN);
   Reorder<double>(grid.columns[column].labels, order, NAN);
   return absl::OkStatus();
+}
+
+void TakeRunColumns(ColumnLedger& ledger) {
+  if (ledger.choices.runs >= 0) {
+    ledger.Leave(*ledger.choices.runs);
+    ledger.found.run_starts = FindChanges(ledger.grid, *ledger.choices.runs);
+  }
+  for (Index j = 0; j < std::ssize(ledger.table.names) && !ledger.choices.runs;
+       ++j) {
+    if (!IsRunName(ledger.Name(j)) || j == ledger.choices.time ||
+        (ledger.grid.columns[j].kind() != Cell::kText &&
+         !AllWhole(ledger.grid.Column(j)))) {
+      continue;
+    }
+    const std::vector<Index> changes = FindChanges(ledger.grid, j);
+    // A switch goes back and forth between 0 and 1.
+    const bool toggles =
+        changes.size() > 1 &&
+        std::ranges::all_of(ledger.grid.Column(j),
+                            [](double x) { return x == 0 || x == 1; });
+    if (toggles || 2 * std::ssize(changes) >= ledger.grid.rows()) continue;
+    ledger.Leave(j);
+    AddRunStarts(changes, ledger);
+    ledger.found.warnings.push_back(fmt::format(
+        "{} is taken to tell its runs apart: {}. If it is state, pass --runs "
+        "none",
+        ledger.table.Describe(j), changes.size() + 1));
+  }
+}
+
+void TakeRestarts(ColumnLedger& ledger) {
+  const Index j =
+      ledger.found.source >= 0 ? ledger.found.source : ledger.counter;
+  if (j < 0 || !ledger.found.times.ok() ||
+      ledger.choices.runs == ColumnChoices::kNoColumn) {
+    return;
+  }
+  const std::vector<Index> restarts = FindRestarts(
+      j == ledger.found.source ? *ledger.found.times : ledger.grid.Column(j));
+  if (std::ranges::includes(ledger.found.run_starts, restarts)) return;
+  AddRunStarts(restarts, ledger);
+  ledger.found.warnings.push_back(
+      fmt::format("{} starts again on line {}, so it is read as {} runs",
+                  ledger.table.Describe(j), ledger.grid.lines[restarts[0]],
+                  ledger.found.run_starts.size() + 1));
+  for (const Index other : std::set(ledger.state)) {
+    if (ledger.state.size() < 2 || FindChanges(ledger.grid, other) != restarts)
+      continue;
+    if (NumbersRuns(ledger.grid, other, restarts))
+      ledger.LeaveAndSay(other, "numbers the runs");
+  }
+}
+
+void CheckOrder(ColumnLedger& ledger) {
+  if (ledger.found.source >= 0) return;
+  if (ledger.counter >= 0) {
+    const Timeline counts = FindTimeline(ledger.FirstRun(ledger.counter), 0);
+    if (counts.fault || counts.stretches.size() > 1) {
+      ledger.found.warnings.push_back(fmt::format(
+          "{} skips or repeats, but the rows are taken to be evenly spaced. "
+          "To go by it, pass --time {}",
+          ledger.table.Describe(ledger.counter), ledger.counter));
+    }
+  }
+  if (ledger.choices.runs || !ledger.found.run_starts.empty() ||
+      ledger.state.size() < 2)
+    return;
+  const std::vector<Index> changes = FindChanges(ledger.grid, ledger.Left(0));
+  const Index blocks = std::ssize(changes) + 1;
+  if (blocks > 1 && changes[0] >= 4 &&
+      changes[0] * blocks == ledger.grid.rows() &&
+      NumbersRuns(ledger.grid, ledger.Left(0), changes)) {
+    ledger.found.doubt = InvalidArgument(
+        "{} goes up by one every {} rows, so it may number runs. Pass --runs "
+        "{} if it does, or else --runs none",
+        ledger.table.Describe(ledger.Left(0)), changes[0], ledger.Left(0));
+  }
 }
 
 }  // namespace orrery

@@ -144,6 +144,7 @@ Variable MakeTimes(const TableStructure& table, const Grid& grid,
   }
   times.auxiliary = true;
   times.unit = time.unit;
+  if (time.calendar) times.calendar = ToString(*time.calendar);
   return times;
 }
 

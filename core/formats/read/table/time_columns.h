@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/data/calendar.h"
 #include "core/formats/read/table/grid.h"
 
 namespace orrery {
@@ -29,6 +30,7 @@ struct TimeColumns {
   Index source = -1;
   absl::StatusOr<std::vector<double>> times = std::vector<double>{};
   std::string unit;
+  std::optional<CalendarKind> calendar;  // If they are dates.
   // The first row of each run but the first.
   std::vector<Index> run_starts;
 
