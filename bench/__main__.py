@@ -67,6 +67,12 @@ def parse_options(known: dict[str, ModuleType]) -> argparse.Namespace:
         metavar="DIR",
         help="where simulated data is kept between runs (default: %(default)s)",
     )
+    parser.add_argument(
+        "--recordings",
+        type=Path,
+        metavar="DIR",
+        help="a folder of the public recordings that docs/performance.md names",
+    )
     options = parser.parse_args()
     for name in options.parts:
         if name not in known:
@@ -87,6 +93,7 @@ def main() -> int:
                 options.cases,
                 options.peers,
                 options.patience,
+                options.recordings,
             )
             try:
                 known[name].run(bench)

@@ -48,6 +48,8 @@ class Bench:
     peers: Sequence[str] | None
     # The seconds after which a rival is stopped.
     patience: int
+    # The public files that no package brings; None if the user has none.
+    recordings: Path | None = None
     missed: int = 0
 
     def run_cases(
@@ -147,6 +149,12 @@ class Bench:
         if len(snapshots(file)) != case.rows:
             raise ProcessError(f"{file} should have {case.rows} rows; delete it")
         return file
+
+    def public_file(self, name: str) -> Path | None:
+        if self.recordings is not None and (self.recordings / name).exists():
+            return self.recordings / name
+        self.heading(f"{name} is left out: it is not among the --recordings")
+        return None
 
     def heading(self, text: str) -> None:
         print(f"\n{text}", flush=True)

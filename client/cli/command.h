@@ -102,6 +102,7 @@ Commands DemoCommands();
 Commands SimulateCommands();
 Commands InspectCommands();
 Commands DataCommands();
+Commands AutoCommands();
 Commands AtlasCommands();
 Commands CnmCommands();
 Commands KoopmanCommands();

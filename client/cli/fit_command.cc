@@ -14,12 +14,20 @@ Usage TrainingCommand::DescribeWith(const std::vector<Argument>& own) {
   return DescribeFamily()
       .With(own)
       .With({{"--scale none|standard", request_.mutable_scale(),
-              "standard: divide each column or variable by its deviation"}})
+              "standard: divide each column or variable by its deviation "
+              "(default: named ones, unless they are of one kind)"},
+             {"--angles A,B", &angles_,
+              "Columns that are periodic, in radians or degrees"},
+             {"--seasons none|cycle|cycle+trend", request_.mutable_seasons(),
+              "For dated data: what to take out and put back (default: none, "
+              "but `fit auto` chooses)"}})
       .With(data_.Arguments());
 }
 
 absl::StatusOr<v1::Layout> TrainingCommand::FinishRequest(Session& session) {
   request_.set_seed(session.options().seed.value_or(0));
+  for (const std::string& angle : SplitList(angles_))
+    request_.add_angles(angle);
   RETURN_IF_ERROR(FinishOptions(session));
   std::vector<Snapshots> parts;
   RETURN_IF_ERROR(data_.AddTo(session, request_, &parts));

@@ -34,6 +34,7 @@ class TrainingCommand : public Command {
 
   v1::FitRequest request_;
   DataArguments data_;
+  std::string angles_;
 };
 
 // What `fit FAMILY NAME DATA...` does for every family.

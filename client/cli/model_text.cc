@@ -1,6 +1,7 @@
 #include "client/cli/model_text.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fmt/format.h"
 
@@ -31,22 +32,31 @@ TableRows ValidationFacts(const v1::Model& model) {
   }
   const v1::ForecastScore& score = seen.models(0).forecast();
   const double length = *seen.lead_times().rbegin();
-  const auto percent = [&](int i) {
-    return 100 * seen.baselines(i).forecast().mean_error();
-  };
+  const v1::Score& best =
+      *std::ranges::min_element(seen.baselines(), {}, [](const v1::Score& one) {
+        return one.forecast().diverged() > 0 ? HUGE_VAL
+                                             : one.forecast().mean_error();
+      });
   std::string error =
       score.diverged() > 0
           ? fmt::format("diverges in {:.3g}% of", 100 * score.diverged())
           : fmt::format("{:.3g}% in", 100 * score.mean_error());
-  error += fmt::format(
-      " held-out runs of {} (nothing changes: {:.3g}%, always the mean: "
-      "{:.3g}%)",
-      FormatDuration(length, model.layout()), percent(0), percent(1));
+  error += fmt::format(" held-out runs of {} (best baseline, {}: {:.3g}%)",
+                       FormatDuration(length, model.layout()), best.model(),
+                       100 * best.forecast().mean_error());
+  const auto& errors = score.mean_errors();
+  const std::string ends =
+      errors.empty()
+          ? "unknown"
+          : fmt::format("{:.3g}% after one step, and {:.3g}% after {}",
+                        100 * errors[0], 100 * *errors.rbegin(),
+                        FormatDuration(length, model.layout()));
   return {{"forecast error", error},
+          {"by lead", ends},
           {"horizon",
            score.horizon() == 0
                ? "none: the error passes 10% in the first step"
-               : fmt::format("{}{} until the error passes 10%",
+               : fmt::format("{}{} until the median error passes 10%",
                              score.horizon() < length ? "" : "over ",
                              FormatDuration(score.horizon(), model.layout()))}};
 }
@@ -119,6 +129,15 @@ void PrintModel(Session& session, const v1::Model& model, Tables tables) {
         {"scale", model.scale() +
                       "; all figures but the forecast's are in scaled units"});
   }
+  std::vector<std::string> angles;
+  for (const v1::Angle& angle : model.angles())
+    angles.push_back(fmt::format("{} from {:.4g} to {:.4g}", angle.name(),
+                                 angle.low(), angle.high()));
+  if (!angles.empty())
+    facts.push_back({"angles", fmt::to_string(fmt::join(angles, ", "))});
+  if (!model.seasons().empty())
+    facts.push_back(
+        {"seasons", model.seasons() + "; the family models the anomalies"});
   facts.push_back({"dt", FormatStep(model.layout())});
   if (!model.aliases().empty()) {
     facts.push_back(

@@ -51,6 +51,9 @@ struct ForecastResult {
   Matrix states;
   // (steps): the error that validation saw at each lead time, or NaN.
   Vector expected_error;
+  // As the states, if the request has a level.
+  Matrix lower;
+  Matrix upper;
 };
 
 struct PropagateResult {

@@ -158,6 +158,8 @@ absl::StatusOr<ForecastResult> Client::Forecast(v1::ForecastRequest request,
   result.summary = *summary;
   Matrix expected;
   status.Update(Extract(tensors, "states", result.states));
+  status.Update(Extract(tensors, "lower", result.lower));
+  status.Update(Extract(tensors, "upper", result.upper));
   status.Update(Extract(tensors, "expected_error", expected));
   if (!status.ok()) return status;
   result.expected_error = expected.reshaped().transpose();

@@ -207,10 +207,12 @@ class AtlasRom : public RomOf<Model> {
   }
 
   absl::StatusOr<std::map<std::string, double>> Measure(
-      const Snapshots& data, const Progress& progress) const override {
-    if (model_->geometry.clusters() == 1) return Rom::Measure(data, progress);
+      const Snapshots& data, const Vector& scale,
+      const Progress& progress) const override {
+    if (model_->geometry.clusters() == 1)
+      return Rom::Measure(data, scale, progress);
     ASSIGN_OR_RETURN(const Diagnostics found,
-                     Diagnose(model_->geometry, data, progress));
+                     Diagnose(model_->geometry, data, progress, scale));
     return std::map<std::string, double>{
         {"boundary_squared_error", found.at_boundaries.mean_squared()},
         {"switch_relative_error", found.after_switches.mean_relative()}};

@@ -5,12 +5,15 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/random.h"
 #include "core/base/status.h"
 #include "core/cluster/clustering.h"
 #include "core/cnm/likelihood.h"
 #include "core/cnm/parametric.h"
+#include "core/evaluate/implied_time_scale.h"
 #include "core/evaluate/partition.h"
 #include "core/linalg/passes.h"
+#include "core/linalg/spectral.h"
 #include "core/pod/span.h"
 #include "fmt/format.h"
 
@@ -170,6 +173,69 @@ Index OrderWithinData(Index order, const Model& model, Summary& summary) {
   return highest;
 }
 
+// Sets how far states lie from their centroids and, if they are to `persist`,
+// how long such an offset lasts. That is at most a few stays, so that a path
+// still runs through the centroids.
+absl::Status MeasureOffsets(const Snapshots& data, bool persist, Model& model) {
+  constexpr double kReachMargin = 1.5;
+  constexpr double kLongestStays = 8;
+  const Index count = std::clamp<Index>((1 << 20) / data.cols(), 16, 4000);
+  double squares = 0;
+  double products = 0;
+  for (const Index row : Random(0).Stratified(data.rows(), count)) {
+    ASSIGN_OR_RETURN(
+        Matrix offsets,
+        data.Read({row, std::min(row + 2, data.ExtentOf(row).end)}));
+    offsets.rowwise() -= model.centroids.row(model.labels[row]);
+    model.reach = std::max(model.reach, kReachMargin * offsets.row(0).norm());
+    if (offsets.rows() < 2) continue;
+    squares += offsets.row(0).squaredNorm();
+    products += offsets.row(0).dot(offsets.row(1));
+  }
+  // Round-off is not unfamiliar.
+  model.reach = std::max(model.reach, 1e-6 * model.spread);
+  if (!persist || squares == 0) return absl::OkStatus();
+  const double stay = static_cast<double>(data.rows()) /
+                      static_cast<double>(model.visits().clusters.size());
+  model.persistence = std::clamp(products / squares, 0.0,
+                                 std::exp(-1 / (kLongestStays * stay)));
+  return absl::OkStatus();
+}
+
+void ChooseLag(Fitted& fitted) {
+  Model& model = fitted.model;
+  const auto slowest = [&](Index lag) {
+    const auto values = Eigenvalues(
+        MarkovMatrix(model.labels, model.trajectories, model.clusters(), lag));
+    // An oscillation has no time scale to converge.
+    return values.ok() && values->size() > 1 && (*values)[1].imag() == 0
+               ? (*values)[1].real()
+               : NAN;
+  };
+  const Index longest =
+      std::ranges::max(model.trajectories, {}, &Range::size).size();
+  model.lag = ConvergeTimeScale(1, longest / 20, slowest).lag;
+  if (model.lag == 1) return;
+  fitted.summary.choices.push_back(
+      fmt::format("lag {}: the shortest at which the Markov model's slowest "
+                  "time scale has stopped rising",
+                  model.lag));
+}
+
+// The same clusters, with the jumps of those rows alone.
+Model CountedOn(const Model& model, const std::vector<Range>& ranges) {
+  Model part = model;
+  part.labels.clear();
+  part.trajectories.clear();
+  for (const Range rows : ranges) {
+    part.trajectories.push_back(
+        {std::ssize(part.labels), std::ssize(part.labels) + rows.size()});
+    part.labels.insert(part.labels.end(), model.labels.begin() + rows.begin,
+                       model.labels.begin() + rows.end);
+  }
+  return part;
+}
+
 }  // namespace
 
 absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
@@ -179,7 +245,7 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   Fitted fitted;
   Model& model = fitted.model;
   model.trajectories = data.extents();
-  model.lag = options.lag;
+  model.lag = options.lag.value_or(1);
   model.dt = data.layout().step();
   model.parameters = options.parameters;
   std::optional<SnapshotSpan> span;
@@ -191,6 +257,9 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     ASSIGN_OR_RETURN(Clustering clustering,
                      FindClusters(states, options, fitted, progress));
     AdoptClusters(std::move(clustering), fitted);
+    RETURN_IF_ERROR(
+        MeasureOffsets(states, /*persist=*/fitted.finalist.has_value(), model));
+    if (fitted.finalist && !options.lag) ChooseLag(fitted);
   } else {
     RETURN_IF_ERROR(FitParametric(states, options, fitted, progress));
   }
@@ -210,6 +279,11 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     fitted.finalist->names = model.names;
     fitted.finalist->order = model.order;
     fitted.finalist->spread = model.spread;
+    fitted.finalist->reach = model.reach;
+    fitted.finalist->persistence = model.persistence;
+  } else if (const auto plan = PlanHoldOut(model.trajectories);
+             plan && model.parameters.empty()) {
+    fitted.finalist = CountedOn(model, plan->training);
   }
   return fitted;
 }

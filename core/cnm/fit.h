@@ -18,7 +18,7 @@ struct Fitted {
 
   Model model;
   Summary summary;
-  // If a search chose the settings: the same model, fitted without the rows
+  // The same model, fitted without the rows
   // that PlanHoldOut holds out, so that it can be scored on them.
   std::optional<Model> finalist = {};
 };

@@ -29,6 +29,11 @@ struct Model {
   double dt = 1;
   // The RMS distance of the training data from its mean.
   double spread = 1;
+  // A start further than this from every centroid is unfamiliar; 0 if unknown.
+  double reach = 0;
+  // The share of a start's offset from its centroid that is left after each
+  // row.
+  double persistence = 0;
 
   // Empty unless the model is parametric. For each of the P trajectories, its
   // parameter, and (P K, N) where the clusters lie at that value.

@@ -83,7 +83,12 @@ absl::Status LoadSettings(const NamedArrays& arrays, Model& model) {
   model.lag = reader.ReadCount("lag", 1, kMostVisits);
   model.dt = reader.ReadPositive("dt");
   model.spread = reader.ReadPositive("spread");
+  if (reader.Has("reach")) model.reach = reader.Read("reach", {1}).sum();
+  if (reader.Has("persistence"))
+    model.persistence = reader.Read("persistence", {1}).sum();
   RETURN_IF_ERROR(reader.status());
+  RETURN_IF_ERROR(
+      CheckRange<double>("the array 'persistence'", model.persistence, 0, 1));
   return CheckLag(model.lag, model.trajectories);
 }
 
@@ -112,6 +117,8 @@ NamedArrays ToArrays(const Model& model) {
   arrays["lag"] = ToArray(std::vector{model.lag});
   arrays["dt"] = {{1}, std::vector{model.dt}};
   arrays["spread"] = {{1}, std::vector{model.spread}};
+  arrays["reach"] = {{1}, std::vector{model.reach}};
+  arrays["persistence"] = {{1}, std::vector{model.persistence}};
   if (const Index count = std::ssize(model.parameters); count > 0) {
     arrays["parameters"] = {{count}, model.parameters};
     arrays["parameter_centroids"] = {

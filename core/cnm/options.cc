@@ -79,7 +79,7 @@ absl::Status Validate(const Options& options, const Snapshots& data) {
   }
   if (options.clusters) RETURN_IF_ERROR(CheckClusters(*options.clusters));
   if (options.order) RETURN_IF_ERROR(CheckOrder(*options.order));
-  RETURN_IF_ERROR(CheckLag(options.lag, data.extents()));
+  RETURN_IF_ERROR(CheckLag(options.lag.value_or(1), data.extents()));
   if (options.labels) RETURN_IF_ERROR(CheckLabelShape(options, data));
   if (options.parameters.empty()) return absl::OkStatus();
   return CheckParameters(options.parameters, std::ssize(data.extents()));

@@ -17,8 +17,9 @@ struct Options {
   // oscillation, but ends by replaying the data. Unset, it is chosen by
   // held-out likelihood.
   std::optional<Index> order;
-  // The step of the Markov model, in rows.
-  Index lag = 1;
+  // The step of the Markov model, in rows. Unset, it is 1 or, if K is chosen,
+  // one at which the slowest time scale has converged.
+  std::optional<Index> lag;
   // In place of k-means: one whole number for each snapshot.
   std::optional<Snapshots> labels;
   // For a parametric model: a different value for each trajectory.

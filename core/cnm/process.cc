@@ -95,6 +95,14 @@ Matrix Process::Decode(const Matrix& coordinates,
          origin_(values);
 }
 
+Vector Process::Along(const Vector& difference) const {
+  if (axes_.size() == 0) return difference;
+  // An axis along which no centroid lies points wherever round-off put it.
+  const Vector extents = coordinates_.colwise().norm();
+  return (extents.array() > 1e-6 * extents.maxCoeff())
+      .select(Vector(difference.lazyProduct(axes_.transpose())), 0);
+}
+
 Vector Process::Spread(ConstMatrixRef coordinates) const {
   // About the first row, so that states that agree have no spread at all.
   Matrix offsets = coordinates.rowwise() - coordinates.row(0);

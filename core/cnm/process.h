@@ -46,6 +46,8 @@ class Process {
   // The states (rows, N) at such coordinates, or only the listed `values`.
   Matrix Decode(const Matrix& coordinates,
                 std::span<const Index> values = {}) const;
+  // The coordinates of a difference (N) between states, as far as it has any.
+  Vector Along(const Vector& difference) const;
   // From a state (N) to the one at coordinates of zero.
   double DistanceFromOrigin(const Vector& state) const {
     return axes_.size() > 0 ? (state - origin_).norm() : state.norm();

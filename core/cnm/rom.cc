@@ -24,6 +24,9 @@ constexpr double kLongestLeap = 1e5;
 struct Walker {
   std::vector<Index> history;  // The visits up to its start.
   Index stream = 0;            // Of its first path's random numbers.
+  // (W): its start's offset from the centroid, if the model keeps that a while.
+  Vector offset = {};
+  Index steps = 0;
   // They are made at the first step, so that members that wait are small.
   std::vector<std::optional<Path>> paths = {};
   Matrix samples = {};  // (paths, W)
@@ -167,7 +170,17 @@ class NetworkRom : public RomOf<Model> {
       histories.push_back(process_->VisitsOf(
           states.topRows(end).bottomRows(std::min(end, history_))));
     }
-    return Starts{StartAfter(std::move(histories))};
+    Starts starts = {StartAfter(std::move(histories))};
+    for (Index i = 0; i < count && model_->reach > 0; ++i) {
+      const Vector offset =
+          states.row(states.rows() - count + i) -
+          process_->centroids().row(starts.members.discrete[i]);
+      if (offset.norm() > model_->reach) ++starts.unfamiliar;
+      if (model_->persistence > 0)
+        std::any_cast<Walker&>(starts.members.memory[i]).offset =
+            process_->Along(offset);
+    }
+    return starts;
   }
 
   absl::StatusOr<Members> FirstState() const override {
@@ -178,11 +191,12 @@ class NetworkRom : public RomOf<Model> {
                                   std::optional<Index> count,
                                   std::optional<double> perturbation,
                                   uint64_t /*seed*/) const override {
-    if (perturbation) {
+    if (perturbation.value_or(0) != 0) {
       return InvalidArgument(
           "a cnm's members differ by their draws, so it takes no perturbation");
     }
-    Members members = one.Pick(std::vector<Index>(count.value_or(1)));
+    Members members =
+        one.size() > 1 ? one : one.Pick(std::vector<Index>(count.value_or(1)));
     for (Index i = 0; i < members.size(); ++i)
       std::any_cast<Walker&>(members.memory[i]).stream = i * paths_;
     return members;
@@ -226,9 +240,14 @@ class NetworkRom : public RomOf<Model> {
     }));
     for (Index i = 0; i < members.size(); ++i) {
       if (!members.alive(i)) continue;
-      const Walker& walker = WalkerOf(members, i);
+      auto& walker = std::any_cast<Walker&>(members.memory[i]);
+      walker.steps += report.steps;
       auto mean = members.latent.row(i);
       mean = walker.samples.colwise().mean();
+      if (walker.offset.size() > 0)
+        mean += std::pow(model_->persistence,
+                         step() * static_cast<double>(walker.steps)) *
+                walker.offset;
       members.discrete[i] = walker.paths[0]->cluster();
       report.distances[i] = offset_ + mean.norm();
     }

@@ -28,6 +28,23 @@ Index StateLayout::PointOf(Index value) const {
   return unmasked + (next - masked.begin());
 }
 
+std::vector<StateLayout::Group> StateLayout::Groups() const {
+  const bool flat = names.empty() && variable_points.size() == variables.size();
+  const std::vector<std::string>& listed = flat ? variables : names;
+  std::vector<Group> groups;
+  Index point = 0;
+  Index begin = 0;
+  for (size_t i = 0; i < listed.size(); ++i) {
+    point += flat ? variable_points[i] : points() / std::ssize(names);
+    const Index before =
+        std::ranges::lower_bound(masked, point) - masked.begin();
+    const Index end = (point - before) * (complex ? 2 : 1);
+    if (end > begin) groups.push_back({listed[i], {begin, end}});
+    begin = end;
+  }
+  return begin == size() ? groups : std::vector<Group>();
+}
+
 std::vector<Range> StateLayout::UnmaskedColumns() const {
   const Index parts = complex ? 2 : 1;
   std::vector<Range> stretches;
@@ -58,6 +75,7 @@ StateLayout StateLayout::Stacked(const std::vector<std::string>& parts) const {
   stacked.names.clear();
   stacked.masked.clear();
   stacked.units.clear();
+  stacked.angles.clear();
   for (Index p = 0; p < std::ssize(parts); ++p) {
     for (const Index point : masked)
       stacked.masked.push_back(p * points() + point);

@@ -20,6 +20,14 @@ struct StateAxis {
   bool operator==(const StateAxis&) const = default;
 };
 
+// The range of an angle, whose two ends are one point.
+struct Turn {
+  double low = 0;
+  double high = 0;
+
+  bool operator==(const Turn&) const = default;
+};
+
 // A longer axis goes without coordinates, which every message would carry.
 inline constexpr Index kMostCoordinates = 8192;
 
@@ -47,6 +55,10 @@ struct StateLayout {
   std::map<std::string, std::string> units;
   // The arrays of a file that it was read from, as --var names them.
   std::vector<std::string> variables;
+  // The points of each, if they differ in shape and were joined in a flat row.
+  std::vector<Index> variable_points;
+  // Those of `names` that the file declares periodic.
+  std::map<std::string, Turn> angles;
 
   // The product of `shape`.
   Index points() const;
@@ -66,6 +78,14 @@ struct StateLayout {
   std::string DescribePoint(Index point) const;
   // A flat index as an index along each axis of `shape`.
   std::vector<Index> PositionOf(Index point) const;
+
+  // A named column or variable, and which of the N values are its own.
+  struct Group {
+    std::string name;
+    Range values;
+  };
+  // Those that have any. Empty if the state has no names.
+  std::vector<Group> Groups() const;
 
   // The stretches of values that are not masked, as columns of a whole field.
   std::vector<Range> UnmaskedColumns() const;

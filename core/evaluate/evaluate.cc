@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "core/base/check_range.h"
 #include "core/evaluate/scores.h"
-#include "core/evaluate/split.h"
+#include "core/formats/conform.h"
 #include "core/model/run.h"
 
 namespace orrery {
@@ -16,31 +17,29 @@ constexpr Index kMostStarts = 10'000;
 constexpr Index kUsualSteps = 1000;
 constexpr Index kLeadTimes = 100;
 constexpr Index kMostLongRunStates = 200'000;
-// Within a fit, where it must cost little.
-constexpr Index kHeldOutStarts = 24;
-constexpr Index kHeldOutLeadTimes = 32;
-
-std::vector<Index> LeadsUpTo(Index steps, Index stride, Index count) {
-  std::vector<Index> leads = SpreadLeads(steps / stride, count);
-  for (Index& lead : leads) lead *= stride;
-  return leads;
-}
 
 // Sets the starts and leads, and returns the rows of the long run.
 absl::StatusOr<Range> PlanTrials(const std::vector<Candidate>& candidates,
+                                 const std::vector<Baseline>& baselines,
                                  const EvaluateOptions& options,
                                  Trials& trials) {
   const Snapshots& data = candidates[0].truth;
   const Range longest = data.Longest();
   Index history = 1;
+  Index window = 1;
   for (const Candidate& candidate : candidates) {
     const Signature& signature = candidate.model.signature();
     history = std::max(history, signature.history);
+    window = std::max(window, signature.window);
     trials.stride =
         std::min(longest.size(), std::lcm(trials.stride, signature.lag));
   }
-  // A family that can use a long history must also make do with a short one.
-  history = std::min(history, (longest.size() + 1) / 2);
+  for (const Baseline& baseline : baselines)
+    history = std::max(history, baseline.model.signature().history);
+  // What can use a long history must make do with the rows that are left.
+  const Index spare = longest.size() - options.steps.value_or(0);
+  history = std::max(std::min(history, (spare + 1) / 2),
+                     std::min(window, longest.size() - 1));
   const Index room = longest.size() - history;
   const Index stride = trials.stride;
   if (room < stride) {
@@ -58,7 +57,7 @@ absl::StatusOr<Range> PlanTrials(const std::vector<Candidate>& candidates,
         steps, stride, room, longest.size());
   }
   RETURN_IF_ERROR(CheckRange<Index>("starts", options.starts, 1, kMostStarts));
-  trials.leads = LeadsUpTo(steps, stride, kLeadTimes);
+  trials.leads = SpreadLeads(steps, kLeadTimes, stride);
   trials.starts = SpreadStarts(data, data.extents(), history,
                                trials.leads.back(), options.starts);
   const Index first = longest.begin + history - 1;
@@ -67,6 +66,7 @@ absl::StatusOr<Range> PlanTrials(const std::vector<Candidate>& candidates,
 }
 
 absl::StatusOr<Score> ScoreProjection(const Candidate& candidate,
+                                      const Metric& metric,
                                       const Progress& progress) {
   const auto& [name, model, truth] = candidate;
   double done = 0;
@@ -77,10 +77,10 @@ absl::StatusOr<Score> ScoreProjection(const Candidate& candidate,
   Score score = {name};
   ASSIGN_OR_RETURN(
       score.projection,
-      Project(model, truth, BlockRows(truth.cols()), false, report));
-  ASSIGN_OR_RETURN(
-      score.measures,
-      model.rom().Measure(model.transform().Apply(truth), progress));
+      Project(model, truth, BlockRows(truth.cols()), false, report, &metric));
+  ASSIGN_OR_RETURN(score.measures,
+                   model.rom().Measure(model.transform().Apply(truth),
+                                       model.transform().scale(), progress));
   return score;
 }
 
@@ -93,6 +93,23 @@ const Score* BestOf(const std::vector<Score>& scores) {
   });
   return best != scores.end() && best->forecast ? &*best : nullptr;
 }
+
+// The metric of `owner`, for the values of `other` in their order.
+absl::StatusOr<Metric> MetricFor(const Candidate& owner,
+                                 const Candidate& other) {
+  Metric metric = owner.model.metric();
+  metric.angles = other.model.metric().angles;
+  if (metric.weights.size() == 0) return metric;
+  ASSIGN_OR_RETURN(
+      const Snapshots weights,
+      Snapshots::Create(owner.truth.layout(), {{MakeSource(metric.weights)}}));
+  ASSIGN_OR_RETURN(const Snapshots arranged,
+                   Conform(weights, other.truth.layout(), other.name));
+  ASSIGN_OR_RETURN(metric.weights, arranged.Read({0, 1}));
+  return metric;
+}
+
+}  // namespace
 
 std::string VerdictOn(const Evaluation& evaluation) {
   const Score* model = BestOf(evaluation.models);
@@ -109,46 +126,67 @@ std::string VerdictOn(const Evaluation& evaluation) {
   }
   // A smaller gain is within the noise of a few dozen starts.
   const bool beats = ours.mean_error < 0.95 * theirs;
+  const bool ties =
+      baseline->name == kAutoregressionName &&
+      ours.mean_error < 1.05 * theirs &&
+      std::ranges::all_of(evaluation.baselines, [&](const Score& other) {
+        return &other == baseline || !other.forecast ||
+               ours.mean_error < 0.95 * other.forecast->mean_error;
+      });
   return fmt::format(
       "{} {}: a mean error of {:.3g}%, against {:.3g}% for \"{}\".", who,
-      beats ? "beats both baselines" : "is no better than a baseline",
+      beats  ? "beats every baseline"
+      : ties ? "is as good as the best baseline"
+             : "is no better than a baseline",
       100 * ours.mean_error, 100 * theirs, baseline->name);
 }
-
-}  // namespace
 
 absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
                                     const EvaluateOptions& options,
                                     const Progress& progress) {
   if (candidates.empty()) return InvalidArgument("there is no model to score");
-  const Candidate& strictest = *std::ranges::min_element(
-      candidates, {},
-      [](const Candidate& one) { return one.model.signature().extent.spread; });
-  const Extent& extent = strictest.model.signature().extent;
+  const Candidate& strictest =
+      *std::ranges::min_element(candidates, {}, [](const Candidate& one) {
+        const Metric& own = one.model.metric();
+        return std::tuple(own.weights.size() == 0, own.spread, one.name);
+      });
+  // The baselines are those of the model that has the most.
+  const Candidate* host = &strictest;
+  std::vector<Baseline> baselines = Baselines(host->model, host->truth);
+  for (const Candidate& candidate : candidates) {
+    RETURN_IF_ERROR(candidate.model.transform().CheckDates(candidate.truth));
+    std::vector<Baseline> own = Baselines(candidate.model, candidate.truth);
+    if (own.size() <= baselines.size()) continue;
+    host = &candidate;
+    baselines = std::move(own);
+  }
   Evaluation result;
   result.snapshots = strictest.truth.rows();
   result.dt = strictest.truth.layout().step();
-  result.trials.spread = extent.spread;
   const auto moves = [](const Candidate& one) {
     return one.model.signature().history > 0;
   };
   Range long_run;
   if (std::ranges::any_of(candidates, moves)) {
-    ASSIGN_OR_RETURN(long_run, PlanTrials(candidates, options, result.trials));
+    ASSIGN_OR_RETURN(long_run,
+                     PlanTrials(candidates, baselines, options, result.trials));
     result.long_run_rows = long_run.size() - 1;
   }
   const auto score_runs = [&](const Model& model, const Snapshots& truth,
+                              const Metric& metric,
                               Score& score) -> absl::Status {
-    ASSIGN_OR_RETURN(score.forecast, ScoreForecasts(model, truth, result.trials,
-                                                    options.run, progress));
+    ASSIGN_OR_RETURN(score.forecast,
+                     ScoreForecasts(model, truth, result.trials, metric,
+                                    options.run, progress));
     ASSIGN_OR_RETURN(score.long_run,
-                     ScoreLongRun(model, truth, long_run, result.trials,
+                     ScoreLongRun(model, truth, long_run, result.trials, metric,
                                   options.run, progress));
     return absl::OkStatus();
   };
 
   for (const Candidate& candidate : candidates) {
-    ASSIGN_OR_RETURN(Score score, ScoreProjection(candidate, progress));
+    ASSIGN_OR_RETURN(const Metric metric, MetricFor(strictest, candidate));
+    ASSIGN_OR_RETURN(Score score, ScoreProjection(candidate, metric, progress));
     // A few unfamiliar states are usual in any new data.
     const Index unfamiliar = score.projection.value().unfamiliar;
     if (10 * unfamiliar > result.snapshots) {
@@ -157,7 +195,8 @@ absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
           unfamiliar, result.snapshots, candidate.name));
     }
     if (moves(candidate)) {
-      RETURN_IF_ERROR(score_runs(candidate.model, candidate.truth, score));
+      RETURN_IF_ERROR(
+          score_runs(candidate.model, candidate.truth, metric, score));
       // What holds for every run, such as that its parameter extrapolates.
       ASSIGN_OR_RETURN(const Model ready, candidate.model.For(options.run));
       for (const std::string& line : Run(ready, {}).Report().findings.warnings)
@@ -166,60 +205,13 @@ absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
     result.models.push_back(std::move(score));
   }
   if (long_run.size() == 0) return result;
-  for (const auto& [name, baseline] : Baselines(extent)) {
-    RETURN_IF_ERROR(score_runs(baseline, strictest.truth,
+  ASSIGN_OR_RETURN(const Metric metric, MetricFor(strictest, *host));
+  for (const auto& [name, baseline] : baselines) {
+    RETURN_IF_ERROR(score_runs(baseline, host->truth, metric,
                                result.baselines.emplace_back(Score{name})));
   }
   result.verdict = VerdictOn(result);
   return result;
-}
-
-absl::StatusOr<std::optional<Evaluation>> EvaluateHeldOut(
-    const Model& model, const Snapshots& data, uint64_t seed,
-    const Progress& progress) {
-  const std::optional<HoldOut> split = PlanHoldOut(data.extents());
-  if (!split) return std::nullopt;
-  const Signature& signature = model.signature();
-  Evaluation result;
-  result.snapshots = CountRows(split->stretches);
-  result.dt = data.layout().step();
-  Trials& trials = result.trials;
-  trials.stride = signature.lag;
-  trials.spread = signature.extent.spread;
-  // A stretch that opens a trajectory spends its first rows on the history.
-  Index room = 0;
-  for (const Range stretch : split->stretches) {
-    const Index first = data.ExtentOf(stretch.begin).begin + signature.window;
-    room = std::max(room, stretch.end - std::max(stretch.begin, first - 1));
-  }
-  trials.leads = LeadsUpTo(std::min(kUsualSteps, room * 3 / 4), trials.stride,
-                           kHeldOutLeadTimes);
-  trials.starts = SpreadStarts(data, split->stretches, signature.window,
-                               trials.leads.back(), kHeldOutStarts);
-  if (trials.starts.empty()) return std::nullopt;
-  const auto add = [&](const std::string& name, const Model& one,
-                       std::vector<Score>& scores) -> absl::Status {
-    ASSIGN_OR_RETURN(
-        scores.emplace_back(Score{name}).forecast,
-        ScoreForecasts(one, data, trials, {.seed = seed}, progress));
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(add("the model", model, result.models));
-  for (const auto& [name, baseline] : Baselines(signature.extent))
-    RETURN_IF_ERROR(add(name, baseline, result.baselines));
-  result.verdict = VerdictOn(result);
-  return result;
-}
-
-ErrorCurve MeanErrors(const Evaluation& evaluation) {
-  ErrorCurve curve;
-  for (const double error : evaluation.models[0].forecast->mean_errors) {
-    if (!std::isfinite(error)) break;
-    curve.leads.push_back(evaluation.trials.leads[curve.errors.size()] /
-                          evaluation.trials.stride);
-    curve.errors.push_back(error);
-  }
-  return curve;
 }
 
 }  // namespace orrery

@@ -50,20 +50,14 @@ struct Evaluation {
   std::string verdict;
 };
 
-// The candidates' truths are the same snapshots. Errors are over the smallest
-// of the models' spreads, so that their order changes nothing.
+// The candidates' truths are the same snapshots. All are scored by one metric:
+// that with the smallest spread, among those with weights if any has them.
 absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
                                     const EvaluateOptions& options = {},
                                     const Progress& progress = {});
 
-// The forecast scores alone, on the stretches of `data` that PlanHoldOut holds
-// out, for a model that was fitted to the rest. Nothing if they are too short.
-absl::StatusOr<std::optional<Evaluation>> EvaluateHeldOut(
-    const Model& model, const Snapshots& data, uint64_t seed,
-    const Progress& progress);
-
-// The first model's mean error at each of its steps, until a run diverges.
-ErrorCurve MeanErrors(const Evaluation& evaluation);
+// A sentence on the best of the models and the best baseline.
+std::string VerdictOn(const Evaluation& evaluation);
 
 }  // namespace orrery
 

@@ -1,9 +1,11 @@
 #include "core/evaluate/scores.h"
 
 #include <algorithm>
-#include <limits>
+#include <array>
+#include <tuple>
 #include <utility>
 
+#include "core/base/random.h"
 #include "core/data/select.h"
 #include "core/evaluate/partition.h"
 #include "core/linalg/passes.h"
@@ -17,43 +19,11 @@ namespace {
 // Wide states enter long-run statistics by this many POD coordinates of the
 // truth, and a random sketch of the rest.
 constexpr Index kLongRunDirections = 64;
-// The starts that run together, unless each is many paths.
-constexpr Index kStartsInAGroup = 12;
-
-// Errors (starts, leads), infinite from where a run diverged.
-struct ErrorTable {
-  Matrix normalized;
-  Matrix relative;
-};
-
-// `model` is ready to run.
-absl::Status RunGroup(const Model& model, const Snapshots& truth,
-                      const Trials& trials, Range group, Stage& work,
-                      ErrorTable& errors) {
-  const auto first = trials.starts.begin() + group.begin;
-  std::vector<Index> rows(first, first + group.size());
-  ASSIGN_OR_RETURN(Starts starts, model.Encode(truth, rows));
-  Run run(model, std::move(starts));
-  const Progress cancel(
-      [&](std::string_view, double) { return work.Advance(0).ok(); });
-  for (Index l = 0; l < std::ssize(trials.leads); ++l) {
-    const Index ahead = trials.leads[l] - (l > 0 ? trials.leads[l - 1] : 0);
-    ASSIGN_OR_RETURN(const Track track,
-                     run.Advance(1, ahead / model.signature().lag, cancel));
-    for (Index& row : rows) row += ahead;
-    ASSIGN_OR_RETURN(const Matrix real, truth.Gather(rows, {0, truth.cols()}));
-    const Matrix states = model.Decode(track.members);
-    for (Index i = 0; i < group.size(); ++i) {
-      if (run.diverged_at()[i]) continue;
-      const double error = (states.row(i) - real.row(i)).norm();
-      errors.normalized(group.begin + i, l) = error / trials.spread;
-      errors.relative(group.begin + i, l) =
-          error == 0 ? 0 : error / real.row(i).norm();
-    }
-    RETURN_IF_ERROR(work.Advance(group.size()));
-  }
-  return absl::OkStatus();
-}
+// Intervals are scored at this many of a state's values, at most.
+constexpr Index kMostValuesScored = 1024;
+// The ranked probability score is summed over these quantiles, and their
+// mirrors.
+constexpr std::array kScoredShares = {0.05, 0.15, 0.25, 0.35, 0.45};
 
 // The mean over all strides, with errors taken as linear between the leads.
 double MeanOverSteps(const Matrix& errors, const Trials& trials) {
@@ -64,6 +34,42 @@ double MeanOverSteps(const Matrix& errors, const Trials& trials) {
   double sum = 0;
   for (Index i = 1; i <= count; ++i) sum += *curve.At(i * trials.stride);
   return sum / static_cast<double>(count);
+}
+
+// The share of the values within the forecast's 90% interval, and their mean
+// continuous ranked probability score. Without a calibration, that is the mean
+// absolute error.
+std::pair<double, double> ScoreSpread(
+    const Outlook& outlook, double lead, const Metric& metric,
+    const Eigen::Ref<const Vector>& difference,
+    const std::vector<Index>& values) {
+  static const double kInterval = NormalSizeFor(kUsualLevel);
+  static const auto kSizes = [] {
+    auto sizes = kScoredShares;
+    for (double& share : sizes) share = NormalSizeFor(1 - 2 * share);
+    return sizes;
+  }();
+  const auto count = static_cast<double>(values.size());
+  Eigen::ArrayXd weights = Eigen::ArrayXd::Ones(std::ssize(values));
+  if (metric.weights.size() > 0) weights = metric.weights(values);
+  weights *= std::sqrt(static_cast<double>(difference.size())) / metric.spread;
+  const Eigen::ArrayXd errors = difference(values).cwiseAbs();
+  if (outlook.calibration().empty()) return {NAN, (errors * weights).mean()};
+  const Outlook::Blend blend = outlook.BlendAt(lead);
+  const Eigen::ArrayXd deviations = outlook.Deviations(blend, values);
+  double score = 0;
+  for (size_t k = 0; k < kSizes.size(); ++k) {
+    const Eigen::ArrayXd widths =
+        outlook.Quantile(blend, kSizes[k]) * deviations;
+    score +=
+        ((2 * kScoredShares[k] * widths + (errors - widths).max(0)) * weights)
+            .mean();
+  }
+  return {
+      static_cast<double>(
+          (errors <= outlook.Quantile(blend, kInterval) * deviations).count()) /
+          count,
+      score / kSizes.size()};
 }
 
 absl::Status AddClusters(const Model& model, const Snapshots& states,
@@ -91,67 +97,79 @@ double DistributionError(std::vector<Index> ours,
 
 }  // namespace
 
-std::vector<Index> SpreadStarts(const Snapshots& data,
-                                const std::vector<Range>& ranges, Index history,
-                                Index steps, Index most) {
-  std::vector<Index> possible;
-  for (const Range range : ranges) {
-    const Index first = data.ExtentOf(range.begin).begin + history - 1;
-    for (Index row = std::max(first, range.begin); row + steps < range.end;)
-      possible.push_back(row++);
-  }
-  std::vector<Index> starts(std::min(most, std::ssize(possible)));
-  for (Index i = 0; i < std::ssize(starts); ++i) {
-    starts[i] = possible[i * (std::ssize(possible) - 1) /
-                         std::max<Index>(1, std::ssize(starts) - 1)];
-  }
-  return starts;
-}
-
-absl::StatusOr<ForecastScore> ScoreForecasts(const Model& model,
-                                             const Snapshots& truth,
-                                             const Trials& trials,
-                                             const RunOptions& options,
-                                             const Progress& progress) {
-  ASSIGN_OR_RETURN(const Model ready, model.For(options));
+absl::StatusOr<ForecastScore> ScoreForecasts(
+    const Model& model, const Snapshots& truth, const Trials& trials,
+    const Metric& metric, const RunOptions& options, const Progress& progress) {
   const Index starts = std::ssize(trials.starts);
-  const Matrix diverged =
-      Matrix::Constant(starts, std::ssize(trials.leads),
-                       std::numeric_limits<double>::infinity());
-  ErrorTable errors = {diverged, diverged};
-  Stage work(progress, "forecasting", diverged.size());
-  const Blocks groups(
-      starts, model.signature().stochastic
-                  ? 1
-                  : std::min(kStartsInAGroup, (1 << 19) / truth.cols()));
-  RETURN_IF_ERROR(TryParallelFor(groups.count(), [&](Index g) {
-    return RunGroup(ready, truth, trials, groups[g], work, errors);
-  }));
+  std::vector<Outlook> outlooks;
+  for (const Index row : trials.starts) {
+    ASSIGN_OR_RETURN(Outlook outlook, model.OutlookFrom(truth, row));
+    outlooks.push_back(std::move(outlook));
+  }
+  const std::vector<Index> values =
+      Random(0).Stratified(truth.cols(), kMostValuesScored);
+  std::vector<StateLayout::Group> columns = truth.layout().Groups();
+  if (std::ssize(columns) > kMostValuesScored) columns.clear();
+  // (starts, leads), infinite from where a run diverged.
+  Matrix normalized =
+      Matrix::Constant(starts, std::ssize(trials.leads), HUGE_VAL);
+  Matrix relative = normalized;
+  Matrix covered = normalized;
+  Matrix ranked = normalized;
+  Matrix column_squares = Matrix::Zero(starts, std::ssize(columns));
+  const auto visit = [&](Index i, Index l, const auto& real,
+                         const auto& difference) {
+    const double distance = difference.norm();
+    if (std::isnan(distance)) return;
+    normalized(i, l) = metric.Error(difference);
+    relative(i, l) = distance == 0 ? 0 : distance / real.norm();
+    const Index steps = trials.leads[l] / model.signature().lag;
+    std::tie(covered(i, l), ranked(i, l)) = ScoreSpread(
+        outlooks[i], static_cast<double>(steps), metric, difference, values);
+    // A lead stands for the rows since the one before.
+    const auto rows = static_cast<double>(trials.leads[l] -
+                                          (l > 0 ? trials.leads[l - 1] : 0));
+    for (Index c = 0; c < std::ssize(columns); ++c) {
+      const Range own = columns[c].values;
+      column_squares(i, c) +=
+          rows * difference.segment(own.begin, own.size()).squaredNorm() /
+          static_cast<double>(own.size() * trials.leads.back());
+    }
+  };
+  RETURN_IF_ERROR(RunTrials(model, truth, trials, options, progress, visit));
 
   ForecastScore score;
-  for (const auto lead : errors.normalized.colwise()) {
+  for (const auto lead : normalized.colwise()) {
     score.mean_errors.push_back(lead.mean());
     score.median_errors.push_back(Median({lead.begin(), lead.end()}));
   }
   std::vector<Index> finite;
   for (Index i = 0; i < starts; ++i) {
-    if (errors.normalized.row(i).allFinite()) finite.push_back(i);
+    if (normalized.row(i).allFinite()) finite.push_back(i);
   }
   score.diverged =
       1 - static_cast<double>(finite.size()) / static_cast<double>(starts);
-  score.mean_error =
-      MeanOverSteps(errors.normalized(finite, Eigen::all), trials);
+  score.mean_error = MeanOverSteps(normalized(finite, Eigen::all), trials);
   score.mean_relative_error =
-      MeanOverSteps(errors.relative(finite, Eigen::all), trials);
+      MeanOverSteps(relative(finite, Eigen::all), trials);
+  score.coverage = MeanOverSteps(covered(finite, Eigen::all), trials);
+  score.crps = MeanOverSteps(ranked(finite, Eigen::all), trials);
+  const Matrix kept = column_squares(finite, Eigen::all);
+  for (Index c = 0; c < std::ssize(columns); ++c) {
+    score.columns.push_back(
+        {columns[c].name, truth.layout().UnitOf(columns[c].name),
+         std::sqrt(kept.col(c).sum() / static_cast<double>(finite.size()))});
+  }
   const double dt = truth.layout().step();
-  score.horizon = MedianHorizon(errors.normalized, trials.leads) * dt;
-  score.relative_horizon = MedianHorizon(errors.relative, trials.leads) * dt;
+  score.horizon = MedianHorizon(normalized, trials.leads) * dt;
+  score.relative_horizon = MedianHorizon(relative, trials.leads) * dt;
   return score;
 }
 
 absl::StatusOr<LongRunScore> ScoreLongRun(const Model& model,
                                           const Snapshots& truth, Range rows,
                                           const Trials& trials,
+                                          const Metric& metric,
                                           RunOptions options,
                                           const Progress& progress) {
   const Trajectory piece =
@@ -161,8 +179,11 @@ absl::StatusOr<LongRunScore> ScoreLongRun(const Model& model,
       Snapshots::Create(
           truth.layout(),
           {SelectRows(piece, {trials.stride, rows.size()}, trials.stride)}));
-  ASSIGN_OR_RETURN(const Compression compression,
-                   Compression::Create(real, kLongRunDirections, 0, progress));
+  const Snapshots weighted =
+      metric.weights.size() > 0 ? real.Scaled(metric.weights) : real;
+  ASSIGN_OR_RETURN(
+      const Compression compression,
+      Compression::Create(weighted, kLongRunDirections, 0, progress));
   Matrix theirs(real.rows(), compression.size() + compression.sketch().cols());
   theirs << compression.coordinates().cast<double>(),
       compression.sketch().cast<double>();
@@ -189,9 +210,15 @@ absl::StatusOr<LongRunScore> ScoreLongRun(const Model& model,
     }
     Matrix states = run.model().Decode(track.members);
     ours.middleRows(block.begin, block.size()) =
-        compression.Reduce(states) / compression.unit();
-    RETURN_IF_ERROR(
-        AddClusters(model, Snapshots(std::move(states)), our_clusters));
+        (metric.weights.size() == 0
+             ? compression.Reduce(states)
+             : compression.Reduce(states * metric.weights.asDiagonal())) /
+        compression.unit();
+    Trajectory path = {MakeSource(std::move(states))};
+    path.clock = real.ClockFrom(block.begin);
+    ASSIGN_OR_RETURN(const Snapshots simulated,
+                     Snapshots::Create(real.layout(), {path}));
+    RETURN_IF_ERROR(AddClusters(model, simulated, our_clusters));
     RETURN_IF_ERROR(AddClusters(model,
                                 RowsEndingAt(real, block.end - 1, block.size()),
                                 their_clusters));

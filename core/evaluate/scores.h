@@ -1,34 +1,24 @@
 // The one score. Anything that forecasts is run from the same starts, and its
-// error is the distance of its whole state from the truth, over the spread of
-// the training data.
+// error is the distance of its whole state from the truth, by a Metric.
 
 #ifndef ORRERY_CORE_EVALUATE_SCORES_H_
 #define ORRERY_CORE_EVALUATE_SCORES_H_
 
 #include <optional>
+#include <string>
 #include <vector>
 
-#include <string>
-#include <utility>
 #include "core/evaluate/statistics.h"
-#include "core/model/model.h"
+#include "core/evaluate/trials.h"
 
 namespace orrery {
 
-// The forecasts that every model is to make, in rows of the truth.
-struct Trials {
-  std::vector<Index> starts;  // Rising.
-  // Rising multiples of `stride`, which is a multiple of every model's lag.
-  std::vector<Index> leads;
-  Index stride = 1;
-  double spread = 1;  // What errors are divided by.
+// The RMS error of a named column or variable, in its own unit.
+struct ColumnError {
+  std::string name;
+  std::string unit;
+  double error = 0;
 };
-
-// At most `most` rows, evenly spread over those of `ranges` that have `steps`
-// after them in their range and `history` - 1 before them in their trajectory.
-std::vector<Index> SpreadStarts(const Snapshots& data,
-                                const std::vector<Range>& ranges, Index history,
-                                Index steps, Index most);
 
 struct ForecastScore {
   // At each lead, over the starts. A run that has diverged is infinitely wrong.
@@ -42,13 +32,16 @@ struct ForecastScore {
   double horizon = 0;
   double relative_horizon = 0;
   double diverged = 0;  // The share of the runs.
+  // The share of the values within the 90% intervals; NaN if it has none.
+  double coverage = 0;
+  // The continuous ranked probability score, over a value's RMS deviation.
+  double crps = 0;
+  std::vector<ColumnError> columns;
 };
 
-absl::StatusOr<ForecastScore> ScoreForecasts(const Model& model,
-                                             const Snapshots& truth,
-                                             const Trials& trials,
-                                             const RunOptions& options,
-                                             const Progress& progress);
+absl::StatusOr<ForecastScore> ScoreForecasts(
+    const Model& model, const Snapshots& truth, const Trials& trials,
+    const Metric& metric, const RunOptions& options, const Progress& progress);
 
 struct LongRunScore {
   // If the run diverged, the rest is unset.
@@ -63,12 +56,21 @@ struct LongRunScore {
 absl::StatusOr<LongRunScore> ScoreLongRun(const Model& model,
                                           const Snapshots& truth, Range rows,
                                           const Trials& trials,
+                                          const Metric& metric,
                                           RunOptions options,
                                           const Progress& progress);
 
-// The forecasts that a model has to beat, by name: "nothing changes", and then
-// "always the mean". `extent` is that of the training data.
-std::vector<std::pair<std::string, Model>> Baselines(const Extent& extent);
+struct Baseline {
+  std::string name;
+  Model model;
+};
+
+inline constexpr const char* kAutoregressionName = "an autoregression";
+
+// The forecasts that a model has to beat on `data`: "nothing changes", "always
+// the mean", and then any others that the data's step and the model's record
+// allow.
+std::vector<Baseline> Baselines(const Model& model, const Snapshots& data);
 
 }  // namespace orrery
 

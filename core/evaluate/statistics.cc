@@ -59,19 +59,24 @@ Matrix Fluctuations(ConstMatrixRef series) {
 
 }  // namespace
 
-Vector Autocorrelation(ConstMatrixRef series, Index lags) {
-  const Index rows = series.rows();
-  const Matrix fluctuations = Fluctuations(series);
-  // Padded, so that no lag wraps around.
-  RealTransform transform(
-      static_cast<Index>(std::bit_ceil<size_t>(rows + lags)));
-  Vector power = Vector::Zero(transform.signal.size() / 2 + 1);
+Vector Periodogram(ConstMatrixRef series, Index size) {
+  RealTransform transform(size);
+  Vector power = Vector::Zero(size / 2 + 1);
   for (Index j = 0; j < series.cols(); ++j) {
     transform.signal.setZero();
-    transform.signal.head(rows) = fluctuations.col(j);
+    transform.signal.head(series.rows()) = series.col(j);
     power += transform.Run().cwiseAbs2();
   }
-  Vector result = transform.RunOnEven(power).head(lags);
+  return power;
+}
+
+Vector Autocorrelation(ConstMatrixRef series, Index lags) {
+  const Index rows = series.rows();
+  // Padded, so that no lag wraps around.
+  const auto size = static_cast<Index>(std::bit_ceil<size_t>(rows + lags));
+  Vector result = RealTransform(size)
+                      .RunOnEven(Periodogram(Fluctuations(series), size))
+                      .head(lags);
   for (Index lag = 0; lag < lags; ++lag)
     result[lag] /= static_cast<double>(rows - lag);
   return result / double{result[0]};

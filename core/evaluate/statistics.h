@@ -16,6 +16,10 @@ namespace orrery {
 // it is constant.
 Vector Autocorrelation(ConstMatrixRef series, Index lags);
 
+// The squared transforms of the columns of `series`, padded with zeros to
+// `size` rows and summed, at the frequencies j / size.
+Vector Periodogram(ConstMatrixRef series, Index size);
+
 // The share of the variance at each frequency j / (2 lags) cycles a step, from
 // an autocorrelation (lags) under a Hann window.
 Vector PowerSpectrum(const Vector& autocorrelation);

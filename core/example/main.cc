@@ -16,7 +16,7 @@ namespace {
 template <typename Options>
 absl::StatusOr<orrery::NamedArrays> Fit(const orrery::Snapshots& training) {
   ASSIGN_OR_RETURN(auto fitted, orrery::FitModel({training}, Options(),
-                                                 orrery::Scaling::kStandard));
+                                                 {orrery::Scaling::kStandard}));
   return ToArrays(std::move(fitted));
 }
 

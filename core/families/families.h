@@ -1,14 +1,16 @@
 // Fits and loads a model of any family, as the service does.
 //
-//   auto fitted = FitModel({snapshots}, koopman::Options{},
-//   Scaling::kStandard); const NamedArrays saved =
-//   ToArrays(*std::move(fitted)); auto model = LoadModel(saved); auto future =
-//   Forecast(*model, snapshots, 100);
+//   auto fitted = FitModel({snapshots}, koopman::Options{});
+//   const NamedArrays saved = ToArrays(*std::move(fitted));
+//   auto model = LoadModel(saved);
+//   auto future = Forecast(*model, snapshots, 100);
 
 #ifndef ORRERY_CORE_FAMILIES_FAMILIES_H_
 #define ORRERY_CORE_FAMILIES_FAMILIES_H_
 
 #include <optional>
+#include <string>
+#include <variant>
 
 #include "core/atlas/fit.h"
 #include "core/cnm/fit.h"
@@ -27,18 +29,45 @@ struct Fitted
   // The states that it was fitted to, as the user gave them.
   Snapshots states;
   Transform transform;
-  // How the settings that a search chose forecast the held-out rows. Unset if
-  // nothing was held out.
-  std::optional<Evaluation> validation;
+  // "standard", "area", both with a comma between, or nothing.
+  std::string scale = {};
+  // How the same settings forecast the held-out rows, when fitted without them.
+  // Unset if nothing was held out.
+  std::optional<Evaluation> validation = {};
+  TrackRecord record = {};
 };
 
-// Leaves out start-up spikes, unless the options fix the model; scales the
-// states; fits; and scores the fit. Options is atlas::Options, cnm::Options or
-// koopman::Options, whose side channels are kFeatures, kLabels and kObservable.
+// Leaves out wild values and, unless the options fix the model, start-up
+// spikes; transforms the states; fits; and measures the fit's errors. Options
+// is atlas::Options, cnm::Options or koopman::Options, whose side channels are
+// kFeatures, kLabels and kObservable.
 template <typename Options>
 absl::StatusOr<Fitted<Options>> FitModel(Recording recording, Options options,
-                                         Scaling scaling = Scaling::kNone,
+                                         const TransformOptions& transform = {},
                                          const Progress& progress = {});
+
+using AnyFitted = std::variant<Fitted<atlas::Options>, Fitted<cnm::Options>,
+                               Fitted<koopman::Options>>;
+
+struct AutoOptions {
+  // Scales the work that the atlas's search may do.
+  double effort = 1;
+  uint64_t seed = 0;
+};
+
+// The same for whichever family, with or without seasons, forecasts the
+// held-out rows best. The first of its summary's choices says why.
+absl::StatusOr<AnyFitted> FitAuto(const Snapshots& states,
+                                  const AutoOptions& options = {},
+                                  const TransformOptions& transform = {},
+                                  const Progress& progress = {});
+
+// Options in the data's own units keep them, unless scaling is asked for.
+Scaling ScalingFor(Scaling asked, const atlas::Options& options);
+Scaling ScalingFor(Scaling asked, const cnm::Options& options);
+Scaling ScalingFor(Scaling asked, const koopman::Options& options);
+
+void SaveRecord(const TrackRecord& record, NamedArrays& arrays);
 
 // The saved form of a model. Its array "family" spells the family's name.
 template <typename Options>
@@ -46,8 +75,12 @@ NamedArrays ToArrays(Fitted<Options> fitted) {
   NamedArrays arrays = ToArrays(std::move(fitted.model));
   arrays["family"] = TextArray(Fitted<Options>::kFamily);
   fitted.transform.Save(arrays);
-  if (fitted.validation) SaveValidation(MeanErrors(*fitted.validation), arrays);
+  SaveRecord(fitted.record, arrays);
   return arrays;
+}
+
+inline NamedArrays ToArrays(AnyFitted fitted) {
+  return std::visit([](auto& own) { return ToArrays(std::move(own)); }, fitted);
 }
 
 // The arrays may come from anywhere: they are checked. `family` is needed only

@@ -9,13 +9,13 @@ namespace orrery {
 absl::Status WritePatterns(const Model& model, const StateLayout& layout,
                            const std::string& path) {
   ASSIGN_OR_RETURN(Patterns patterns, model.rom().ListPatterns(layout));
-  Matrix values = model.transform().Invert(std::move(patterns.real));
-  StateLayout written = layout;
+  Matrix values = model.transform().Unscale(std::move(patterns.real));
+  StateLayout written = model.transform().Apply(layout);
   if (patterns.imaginary.size() > 0) {
     const Matrix imaginary =
-        model.transform().Invert(std::move(patterns.imaginary));
+        model.transform().Unscale(std::move(patterns.imaginary));
     const auto even =
-        Eigen::seqN(0, layout.points() - std::ssize(layout.masked), 2);
+        Eigen::seqN(0, written.points() - std::ssize(written.masked), 2);
     const auto odd = Eigen::seqN(1, even.size(), 2);
     Matrix both(values.rows(), 2 * even.size());
     if (layout.complex) {

@@ -6,6 +6,7 @@
 
 #include "core/base/status.h"
 #include "core/data/views.h"
+#include "core/koopman/moments.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
 #include "core/linalg/passes.h"
@@ -71,6 +72,23 @@ absl::StatusOr<Matrix> LeadingModes(const Snapshots& data, const Vector& mean,
   return modes;
 }
 
+// An orthonormal basis of the complex multiples of the rows: each of its own is
+// followed by i times that.
+Matrix ComplexSpan(const Matrix& rows) {
+  Matrix span(2 * rows.rows(), rows.cols());
+  Index count = 0;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    Matrix rest = rows.row(i);
+    for (int pass = 0; pass < 2 && count > 0; ++pass)
+      rest -= Times(TimesTransposed(rest, span.topRows(count)),
+                    span.topRows(count));
+    if (rest.norm() < 1e-6) continue;
+    span.row(count++) = rest.normalized();
+    span.row(count++) = QuarterTurn(rest.normalized());
+  }
+  return span.topRows(count);
+}
+
 absl::StatusOr<EmbeddedData> Compress(const Snapshots& data, Extent extent,
                                       Index rank, const Options& options,
                                       const Progress& progress) {
@@ -87,6 +105,7 @@ absl::StatusOr<EmbeddedData> Compress(const Snapshots& data, Extent extent,
     basis.bottomRows(1) = extent.mean;
     OrthonormalizeRows(basis);
   }
+  if (options.complex(data.layout())) basis = ComplexSpan(basis);
   ASSIGN_OR_RETURN(auto projection,
                    CenteredRows(data, Range{0, data.rows()}, extent.mean,
                                 progress, "projecting")
@@ -170,26 +189,6 @@ absl::StatusOr<Matrix> Embedding::Windows(const Snapshots& coordinates,
   return windows;
 }
 
-absl::StatusOr<Extent> MeasureExtent(const Snapshots& data,
-                                     const Progress& progress) {
-  // About the first row, so that the mean of equal rows is exact.
-  ASSIGN_OR_RETURN(const Matrix first, data.Read({0, 1}));
-  ASSIGN_OR_RETURN(const GroupSums all,
-                   SumByGroup(data, Range{0, data.rows()}, {}, first,
-                              {progress, "measuring"}));
-  if (!std::isfinite(all.squares)) {
-    RETURN_IF_ERROR(CheckAllFinite(data));
-    return InvalidArgument(
-        "the values are too large for their squares to be formed: give them in "
-        "other units");
-  }
-  const auto rows = static_cast<double>(data.rows());
-  const Vector offset = all.sums / rows;
-  return Extent{
-      first + offset,
-      std::sqrt(std::max(0.0, all.squares / rows - offset.squaredNorm()))};
-}
-
 absl::StatusOr<EmbeddedData> Embed(const Snapshots& data,
                                    const Options& options,
                                    const Progress& progress) {
@@ -200,6 +199,7 @@ absl::StatusOr<EmbeddedData> Embed(const Snapshots& data,
     ASSIGN_OR_RETURN(
         embedded, Compress(data, std::move(extent), *rank, options, progress));
   }
+  embedded.complex = options.complex(data.layout());
   embedded.embedding.delays = GivenDelays(options);
   RETURN_IF_ERROR(ChooseScaling(options, embedded));
   return embedded;

@@ -37,14 +37,12 @@ struct Embedding {
                                  Range rows) const;
 };
 
-// Fails, naming the row and column, if a value is not finite.
-absl::StatusOr<Extent> MeasureExtent(const Snapshots& data,
-                                     const Progress& progress);
-
 struct EmbeddedData {
   Embedding embedding;
   Snapshots coordinates;  // (M, n), with the data's trajectories.
   Extent extent;          // Of the states.
+  // Whether the coordinates are pairs of real and imaginary parts.
+  bool complex = false;
 };
 
 // Compresses wide states by POD, and scales the coordinates as the features

@@ -1,10 +1,14 @@
 #include "core/koopman/fit.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "core/koopman/convergence.h"
 #include "core/koopman/lifting.h"
+#include "core/koopman/optimized.h"
 #include "core/koopman/readout.h"
+#include "core/koopman/rivals.h"
 #include "core/koopman/search.h"
 #include "core/koopman/spectrum.h"
 
@@ -121,12 +125,25 @@ void RecordChoice(const Lifting& lifting, const EstimatorSettings& settings,
   summary.pairs = CountRows(lifting.pairs());
 }
 
-}  // namespace
+// Trajectories too short for a pair say nothing of the dynamics.
+void WarnOfShortRuns(const Snapshots& data, const Model& model,
+                     Summary& summary) {
+  const Index needed = model.history() + model.lag;
+  const auto too_short = [&](Range extent) { return extent.size() < needed; };
+  const auto first = std::ranges::find_if(data.extents(), too_short);
+  if (first == data.extents().end()) return;
+  summary.warnings.push_back(
+      fmt::format("trajectories that give no pair, as one takes {} rows: {} of "
+                  "{}, the first from {}",
+                  needed, std::ranges::count_if(data.extents(), too_short),
+                  data.extents().size(), data.DescribeRow(first->begin)));
+}
 
-absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
-                           const Progress& progress) {
-  RETURN_IF_ERROR(Validate(options, data));
-  ASSIGN_OR_RETURN(const EmbeddedData embedded, Embed(data, options, progress));
+// By regression on pairs of states.
+absl::StatusOr<Fitted> FitOperator(const Snapshots& data,
+                                   const EmbeddedData& embedded,
+                                   const Options& options,
+                                   const Progress& progress) {
   std::vector<Target> targets = {{data, embedded.extent.mean}};
   if (options.observable.has_value()) {
     ASSIGN_OR_RETURN(Extent extent,
@@ -151,20 +168,22 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   ASSIGN_OR_RETURN(
       Solution solution,
       SolveAndScore(lifting, settings, centering, progress, trial, summary));
-  summary.rank = solution.op.rank();
-  if (summary.rank < settings.rank &&
+  const Index parts = embedded.complex ? 2 : 1;
+  summary.complex = embedded.complex;
+  summary.rank = std::max<Index>(1, solution.op.rank() / parts);
+  if (solution.op.rank() < settings.rank &&
       (options.rank || options.features.kind != FeatureKind::kIdentity)) {
     summary.warnings.push_back(fmt::format(
         "the rank was lowered from {} to {}: the features have no more "
         "directions with over {:g} of the largest variance",
-        settings.rank, summary.rank, kNegligibleVariance));
+        settings.rank / parts, summary.rank, kNegligibleVariance));
   }
-  settings.rank = summary.rank;
+  settings.rank = solution.op.rank();
   Lifting narrowed = lifting;
   if (lifting.size() > kMostRefittedFeatures) Narrow(narrowed, solution);
   std::vector regressors = {
       RegressorsOf(narrowed, solution, settings.estimator, centering)};
-  if (choice.searched && trial.op.rank() > 0) {
+  if (trial.op.rank() > 0) {
     Narrow(lifting, trial);
     regressors.push_back(
         RegressorsOf(lifting, trial, settings.estimator, centering));
@@ -180,15 +199,91 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   ASSIGN_OR_RETURN(Model model, Assemble(regressors[0], found[0], embedded));
 
   const Moments moments = solution.moments.Project(solution.op.directions);
-  RETURN_IF_ERROR(SetEigenfunctions(regressors[0].psi, moments, model));
-  summary.spectrum =
-      DescribeSpectrum(model, moments, found[0].now[0],
-                       static_cast<double>(model.lag) * data.layout().step());
+  Reduced& psi = regressors[0].psi;
+  const auto describe = [&]() -> absl::StatusOr<std::vector<SpectralLine>> {
+    RETURN_IF_ERROR(SetEigenfunctions(psi, moments, model));
+    return DescribeSpectrum(
+        model, moments, found[0].now[0],
+        static_cast<double>(model.lag) * data.layout().step());
+  };
+  ASSIGN_OR_RETURN(summary.spectrum, describe());
   RETURN_IF_ERROR(progress.Report("estimating errors", 0));
   RETURN_IF_ERROR(SetStandardErrors(found[0].blocks, settings, centering,
                                     summary.spectrum));
-  WarnOfGrowth(summary);
+  ASSIGN_OR_RETURN(const bool changed,
+                   options.centered() && !options.textbook()
+                       ? Neutralize(model, summary.spectrum, moments, psi)
+                       : false);
+  if (changed) {
+    model.step = psi.step;
+    ASSIGN_OR_RETURN(std::vector<SpectralLine> spectrum, describe());
+    CopyStandardErrors(summary.spectrum, spectrum);
+    summary.spectrum = std::move(spectrum);
+  }
   return Fitted{std::move(model), std::move(summary), std::move(finalist)};
+}
+
+absl::StatusOr<Fitted> FitOptimized(const Snapshots& data,
+                                    const EmbeddedData& embedded,
+                                    Options options, const Progress& progress) {
+  options.estimator.reset();
+  ASSIGN_OR_RETURN(const Fitted first,
+                   FitOperator(data, embedded, options, progress));
+  ASSIGN_OR_RETURN(std::optional<Fitted> fitted,
+                   Optimize(first, embedded, options.rank, 1, progress));
+  if (!fitted) {
+    return InvalidArgument(
+        "no exponential stands out of the noise in whole trajectories: leave "
+        "out `estimator`");
+  }
+  fitted->summary.choices.clear();
+  return *std::move(fitted);
+}
+
+// A dictionary is for the spectrum, so it takes a lag at which that has
+// converged. The state's own values are also for forecasts, whose step stays
+// the data's.
+absl::Status ConvergeLag(const Snapshots& data, const EmbeddedData& embedded,
+                         Options options, const Progress& progress,
+                         Fitted& fitted) {
+  if (options.textbook()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto longer, FindLongerTimeScale(fitted, data));
+  if (!longer) return absl::OkStatus();
+  if (options.lag || options.features.kind == FeatureKind::kIdentity) {
+    fitted.summary.warnings.push_back(
+        fmt::format("the time scales have not converged with the lag: the "
+                    "slowest is about {:.3g} at `lag={}`",
+                    longer->rows * data.layout().step(), longer->lag));
+    return absl::OkStatus();
+  }
+  options.lag = longer->lag;
+  ASSIGN_OR_RETURN(fitted, FitOperator(data, embedded, options, progress));
+  fitted.summary.choices.push_back(fmt::format(
+      "lag {}: the shortest at which the slowest time scale has stopped rising",
+      longer->lag));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
+                           const Progress& progress) {
+  RETURN_IF_ERROR(Validate(options, data));
+  ASSIGN_OR_RETURN(const EmbeddedData embedded, Embed(data, options, progress));
+  ASSIGN_OR_RETURN(Fitted fitted,
+                   options.optimized()
+                       ? FitOptimized(data, embedded, options, progress)
+                       : FitOperator(data, embedded, options, progress));
+  if (options.features.kind == FeatureKind::kIdentity && options.centered() &&
+      !embedded.complex && options.step() == 1 && !options.estimator &&
+      !options.alpha && !options.rank && !options.delays &&
+      !options.delay_spacing && !options.observable) {
+    RETURN_IF_ERROR(TryRivals(data, embedded, options.seed, progress, fitted));
+  }
+  RETURN_IF_ERROR(ConvergeLag(data, embedded, options, progress, fitted));
+  WarnOfGrowth(fitted.summary);
+  WarnOfShortRuns(data, fitted.model, fitted.summary);
+  return fitted;
 }
 
 }  // namespace orrery::koopman

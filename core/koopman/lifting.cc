@@ -131,7 +131,7 @@ absl::Status LearnFeatures(const Options& options, const Progress& progress,
         dictionary.NetworkInputs(windows).cast<float>();
   }
   ASSIGN_OR_RETURN(TrainedNetwork trained,
-                   TrainNetwork(inputs, HoldOutPairs(lifting), options.lag,
+                   TrainNetwork(inputs, HoldOutPairs(lifting), options.step(),
                                 options.features.size, options.network,
                                 options.seed, progress));
   dictionary.network = std::move(trained.network);
@@ -155,6 +155,17 @@ absl::Status CheckFeatureCount(const Lifting& lifting) {
 Index Lifting::size() const {
   return basis.size() > 0 ? basis.cols()
                           : dictionary.Count(embedding.window_size());
+}
+
+Matrix Lifting::Turn() const {
+  if (!complex) return {};
+  const Index extra = with_coordinates ? coordinates.cols() : 0;
+  Matrix turn = QuarterTurn(Matrix::Identity(size() + extra, size() + extra));
+  if (basis.size() > 0) {
+    turn.topLeftCorner(size(), size()) = TurnWithin(
+        QuarterTurn(Matrix::Identity(basis.rows(), basis.rows())), basis);
+  }
+  return turn;
 }
 
 Runs Lifting::pairs() const {
@@ -209,12 +220,16 @@ absl::StatusOr<Moments> Lifting::Accumulate(const Runs& pairs,
                                             Stage& work) const {
   const Runs tiles = Tiles(pairs);
   if (tiles.empty()) return Moments();
+  const Matrix turn = Turn();
   return SumTerms<Moments>(std::ssize(tiles), 3 * size() * size(),
                            [&](Index t) -> absl::StatusOr<Moments> {
                              ASSIGN_OR_RETURN(Tile tile, ReadPairs(tiles[t]));
                              RETURN_IF_ERROR(work.Advance(tiles[t].size()));
-                             return Moments::Of(std::move(tile.features),
-                                                tiles[t].size(), tile.offset);
+                             Moments moments =
+                                 Moments::Of(std::move(tile.features),
+                                             tiles[t].size(), tile.offset);
+                             moments.turn = turn;
+                             return moments;
                            });
 }
 
@@ -237,7 +252,8 @@ absl::StatusOr<Lifting> FitDictionary(const EmbeddedData& data,
                                       const Options& options,
                                       const Progress& progress,
                                       Summary& summary) {
-  Lifting lifting = {data.coordinates, data.embedding, {}, options.lag};
+  Lifting lifting = {data.coordinates, data.embedding, {}, options.step()};
+  lifting.complex = data.complex;
   lifting.dictionary.features = options.features;
   lifting.dictionary.periodic = options.periodic;
   RETURN_IF_ERROR(CheckFeatureCount(lifting));

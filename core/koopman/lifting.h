@@ -29,9 +29,13 @@ struct Lifting {
   // Whether the n scaled coordinates of the newest snapshot follow the p
   // features.
   bool with_coordinates = false;
+  // Whether the features are pairs of real and imaginary parts.
+  bool complex = false;
 
   // p.
   Index size() const;
+  // As that of Moments.
+  Matrix Turn() const;
   Runs pairs() const;
   // The same with the features times `combinations` (p, k).
   Lifting Combined(const Matrix& combinations) const;

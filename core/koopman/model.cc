@@ -6,6 +6,7 @@
 
 #include "core/features/delays.h"
 #include "core/koopman/moments.h"
+#include "core/linalg/decompose.h"
 #include "core/linalg/passes.h"
 
 namespace orrery::koopman {
@@ -18,6 +19,44 @@ ComplexMatrix ApplyComplex(ConstMatrixRef psi, const ComplexMatrix& map) {
 }
 
 }  // namespace
+
+Index Model::memory() const {
+  return std::max({history(), responses.rows() / embedding.origin.size(),
+                   columns ? columns->order() : 0});
+}
+
+Matrix SolveForStart(ConstMatrixRef responses, ConstMatrixRef windows) {
+  Matrix gram = TransposedTimes(responses, responses);
+  gram.diagonal() *= 1 + 1e-12;
+  return SolvePositiveDefinite(std::move(gram),
+                               TransposedTimes(responses, windows))
+      .value_or(Matrix::Zero(responses.cols(), windows.cols()));
+}
+
+Vector Model::FitStart(ConstMatrixRef coordinates) const {
+  const Index rows =
+      std::min(coordinates.rows(), responses.rows() / coordinates.cols());
+  const Matrix window =
+      (coordinates.bottomRows(rows).colwise().reverse().rowwise() -
+       embedding.origin)
+          .array()
+          .rowwise() *
+      embedding.scale.array();
+  return SolveForStart(responses.topRows(window.size()),
+                       Matrix::Map(window.data(), window.size(), 1))
+      .transpose();
+}
+
+absl::StatusOr<ComplexMatrix> Model::InverseEigenvectors() const {
+  ComplexMatrix vectors = right.topRows(rank());
+  if (complex()) {
+    vectors.conservativeResizeLike(ComplexMatrix::Zero(rank(), rank()));
+    vectors.rightCols(right.cols()) = right.topRows(rank()).conjugate();
+  }
+  ASSIGN_OR_RETURN(const ComplexMatrix inverse,
+                   PseudoInverse(std::move(vectors)));
+  return inverse.topRows(right.cols());
+}
 
 absl::Status Model::CheckHistory(Index rows) const {
   if (rows >= history()) return absl::OkStatus();
@@ -68,13 +107,12 @@ ComplexMatrix Model::LeftEigenfunctions(ConstMatrixRef psi) const {
 
 absl::StatusOr<ComplexMatrix> Model::Modes(
     std::span<const Index> values) const {
-  ASSIGN_OR_RETURN(const ComplexMatrix inverse,
-                   PseudoInverse(right.topRows(rank())));
+  ASSIGN_OR_RETURN(const ComplexMatrix inverse, InverseEigenvectors());
   const Matrix listed = decoder.matrix(Eigen::all, values);
-  const Matrix& columns = values.empty() ? decoder.matrix : listed;
-  ComplexMatrix modes(rank(), columns.cols());
-  modes.real() = Times(inverse.real(), columns);
-  modes.imag() = Times(inverse.imag(), columns);
+  const Matrix& chosen = values.empty() ? decoder.matrix : listed;
+  ComplexMatrix modes(inverse.rows(), chosen.cols());
+  modes.real() = Times(inverse.real(), chosen);
+  modes.imag() = Times(inverse.imag(), chosen);
   return modes;
 }
 

@@ -10,7 +10,7 @@
 #include "core/koopman/embedding.h"
 #include "core/linalg/affine.h"
 #include "core/linalg/spectral.h"
-#include "core/model/rom.h"
+#include "core/model/autoregression.h"
 
 namespace orrery::koopman {
 
@@ -25,6 +25,12 @@ struct Model {
   Embedding embedding;
   Dictionary dictionary;
   Matrix encoder;  // (features, r)
+  // (longer window, r), or empty: the window that each ψ implies. A start is
+  // then fitted to as much of that as there is, which averages more noise away.
+  Matrix responses = {};
+  // If set, it makes the forecasts, and the operator gives only the spectrum
+  // and the eigenfunctions.
+  std::shared_ptr<const Autoregression> columns = {};
 
   // From ψ to the expectations, a step later, of ψ, the state (N) and the
   // observable; and to the state now.
@@ -33,17 +39,25 @@ struct Model {
   std::optional<Affine> observable;
   Affine decoder;
 
-  std::vector<Complex> eigenvalues;  // (r), by falling modulus.
-  // (r + 1, r): the eigenfunctions are [ψ, 1] times these. The right ones g
+  // (e), by falling modulus. e is r, or r / 2 for a complex operator, which
+  // takes two of ψ for each.
+  std::vector<Complex> eigenvalues;
+  // (r + 1, e): the eigenfunctions are [ψ, 1] times these. The right ones g
   // have E[g(next) | now] = λ g(now) and a mean square of 1. The left ones h
   // are their dual basis: E[conj(hᵢ) gⱼ] is 1 if i = j, and otherwise 0.
   ComplexMatrix right;
   ComplexMatrix left;
 
   Index rank() const { return encoder.cols(); }
+  bool complex() const {
+    return !eigenvalues.empty() && std::ssize(eigenvalues) < rank();
+  }
   Index state_size() const { return extent.mean.size(); }
   // The consecutive snapshots that make up one state of the model.
   Index history() const { return embedding.delays.span(); }
+
+  // The most that a forecast reads.
+  Index memory() const;
 
   // Fails if that many consecutive snapshots are too few for a state.
   absl::Status CheckHistory(Index rows) const;
@@ -54,10 +68,15 @@ struct Model {
   // ψ (rows.size(), r) at `rows` of a recording, and NaN at those that have too
   // few before them in their trajectory. Fails if a value is not finite.
   absl::StatusOr<Matrix> Encode(const Snapshots& data, Range rows) const;
-  // Both (rows, r), for `psi` (rows, r).
+  // ψ (r) at the last of consecutive `coordinates` (rows, n), by `responses`.
+  Vector FitStart(ConstMatrixRef coordinates) const;
+  // (e, r): ψ is, but for a constant, the sum of gⱼ times row j. For a complex
+  // operator, the conjugate of that sum is added.
+  absl::StatusOr<ComplexMatrix> InverseEigenvectors() const;
+  // Both (rows, e), for `psi` (rows, r).
   ComplexMatrix RightEigenfunctions(ConstMatrixRef psi) const;
   ComplexMatrix LeftEigenfunctions(ConstMatrixRef psi) const;
-  // (r, N): but for a constant, the state is the sum of gⱼ times row j.
+  // (e, N): the same as InverseEigenvectors, for the state.
   // Only the columns `values`, if any are listed.
   absl::StatusOr<ComplexMatrix> Modes(std::span<const Index> values = {}) const;
 };
@@ -66,6 +85,10 @@ struct Model {
 // few pairs.
 absl::StatusOr<double> VampScore(const Model& model, const Snapshots& data,
                                  const Progress& progress);
+
+// The least-squares ψ (r, m) for `windows` (k, m), given the first k
+// `responses`.
+Matrix SolveForStart(ConstMatrixRef responses, ConstMatrixRef windows);
 
 std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
 

@@ -111,12 +111,16 @@ NamedArrays ToArrays(const Model& model) {
   arrays["delay_spacing"] = ToArray(std::vector{embedding.delays.spacing});
   SaveDictionary(model.dictionary, arrays);
   arrays["encoder"] = ToArray(model.encoder);
+  if (model.responses.size() > 0)
+    arrays["responses"] = ToArray(model.responses);
+  if (model.columns)
+    arrays["column_coefficients"] = ToArray(model.columns->coefficients);
   arrays["transition"] = AffineArray(model.step);
   arrays["readout"] = AffineArray(model.readout);
   if (model.observable)
     arrays["observable_readout"] = AffineArray(*model.observable);
   arrays["decoder"] = AffineArray(model.decoder);
-  arrays["eigenvalues"] = {{model.rank()}, model.eigenvalues};
+  arrays["eigenvalues"] = {{std::ssize(model.eigenvalues)}, model.eigenvalues};
   arrays["right_eigenvectors"] = ToComplexArray(model.right);
   arrays["left_eigenvectors"] = ToComplexArray(model.left);
   return arrays;
@@ -142,11 +146,33 @@ absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
         ReadAffine(reader, "observable_readout", rank, kAnyLength);
   }
   model.decoder = ReadAffine(reader, "decoder", rank, size);
-  const ComplexMatrix values = reader.Read<Complex>("eigenvalues", {rank});
+  const ComplexMatrix values =
+      reader.Read<Complex>("eigenvalues", {kAnyLength});
+  if (reader.status().ok() && values.size() != rank &&
+      values.size() != rank / 2)
+    return InvalidArgument(
+        "the array 'eigenvalues' must have {} values, or half as many", rank);
   model.eigenvalues.assign(values.data(), values.data() + values.size());
-  model.right = reader.Read<Complex>("right_eigenvectors", {rank + 1, rank});
-  model.left = reader.Read<Complex>("left_eigenvectors", {rank + 1, rank});
+  model.right =
+      reader.Read<Complex>("right_eigenvectors", {rank + 1, values.size()});
+  model.left =
+      reader.Read<Complex>("left_eigenvectors", {rank + 1, values.size()});
+  if (reader.Has("responses"))
+    model.responses = reader.Read("responses", {kAnyLength, rank});
   RETURN_IF_ERROR(reader.status());
+  if (model.responses.size() > 0 &&
+      (model.responses.rows() < window_size || model.lag > 1))
+    return InvalidArgument(
+        "the array 'responses' must have at least {} rows, at a lag of 1",
+        window_size);
+  ASSIGN_OR_RETURN(
+      auto columns,
+      Autoregression::Load(arrays, "column_coefficients", model.extent));
+  if (columns && (model.lag > 1 || model.observable))
+    return InvalidArgument(
+        "the array 'column_coefficients' goes with no lag or observable");
+  if (columns)
+    model.columns = std::make_shared<Autoregression>(*std::move(columns));
   return model;
 }
 

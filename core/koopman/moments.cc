@@ -73,6 +73,9 @@ Moments& Moments::operator+=(const Moments& other) {
 Covariances Moments::Average(bool centered) const {
   Covariances means = {sums.xx / count, sums.xy / count, sums.yy / count};
   if (!centered) AddOuters(1, mean_x, mean_y, means);
+  if (turn.size() == 0) return means;
+  for (Matrix* mean : {&means.xx, &means.xy, &means.yy})
+    *mean = (*mean + TransposedTimes(turn, Times(*mean, turn))) / 2;
   return means;
 }
 
@@ -83,7 +86,8 @@ Moments Moments::Leading(Index size) const {
   return {count,
           mean_x.head(size),
           mean_y.head(size),
-          {cut(sums.xx), cut(sums.xy), cut(sums.yy)}};
+          {cut(sums.xx), cut(sums.xy), cut(sums.yy)},
+          turn.size() > 0 ? Matrix(cut(turn)) : turn};
 }
 
 Moments Moments::Project(const Matrix& basis) const {
@@ -93,7 +97,24 @@ Moments Moments::Project(const Matrix& basis) const {
   return {count,
           Times(mean_x, basis),
           Times(mean_y, basis),
-          {project(sums.xx), project(sums.xy), project(sums.yy)}};
+          {project(sums.xx), project(sums.xy), project(sums.yy)},
+          TurnWithin(turn, basis)};
+}
+
+Matrix QuarterTurn(ConstMatrixRef rows) {
+  const auto real = Eigen::seqN(0, rows.cols() / 2, 2);
+  const auto imaginary = Eigen::seqN(1, rows.cols() / 2, 2);
+  Matrix turned = Matrix::Zero(rows.rows(), rows.cols());
+  turned(Eigen::all, real) = -rows(Eigen::all, imaginary);
+  turned(Eigen::all, imaginary) = rows(Eigen::all, real);
+  return turned;
+}
+
+Matrix TurnWithin(const Matrix& turn, const Matrix& basis) {
+  if (turn.size() == 0 || basis.size() == 0) return {};
+  return SolvePositiveDefinite(TransposedTimes(basis, basis),
+                               TransposedTimes(basis, Times(turn, basis)))
+      .value_or(Matrix::Zero(basis.cols(), basis.cols()));
 }
 
 Moments SumWithout(std::span<const Moments> parts, size_t left_out) {

@@ -26,6 +26,10 @@ struct Moments {
   Vector mean_x;
   Vector mean_y;
   Covariances sums;
+  // For complex states (p, p): what multiplying one by i does to its features.
+  // The averages then hold each pair with that multiple of it, which makes
+  // every estimate a complex operator.
+  Matrix turn = {};
 
   // Of the pairs (row i, row i + offset) of `features`, for i < `pairs`.
   static Moments Of(Matrix features, Index pairs, Index offset);
@@ -39,6 +43,11 @@ struct Moments {
   // Those of the features times `basis` (p, k).
   Moments Project(const Matrix& basis) const;
 };
+
+// i times each row of (real, imaginary) pairs.
+Matrix QuarterTurn(ConstMatrixRef rows);
+// The `turn` of features, for those features times `basis` (p, k).
+Matrix TurnWithin(const Matrix& turn, const Matrix& basis);
 
 // The sum of all `parts` but one.
 Moments SumWithout(std::span<const Moments> parts, size_t left_out);

@@ -71,11 +71,11 @@ absl::Status CheckLength(const Options& options, const Snapshots& data) {
     return InvalidArgument(
         "there is only one snapshot, but dynamics need at least two");
   }
-  const Index needed = GivenDelays(options).span() + options.lag;
+  const Index needed = GivenDelays(options).span() + options.step();
   const Index longest = data.Longest().size();
   if (longest >= needed) {
     const Runs pairs =
-        PairStarts(data.extents(), needed - options.lag, options.lag);
+        PairStarts(data.extents(), needed - options.step(), options.step());
     if (CountRows(pairs) > 1 || !options.centered()) return absl::OkStatus();
     return InvalidArgument(
         "there is one pair of states, but a fit about the mean needs two: give "
@@ -85,14 +85,14 @@ absl::Status CheckLength(const Options& options, const Snapshots& data) {
   return InvalidArgument(
       "delays {} and lag {} need {} rows in one trajectory, but the longest "
       "has {}",
-      GivenDelays(options).count, options.lag, needed, longest);
+      GivenDelays(options).count, options.step(), needed, longest);
 }
 
 }  // namespace
 
 std::string_view ToString(Estimator estimator) {
   constexpr std::string_view kNames[] = {"principal-component", "reduced-rank",
-                                         "tls"};
+                                         "tls", "optimized"};
   return kNames[static_cast<size_t>(estimator)];
 }
 
@@ -110,6 +110,15 @@ absl::Status Validate(const Options& options, const Snapshots& data) {
     return InvalidArgument(
         "domain and periodic describe the state's own values, so they cannot "
         "be used with pod_rank");
+  }
+  if (options.optimized() &&
+      (options.features.kind != FeatureKind::kIdentity || options.alpha ||
+       options.observable || options.step() > 1 || !options.centered() ||
+       data.layout().complex)) {
+    return InvalidArgument(
+        "`estimator=optimized` fits real states as they are, about their mean: "
+        "leave out "
+        "`features`, `alpha`, `observable`, `lag` and `center`");
   }
   RETURN_IF_ERROR(CheckFeatures(options, data));
   RETURN_IF_ERROR(CheckNetwork(options));

@@ -28,6 +28,10 @@ enum class Estimator {
   // Allows for noise in both states of a pair, which regression mistakes for
   // decay (Hemati et al., 2017).
   kTotalLeastSquares,
+  // Fits exponentials to whole trajectories, which removes the bias of noise
+  // (Askham
+  // and Kutz, 2018).
+  kOptimized,
 };
 
 std::string_view ToString(Estimator estimator);
@@ -44,8 +48,9 @@ struct Options {
   std::optional<Estimator> estimator = {};
   // The ridge penalty, in the squared units of the features.
   std::optional<double> alpha = {};
-  // The rows from one state of a pair to the other.
-  Index lag = 1;
+  // The rows from one state of a pair to the other. Unset, it is 1, unless the
+  // slowest time scale of a dictionary needs more to converge.
+  std::optional<Index> lag = {};
   // The snapshots that make up a state (0 counts as 1), and the rows from each
   // to the next.
   std::optional<Index> delays = {};
@@ -69,7 +74,14 @@ struct Options {
   std::optional<Snapshots> observable = {};
   uint64_t seed = 0;
 
-  bool textbook() const { return alpha.has_value() || estimator.has_value(); }
+  Index step() const { return lag.value_or(1); }
+  bool optimized() const { return estimator == Estimator::kOptimized; }
+  bool textbook() const { return alpha || (estimator && !optimized()); }
+  // Whether the operator commutes with multiplying the state by i.
+  bool complex(const StateLayout& layout) const {
+    return layout.complex && features.kind == FeatureKind::kIdentity &&
+           !observable;
+  }
   bool centered() const { return center.value_or(!textbook()); }
 };
 

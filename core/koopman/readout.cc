@@ -12,8 +12,10 @@ namespace {
 
 // The mean of ψᵀ F, with F about its mean if the targets are centred.
 Matrix MeanProduct(const Reduced& psi, const Association& target) {
-  if (psi.centering.targets) return target.covariance;
-  return target.covariance + TransposedTimes(psi.mean, target.mean);
+  Matrix product = target.covariance;
+  if (!psi.centering.targets) product += TransposedTimes(psi.mean, target.mean);
+  if (psi.turn.size() == 0) return product;
+  return (product + TransposedTimes(psi.turn, QuarterTurn(product))) / 2;
 }
 
 Affine WithOffset(const Reduced& psi, Matrix matrix,
@@ -109,7 +111,8 @@ Reduced Reduced::Of(const Operator& op, const Moments& moments,
                  centering,
                  {op.transition, Vector::Zero(op.rank())},
                  Times(moments.mean_x, u),
-                 TransposedTimes(u, Times(xx, u))};
+                 TransposedTimes(u, Times(xx, u)),
+                 TurnWithin(moments.turn, u)};
   if (centering.features) {
     psi.step.offset = Times(moments.mean_y, u) - Times(psi.mean, op.transition);
   }
@@ -172,6 +175,9 @@ absl::StatusOr<std::vector<Associations>> AssociatePairs(
       sums[j] = std::move(part);
     }
   }
+
+  const Matrix turn = lifting.Turn();
+  for (Moments& block : found[0].blocks) block.turn = turn;
 
   for (size_t j = 0; j < targets.size(); ++j) {
     Index first = 0;

@@ -41,6 +41,7 @@ struct Reduced {
   Vector mean;  // (r), at the earlier time.
   // (r, r), at the earlier time, and about the mean if the features are.
   Matrix covariance;
+  Matrix turn = {};  // As that of Moments. The targets are then complex too.
 
   // `moments` are those of the features that gave `op`, and `xx` is their
   // covariance as `centering` has it.

@@ -30,13 +30,32 @@ class OperatorRom : public RomOf<Model> {
         gain_(model_->readout.matrix.norm()) {}
 
   Signature signature() const override {
-    return {model_->extent, model_->history(), model_->history(), model_->lag};
+    return {model_->extent, model_->memory(),
+            model_->columns ? model_->memory() : model_->history(),
+            model_->lag};
+  }
+
+  absl::StatusOr<std::shared_ptr<const Rom>> For(
+      const RunOptions& options) const override {
+    RETURN_IF_ERROR(Rom::For(options).status());
+    if (!model_->columns || options.table == "coordinates") return nullptr;
+    return orrery::MakeRom(model_->columns);
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,
                                 Index count) const override {
     RETURN_IF_ERROR(model_->CheckHistory(states.rows() - count + 1));
-    ASSIGN_OR_RETURN(Matrix psi, model_->Encode(states));
+    Matrix psi(count, model_->rank());
+    if (model_->responses.size() == 0) {
+      ASSIGN_OR_RETURN(
+          psi,
+          model_->Encode(states.bottomRows(count + model_->history() - 1)));
+    } else {
+      const Matrix coordinates = model_->embedding.Reduce(states);
+      for (Index i = 0; i < count; ++i)
+        psi.row(i) = model_->FitStart(
+            coordinates.topRows(states.rows() - count + i + 1));
+    }
     return Starts{{std::move(psi), std::vector<Index>(count)}};
   }
 
@@ -112,7 +131,7 @@ class OperatorRom : public RomOf<Model> {
                          modes.real(),
                          modes.imag()};
     const double step = static_cast<double>(model_->lag) * layout.step();
-    for (Index j = 0; j < model_->rank(); ++j) {
+    for (Index j = 0; j < modes.rows(); ++j) {
       const Complex exponent = std::log(model_->eigenvalues[j]);
       patterns.Label({static_cast<double>(j),
                       exponent.imag() / (2 * std::numbers::pi * step),
@@ -122,7 +141,8 @@ class OperatorRom : public RomOf<Model> {
   }
 
   absl::StatusOr<std::map<std::string, double>> Measure(
-      const Snapshots& data, const Progress& progress) const override {
+      const Snapshots& data, const Vector& /*scale*/,
+      const Progress& progress) const override {
     ASSIGN_OR_RETURN(const double score, VampScore(*model_, data, progress));
     return std::map<std::string, double>{{"vamp_score", score}};
   }

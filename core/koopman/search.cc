@@ -59,8 +59,11 @@ std::vector<Method> ListMethods(const Options& options) {
           {kReducedRank, 1e-3}};
 }
 
-std::vector<Index> ListRanks(const Options& options, Index features) {
-  if (options.rank.has_value()) return {*options.rank};
+// A complex eigenvalue takes two real directions.
+std::vector<Index> ListRanks(const Options& options, const Lifting& lifting) {
+  const Index features = lifting.size();
+  const Index parts = lifting.complex ? 2 : 1;
+  if (options.rank.has_value()) return {parts * *options.rank};
   // A small dictionary is used whole: it is what the user asked to see.
   const FeatureKind kind = options.features.kind;
   if (kind == FeatureKind::kNeural ||
@@ -71,7 +74,12 @@ std::vector<Index> ListRanks(const Options& options, Index features) {
   std::vector<Index> ranks;
   for (const Index rank : kSearchRanks) {
     if (ranks.empty() || ranks.back() < features)
-      ranks.push_back(std::min(rank, features));
+      ranks.push_back(std::min(parts * rank, features));
+  }
+  // At full rank, it is the autoregression of all columns together.
+  if (IsIdentity(options) && lifting.embedding.basis.size() == 0 &&
+      ranks.back() < features && features <= kSearchFeatures) {
+    ranks.push_back(features);
   }
   return ranks;
 }
@@ -111,15 +119,14 @@ struct Candidate {
 // Cross-validates every method and rank on one window of delays at a time.
 class CrossValidation {
  public:
-  // Forecasts of 2^k steps count, for k in `lengths`.
+  // Forecasts of 1, 2, 4, ... steps count, in that many `lengths`.
   CrossValidation(const Options& options, std::vector<Fold> folds,
-                  Range lengths)
+                  Index lengths)
       : options_(options),
         centering_(Centering::Of(options)),
         methods_(ListMethods(options)),
         folds_(std::move(folds)),
-        lengths_(lengths.end),
-        shortest_(lengths.begin) {}
+        lengths_(lengths) {}
 
   absl::StatusOr<Candidate> Best(Lifting lifting, Stage& work) const;
 
@@ -142,7 +149,6 @@ class CrossValidation {
   std::vector<Method> methods_;
   std::vector<Fold> folds_;
   Index lengths_;
-  Index shortest_;
 };
 
 absl::StatusOr<double> CrossValidation::Condense(const Runs& pairs,
@@ -155,7 +161,8 @@ absl::StatusOr<double> CrossValidation::Condense(const Runs& pairs,
     ASSIGN_OR_RETURN(const SymmetricEigen eigen,
                      DecomposeSymmetric(std::move(xx)));
     const Index kept =
-        std::clamp(options_.rank.value_or(0), kSearchFeatures, lifting.size());
+        std::clamp((lifting.complex ? 2 : 1) * options_.rank.value_or(0),
+                   kSearchFeatures, lifting.size());
     lifting = lifting.Combined(eigen.vectors.topRows(kept).transpose());
   }
   return variance;
@@ -217,7 +224,7 @@ absl::StatusOr<Candidate> CrossValidation::Best(Lifting lifting,
   const Progress quiet;
   Stage reading(quiet, "", 1);
   const Runs pairs = ThinRuns(lifting.pairs(), kSearchPairs);
-  const std::vector<Index> ranks = ListRanks(options_, lifting.size());
+  const std::vector<Index> ranks = ListRanks(options_, lifting);
   ASSIGN_OR_RETURN(const double variance, Condense(pairs, lifting, reading));
   lifting.with_coordinates = true;
   std::vector<Moments> parts;
@@ -238,7 +245,6 @@ absl::StatusOr<Candidate> CrossValidation::Best(Lifting lifting,
                    ParallelSum<Matrix>({0, kFolds}, in_fold));
 
   const Index lengths = (counts.array() > 0).count();
-  const Index counted = std::max<Index>(1, lengths - shortest_);
   const double spread =
       all.sums.yy.diagonal().tail(lifting.coordinates.cols()).sum() / all.count;
   const Delays delays = lifting.embedding.delays;
@@ -248,24 +254,23 @@ absl::StatusOr<Candidate> CrossValidation::Best(Lifting lifting,
     const Index rank = ranks[row % std::ssize(ranks)];
     const double log_error =
         (errors.row(row).array() / counts.array() / spread + kErrorFloor)
-            .segment(lengths - counted, counted)
+            .head(lengths)
             .log()
             .mean();
     const double cost = log_error + kRankPrice * std::log2(rank) +
                         kDelayPrice * std::log2(delays.count) +
                         kMethodPrice * static_cast<double>(m);
     if (cost < best.cost) {
-      best = {{delays,
-               {methods_[m].estimator, Alpha(methods_[m], variance), rank},
-               true},
-              cost};
+      best = {
+          {delays, {methods_[m].estimator, Alpha(methods_[m], variance), rank}},
+          cost};
     }
   }
   return best;
 }
 
 std::string ExplainChoice(const Candidate& best, const Options& options,
-                          Index most_steps) {
+                          bool complex, Index most_steps) {
   const Delays& delays = best.choice.delays;
   const EstimatorSettings& settings = best.choice.settings;
   std::vector<std::string> parts;
@@ -274,7 +279,8 @@ std::string ExplainChoice(const Candidate& best, const Options& options,
   if (SearchesDelays(options) && delays.spacing > 1) {
     parts.push_back(fmt::format("delay spacing {}", delays.spacing));
   }
-  if (!options.rank) parts.push_back(fmt::format("rank {}", settings.rank));
+  if (!options.rank)
+    parts.push_back(fmt::format("rank {}", settings.rank / (complex ? 2 : 1)));
   if (!options.estimator) parts.emplace_back(ToString(settings.estimator));
   if (!options.alpha)
     parts.push_back(fmt::format("alpha {:.3g}", settings.alpha));
@@ -297,9 +303,8 @@ absl::StatusOr<Choice> PlainChoice(const Lifting& lifting,
         lifting.Accumulate(ThinRuns(lifting.pairs(), kSearchPairs), reading));
     alpha = method.relative_alpha * all.Average(false).xx.trace();
   }
-  return Choice{
-      lifting.embedding.delays,
-      {method.estimator, alpha, ListRanks(options, lifting.size()).back()}};
+  return Choice{lifting.embedding.delays,
+                {method.estimator, alpha, ListRanks(options, lifting).back()}};
 }
 
 }  // namespace
@@ -309,7 +314,7 @@ absl::StatusOr<Choice> ChooseSettings(const Lifting& lifting,
                                       const Progress& progress,
                                       Summary& summary) {
   if (!SearchesDelays(options) && ListMethods(options).size() == 1 &&
-      ListRanks(options, lifting.size()).size() == 1) {
+      ListRanks(options, lifting).size() == 1) {
     return PlainChoice(lifting, options);
   }
   const Runs pairs = lifting.pairs();
@@ -340,11 +345,9 @@ absl::StatusOr<Choice> ChooseSettings(const Lifting& lifting,
         Fold::Create(lifting, {part.front().begin, part.back().end}, span,
                      most_steps));
   }
-  // Far within the data's memory, smoothing wins and the dynamics do not show.
-  const Index shortest = std::bit_width<uint64_t>(memory / 8 / lifting.lag);
   const CrossValidation validation(
       options, std::move(folds),
-      {shortest, static_cast<Index>(std::bit_width<uint64_t>(most_steps))});
+      static_cast<Index>(std::bit_width<uint64_t>(most_steps)));
 
   Stage work(progress, "choosing settings", kFolds * std::ssize(windows));
   Candidate best;
@@ -361,7 +364,8 @@ absl::StatusOr<Choice> ChooseSettings(const Lifting& lifting,
         "were not given were not tested");
     return PlainChoice(lifting, options);
   }
-  summary.choices.push_back(ExplainChoice(best, options, most_steps));
+  summary.choices.push_back(
+      ExplainChoice(best, options, lifting.complex, most_steps));
   return best.choice;
 }
 

@@ -12,7 +12,6 @@ namespace orrery::koopman {
 struct Choice {
   Delays delays;
   EstimatorSettings settings;
-  bool searched = false;
 };
 
 // Adds what was chosen, and why, to `summary`.

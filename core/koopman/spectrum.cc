@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "core/linalg/parallel.h"
@@ -11,6 +12,9 @@ namespace orrery::koopman {
 namespace {
 
 using ComplexRow = Eigen::RowVectorXcd;
+
+// Less growth in a step is round-off.
+constexpr double kNoGrowth = 1e-12;
 
 // vᴴ A v for each column v of `vectors`.
 ComplexRow QuadraticForms(const Matrix& a, const ComplexMatrix& vectors) {
@@ -26,19 +30,44 @@ Complex EigenfunctionOffset(Complex drift, Complex eigenvalue) {
   return std::abs(eigenvalue - 1.0) < 1e-9 ? 0 : drift / (eigenvalue - 1.0);
 }
 
+// Those of the eigenfunctions with g(i state) = i g(state). The step commutes
+// with the turn, so adding a multiple of that parts them from their conjugates.
+absl::StatusOr<GeneralEigen> DecomposeComplex(const Matrix& step,
+                                              const Matrix& turn) {
+  const double shift = 2 * (1 + step.norm() / std::sqrt(step.rows()));
+  ASSIGN_OR_RETURN(const GeneralEigen all,
+                   DecomposeGeneral(step + shift * turn));
+  std::vector<Index> order(all.values.size());
+  std::iota(order.begin(), order.end(), 0);
+  const ComplexRow sides = QuadraticForms(turn, all.vectors);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](Index j) { return sides[j].imag(); });
+  order.resize(std::max<size_t>(1, order.size() / 2));
+  const ComplexRow values = QuadraticForms(step, all.vectors);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](Index j) { return std::abs(values[j]); });
+  GeneralEigen eigen = {{}, all.vectors(Eigen::all, order)};
+  for (const Index j : order) eigen.values.push_back(values[j]);
+  return eigen;
+}
+
 }  // namespace
 
 absl::Status SetEigenfunctions(const Reduced& psi, const Moments& moments,
                                Model& model) {
-  ASSIGN_OR_RETURN(GeneralEigen eigen, DecomposeGeneral(psi.step.matrix));
+  ASSIGN_OR_RETURN(GeneralEigen eigen,
+                   psi.turn.size() > 0
+                       ? DecomposeComplex(psi.step.matrix, psi.turn)
+                       : DecomposeGeneral(psi.step.matrix));
+  const Index count = eigen.vectors.cols();
   const Index rank = eigen.vectors.rows();
   const ComplexRow drifts = TimesComplex(psi.step.offset, eigen.vectors);
   const ComplexRow means = TimesComplex(moments.mean_x, eigen.vectors);
   const Vector variances =
       QuadraticForms(moments.sums.xx, eigen.vectors).real() / moments.count;
-  model.right.resize(rank + 1, rank);
+  model.right.resize(rank + 1, count);
   model.right.topRows(rank) = eigen.vectors;
-  for (Index j = 0; j < rank; ++j) {
+  for (Index j = 0; j < count; ++j) {
     model.right(rank, j) = EigenfunctionOffset(drifts[j], eigen.values[j]);
     const double square =
         variances[j] + std::norm(means[j] + model.right(rank, j));
@@ -46,10 +75,9 @@ absl::Status SetEigenfunctions(const Reduced& psi, const Moments& moments,
   }
   model.eigenvalues = std::move(eigen.values);
 
-  ASSIGN_OR_RETURN(const ComplexMatrix inverse,
-                   PseudoInverse(model.right.topRows(rank)));
+  ASSIGN_OR_RETURN(const ComplexMatrix inverse, model.InverseEigenvectors());
   ASSIGN_OR_RETURN(const Matrix whitener, Whitener(psi.covariance));
-  model.left.setZero(rank + 1, rank);
+  model.left.setZero(rank + 1, count);
   model.left.topRows(rank) =
       TimesComplex(TimesTransposed(whitener, whitener), inverse.adjoint());
   if (psi.centering.features) {
@@ -74,13 +102,14 @@ std::vector<SpectralLine> DescribeSpectrum(const Model& model,
                      vectors)
           .real()
           .cwiseMax(0);
-  std::vector<SpectralLine> spectrum(model.rank());
-  for (Index j = 0; j < model.rank(); ++j) {
+  std::vector<SpectralLine> spectrum(model.eigenvalues.size());
+  for (Index j = 0; j < std::ssize(spectrum); ++j) {
     const Complex value = model.eigenvalues[j];
     SpectralLine& line = spectrum[j];
     line.eigenvalue = value;
     line.frequency = std::arg(value) / (2 * std::numbers::pi * step);
-    line.growth_rate = std::log(std::abs(value)) / step;
+    const double growth = std::log(std::abs(value));
+    line.growth_rate = std::abs(growth) < kNoGrowth ? 0 : growth / step;
     line.time_scale = 1 / std::abs(line.growth_rate);
     const double square =
         (yy[j] - 2.0 * std::conj(value) * xy[j] + std::norm(value) * xx[j])
@@ -90,6 +119,47 @@ std::vector<SpectralLine> DescribeSpectrum(const Model& model,
     line.share = explained[j] > 0 ? explained[j] / explained.sum() : 0;
   }
   return spectrum;
+}
+
+absl::StatusOr<bool> Neutralize(const Model& model,
+                                const std::vector<SpectralLine>& spectrum,
+                                const Moments& moments, Reduced& psi) {
+  const ComplexRow means = model.RightEigenfunctions(moments.mean_x);
+  ComplexRow changes = ComplexRow::Zero(means.size());
+  for (Index j = 0; j < changes.size(); ++j) {
+    const Complex value = spectrum[j].eigenvalue;
+    const double growth = std::abs(std::log(std::abs(value)));
+    // An eigenfunction has a mean square of 1. One that lasts a good part of
+    // the recording, and turns in it, may be an oscillation that lasts for
+    // ever.
+    const bool constant =
+        value.imag() == 0 && value.real() > 0 && std::norm(means[j]) > 0.9;
+    const bool lasting =
+        growth < 2 * spectrum[j].standard_error && growth * moments.count < 4 &&
+        std::abs(std::arg(value)) * moments.count > 4 * std::numbers::pi;
+    if (growth > kNoGrowth && (psi.centering.features ? lasting : constant))
+      changes[j] = value / std::abs(value) - value;
+  }
+  if (changes.isZero(0)) return false;
+  ASSIGN_OR_RETURN(const ComplexMatrix inverse, model.InverseEigenvectors());
+  const ComplexMatrix scaled =
+      model.right.topRows(model.rank()) * changes.asDiagonal();
+  const Matrix change =
+      (model.complex() ? 2 : 1) * (Times(scaled.real(), inverse.real()) -
+                                   Times(scaled.imag(), inverse.imag()));
+  psi.step.matrix += change;
+  if (psi.centering.features) psi.step.offset -= Times(psi.mean, change);
+  return true;
+}
+
+void CopyStandardErrors(const std::vector<SpectralLine>& from,
+                        std::vector<SpectralLine>& to) {
+  for (SpectralLine& line : to) {
+    line.standard_error =
+        std::ranges::min(from, {}, [&](const SpectralLine& other) {
+          return std::norm(other.eigenvalue - line.eigenvalue);
+        }).standard_error;
+  }
 }
 
 absl::Status SetStandardErrors(std::span<const Moments> blocks,

@@ -25,6 +25,18 @@ std::vector<SpectralLine> DescribeSpectrum(const Model& model,
                                            const Association& state,
                                            double step);
 
+// Puts eigenvalues of the step on the unit circle: a dictionary's constant,
+// which a penalty or a low rank lets decay, and an oscillation whose growth is
+// within its error of zero. Returns whether the model's eigenfunctions must be
+// set again.
+absl::StatusOr<bool> Neutralize(const Model& model,
+                                const std::vector<SpectralLine>& spectrum,
+                                const Moments& moments, Reduced& psi);
+
+// From the line with the nearest eigenvalue.
+void CopyStandardErrors(const std::vector<SpectralLine>& from,
+                        std::vector<SpectralLine>& to);
+
 // Refits without each of the consecutive `blocks` of pairs in turn, and matches
 // every eigenvalue with the nearest of each refit.
 absl::Status SetStandardErrors(std::span<const Moments> blocks,

@@ -41,6 +41,10 @@ struct Summary {
   std::optional<Index> pod_rank;
   std::optional<double> gamma;
 
+  // Of the autoregression that makes the forecasts, or 0 if the operator does.
+  Index column_order = 0;
+  bool complex = false;
+
   Index feature_count = 0;
   Index pairs = 0;
   // By falling modulus.

@@ -110,4 +110,24 @@ absl::Status CheckAllFinite(const Snapshots& data) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Extent> MeasureExtent(const Snapshots& data,
+                                     const Progress& progress) {
+  // About the first row, so that the mean of equal rows is exact.
+  ASSIGN_OR_RETURN(const Matrix first, data.Read({0, 1}));
+  ASSIGN_OR_RETURN(const GroupSums all,
+                   SumByGroup(data, Range{0, data.rows()}, {}, first,
+                              {progress, "measuring"}));
+  if (!std::isfinite(all.squares)) {
+    RETURN_IF_ERROR(CheckAllFinite(data));
+    return InvalidArgument(
+        "the values are too large for their squares to be formed: give them in "
+        "other units");
+  }
+  const auto rows = static_cast<double>(data.rows());
+  const Vector offset = all.sums / rows;
+  return Extent{
+      first + offset,
+      std::sqrt(std::max(0.0, all.squares / rows - offset.squaredNorm()))};
+}
+
 }  // namespace orrery

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "core/base/progress.h"
+#include "core/data/extent.h"
 #include "core/data/pass.h"
 #include "core/data/snapshots.h"
 #include "core/linalg/tiles.h"
@@ -61,6 +62,10 @@ absl::StatusOr<GroupSums> SumByGroup(const Snapshots& data, RowList rows,
 
 // The mean (N) of some rows, of which there is at least one.
 absl::StatusOr<Vector> MeanOf(const Snapshots& data, RowList rows);
+
+// Fails, naming the row and column, if a value is not finite.
+absl::StatusOr<Extent> MeasureExtent(const Snapshots& data,
+                                     const Progress& progress);
 
 // Calls `visit` in order on batches of `rows`, with their positions in that
 // list and their squared distances (batch, K) to `centers` (K, N).

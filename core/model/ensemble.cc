@@ -1,6 +1,8 @@
 #include "core/model/ensemble.h"
 
 #include <algorithm>
+#include <complex>
+#include <numbers>
 #include <utility>
 
 #include "core/base/check_range.h"
@@ -15,8 +17,11 @@ constexpr Index kGroupMembers = 384;
 // For the paths that are followed together.
 constexpr Index kMostPathBytes = Index{2} << 30;
 
-// What a Track holds for each row of each member.
-Index ValuesKept(const Run& run) { return run.starts().latent.cols() + 1; }
+// What a Track and its draws hold for each row of each member.
+Index ValuesKept(const Run& run) {
+  return run.starts().latent.cols() + 4 +
+         run.model().record().calibration.factors.rows();
+}
 
 // Interpolates between the rising values of `sorted`, which is not empty.
 double Quantile(std::span<const double> sorted, double share) {
@@ -28,11 +33,65 @@ double Quantile(std::span<const double> sorted, double share) {
              : std::lerp(below, above, position - std::floor(position));
 }
 
+// Makes an ensemble of the one member, and returns the errors to add to it.
+absl::StatusOr<std::optional<ErrorPaths>> Scatter(
+    const Model& model, const std::optional<Snapshots>& data,
+    const EnsembleOptions& options, Members& members) {
+  const Calibration& calibration = model.record().calibration;
+  const bool calibrated = data && !options.perturbation && !calibration.empty();
+  std::optional<double> perturbation = options.perturbation;
+  if (calibrated && calibration.perturbation > 0)
+    perturbation = calibration.perturbation;
+  ASSIGN_OR_RETURN(members,
+                   model.rom().Scatter(members, options.members, perturbation,
+                                       options.run.seed));
+  if (members.size() == 1) return std::nullopt;
+  if (calibrated) {
+    ASSIGN_OR_RETURN(Outlook outlook,
+                     model.OutlookFrom(*data, data->rows() - 1));
+    return ErrorPaths(std::move(outlook), model.transform().angles(),
+                      model.rom().step(), options.run.seed);
+  }
+  if (!options.perturbation && !model.signature().stochastic &&
+      members.latent.row(0) == members.latent.row(1)) {
+    return NoCalibration("`members`");
+  }
+  return std::nullopt;
+}
+
+// Those rows of those members of a group, in the user's units.
+Matrix StatesOf(const Ensemble& ensemble, const Track& track,
+                const Matrix& draws, Range group, Range rows) {
+  Matrix states = ensemble.run.model().Decode(track.Part(group, rows));
+  if (!ensemble.errors) return states;
+  Matrix picked(states.rows(), draws.cols());
+  for (Index i = 0; i < group.size(); ++i) {
+    picked.middleRows(i * rows.size(), rows.size()) = draws.middleRows(
+        (group.begin + i) * track.rows + rows.begin, rows.size());
+  }
+  ensemble.errors->AddTo(states, picked);
+  return states;
+}
+
+// Angles are taken about their circular mean, which stays in its range.
+void Unwrap(const std::vector<Angle>& angles, Matrix& members) {
+  for (const Angle& angle : angles) {
+    const double radians = 2 * std::numbers::pi / angle.period();
+    std::complex<double> sum;
+    for (const double x : members.col(angle.value)) {
+      if (!std::isnan(x)) sum += std::polar(1.0, x * radians);
+    }
+    const double mean = angle.Wrap(std::arg(sum) / radians);
+    for (double& x : members.col(angle.value))
+      x = mean + std::remainder(x - mean, angle.period());
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<Run> StartEnsemble(const Model& model,
-                                  const std::optional<Snapshots>& data,
-                                  EnsembleOptions options) {
+absl::StatusOr<Ensemble> StartEnsemble(const Model& model,
+                                       const std::optional<Snapshots>& data,
+                                       EnsembleOptions options) {
   options.run.paths = 1;
   ASSIGN_OR_RETURN(Model ready, model.For(options.run));
   const Index window = model.signature().window;
@@ -48,13 +107,16 @@ absl::StatusOr<Run> StartEnsemble(const Model& model,
     if (rows.empty()) rows = {data->rows() - 1};
     ASSIGN_OR_RETURN(starts, ready.Encode(*data, rows));
   } else {
-    ASSIGN_OR_RETURN(starts.members, ready.rom().FirstState());
+    ASSIGN_OR_RETURN(starts.members, model.transform().seasons() == nullptr
+                                         ? ready.rom().FirstState()
+                                         : ready.rom().Rom::FirstState());
   }
+  std::optional<ErrorPaths> errors;
   if (!each_row) {
-    ASSIGN_OR_RETURN(
-        starts.members,
-        ready.rom().Scatter(starts.members, options.members,
-                            options.perturbation, options.run.seed));
+    ASSIGN_OR_RETURN(errors, Scatter(ready, data, options, starts.members));
+  } else if (model.signature().stochastic) {
+    ASSIGN_OR_RETURN(starts.members, ready.rom().Scatter(starts.members, {}, {},
+                                                         options.run.seed));
   }
   Run run(std::move(ready), std::move(starts), options.run.max_norm);
   if (each_row && window > 1) {
@@ -63,14 +125,15 @@ absl::StatusOr<Run> StartEnsemble(const Model& model,
                     "the first {} of each trajectory start no member",
                     window, window - 1));
   }
-  return run;
+  return Ensemble{std::move(run), std::move(errors)};
 }
 
 // A group is as large as lets it keep all its rows. A member too long for that
 // runs alone, piece by piece.
-absl::Status StreamMembers(Run& run, Schedule schedule, Index block_rows,
-                           const Progress& progress,
+absl::Status StreamMembers(Ensemble& ensemble, Schedule schedule,
+                           Index block_rows, const Progress& progress,
                            const std::function<absl::Status(Matrix)>& take) {
+  auto& [run, errors] = ensemble;
   const Index rows_kept = std::max<Index>(1, kGroupValues / ValuesKept(run));
   const Blocks groups(
       run.starts().size(),
@@ -78,14 +141,18 @@ absl::Status StreamMembers(Run& run, Schedule schedule, Index block_rows,
   const Blocks pieces(schedule.rows, rows_kept);
   for (Index g = 0; g < groups.count(); ++g) {
     run.StartGroup(groups[g]);
+    if (errors) errors->StartGroup(groups[g]);
     for (Index p = 0; p < pieces.count(); ++p) {
       ASSIGN_OR_RETURN(const Track track,
                        run.Advance(pieces[p].size(), schedule.every, progress));
+      const Matrix draws =
+          errors ? errors->Advance(track.rows, schedule.every) : Matrix();
       const Blocks members(groups[g].size(), block_rows / track.rows);
       const Blocks rows(track.rows, block_rows);
       for (Index i = 0; i < members.count() * rows.count(); ++i) {
-        RETURN_IF_ERROR(take(run.model().Decode(
-            track.Part(members[i / rows.count()], rows[i % rows.count()]))));
+        RETURN_IF_ERROR(
+            take(StatesOf(ensemble, track, draws, members[i / rows.count()],
+                          rows[i % rows.count()])));
       }
     }
   }
@@ -120,10 +187,11 @@ EnsembleStatistics DescribeEnsemble(ConstMatrixRef members,
 }
 
 absl::Status StreamStatistics(
-    Run& run, Schedule schedule, std::span<const double> shares, Index values,
-    const Progress& progress,
+    Ensemble& ensemble, Schedule schedule, std::span<const double> shares,
+    Index values, const Progress& progress,
     const std::function<absl::Status(const Matrix&, const Matrix&,
                                      const Matrix&)>& take) {
+  Run& run = ensemble.run;
   const Signature& signature = run.model().signature();
   const Range all = {0, run.starts().size()};
   if (all.size() * signature.path_bytes > kMostPathBytes) {
@@ -131,6 +199,9 @@ absl::Status StreamStatistics(
         "statistics of this model take at most {} members, not {}",
         kMostPathBytes / signature.path_bytes, all.size());
   }
+  std::optional<ErrorPaths>& errors = ensemble.errors;
+  if (errors) errors->StartGroup(all);
+  const std::vector<Angle>& angles = run.model().transform().angles();
   const Index count = std::ssize(shares);
   const Index row_values =
       std::max(all.size(), count) * std::max(values, ValuesKept(run));
@@ -139,13 +210,18 @@ absl::Status StreamStatistics(
   for (Index b = 0; b < blocks.count(); ++b) {
     ASSIGN_OR_RETURN(const Track track,
                      run.Advance(blocks[b].size(), schedule.every, progress));
+    const Matrix draws =
+        errors ? errors->Advance(track.rows, schedule.every) : Matrix();
     Matrix means(track.rows, signature.state_size());
     Matrix spreads(track.rows, means.cols());
     Matrix quantiles(track.rows * count, means.cols());
     ParallelFor(track.rows, [&](Index row) {
-      const EnsembleStatistics found = DescribeEnsemble(
-          run.model().Decode(track.Part(all, {row, row + 1})), shares);
+      Matrix states = StatesOf(ensemble, track, draws, all, {row, row + 1});
+      Unwrap(angles, states);
+      const EnsembleStatistics found = DescribeEnsemble(states, shares);
       means.row(row) = found.mean;
+      for (const Angle& angle : angles)
+        means(row, angle.value) = angle.Wrap(means(row, angle.value));
       spreads.row(row) = found.spread;
       quantiles.middleRows(row * count, count) = found.quantiles;
     });

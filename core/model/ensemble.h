@@ -8,23 +8,30 @@
 #include <optional>
 #include <span>
 
+#include "core/model/error_paths.h"
 #include "core/model/run.h"
 
 namespace orrery {
 
 struct EnsembleOptions {
   RunOptions run;
-  // Whether each row starts a member. If not, the members are scattered about
-  // the last row: see Rom::Scatter.
+  // Whether each row starts a member. If not, all start from the last row, and
+  // several have the model's own error in them.
   bool from_each_row = false;
   std::optional<Index> members = {};
+  // In place of that error: see Rom::Scatter.
   std::optional<double> perturbation = {};
 };
 
+struct Ensemble {
+  Run run;
+  std::optional<ErrorPaths> errors = {};
+};
+
 // Without `data`, it starts where the training data did, if the model can.
-absl::StatusOr<Run> StartEnsemble(const Model& model,
-                                  const std::optional<Snapshots>& data,
-                                  EnsembleOptions options);
+absl::StatusOr<Ensemble> StartEnsemble(const Model& model,
+                                       const std::optional<Snapshots>& data,
+                                       EnsembleOptions options);
 
 // The steps that are returned: `rows` of them, `every` apart.
 struct Schedule {
@@ -34,8 +41,8 @@ struct Schedule {
 
 // Hands over all states (members * rows, N), member by member, in blocks of at
 // most `block_rows`.
-absl::Status StreamMembers(Run& run, Schedule schedule, Index block_rows,
-                           const Progress& progress,
+absl::Status StreamMembers(Ensemble& ensemble, Schedule schedule,
+                           Index block_rows, const Progress& progress,
                            const std::function<absl::Status(Matrix)>& take);
 
 inline constexpr std::array kUsualQuantiles = {0.05, 0.5, 0.95};
@@ -55,8 +62,8 @@ EnsembleStatistics DescribeEnsemble(ConstMatrixRef members,
 // Hands over the statistics of the members that have not diverged, for a block
 // of rows at a time. A state takes `values` numbers in the caller's hands.
 absl::Status StreamStatistics(
-    Run& run, Schedule schedule, std::span<const double> shares, Index values,
-    const Progress& progress,
+    Ensemble& ensemble, Schedule schedule, std::span<const double> shares,
+    Index values, const Progress& progress,
     const std::function<absl::Status(const Matrix& means, const Matrix& spreads,
                                      const Matrix& quantiles)>& take);
 

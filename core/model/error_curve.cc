@@ -43,6 +43,14 @@ void SaveValidation(const ErrorCurve& curve, NamedArrays& arrays) {
   arrays["validation_errors"] = {{std::ssize(curve.errors)}, curve.errors};
 }
 
+absl::Status CheckLeads(const char* array, std::span<const Index> leads) {
+  if (!leads.empty() && leads[0] == 1 && leads.back() <= Index{1} << 40 &&
+      std::ranges::adjacent_find(leads, std::greater_equal()) == leads.end()) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("the array '{}' must rise from 1", array);
+}
+
 absl::StatusOr<ErrorCurve> LoadValidation(const NamedArrays& arrays) {
   if (!arrays.contains("validation_leads") &&
       !arrays.contains("validation_errors"))
@@ -52,12 +60,7 @@ absl::StatusOr<ErrorCurve> LoadValidation(const NamedArrays& arrays) {
   ASSIGN_OR_RETURN(
       const auto errors,
       FindArray<double>(arrays, "validation_errors", {leads.shape[0]}));
-  if (leads.values.empty() || leads.values[0] != 1 ||
-      leads.values.back() > Index{1} << 40 ||
-      std::ranges::adjacent_find(leads.values, std::greater_equal()) !=
-          leads.values.end()) {
-    return InvalidArgument("the array 'validation_leads' must rise from 1");
-  }
+  RETURN_IF_ERROR(CheckLeads("validation_leads", leads.values));
   if (std::ranges::min(errors.values) < 0)
     return InvalidArgument(
         "the array 'validation_errors' must not be negative");
@@ -65,7 +68,8 @@ absl::StatusOr<ErrorCurve> LoadValidation(const NamedArrays& arrays) {
                     {errors.values.begin(), errors.values.end()}};
 }
 
-std::vector<Index> SpreadLeads(Index last, Index count) {
+std::vector<Index> SpreadLeads(Index last, Index count, Index stride) {
+  last /= stride;
   std::vector<Index> leads = {1};
   for (Index i = 1; i < count && leads.back() < last; ++i) {
     const double share =
@@ -74,6 +78,7 @@ std::vector<Index> SpreadLeads(Index last, Index count) {
         leads.back() + 1,
         std::llround(share * share * static_cast<double>(last))));
   }
+  for (Index& lead : leads) lead *= stride;
   return leads;
 }
 

@@ -32,9 +32,11 @@ double MedianHorizon(const Matrix& errors, const std::vector<Index>& leads);
 void SaveValidation(const ErrorCurve& curve, NamedArrays& arrays);
 absl::StatusOr<ErrorCurve> LoadValidation(const NamedArrays& arrays);
 
+absl::Status CheckLeads(const char* array, std::span<const Index> leads);
+
 // At most `count` leads from 1 to `last`, closer together at the start, where
-// errors change fastest.
-std::vector<Index> SpreadLeads(Index last, Index count);
+// errors change fastest. With a stride, they are multiples of it.
+std::vector<Index> SpreadLeads(Index last, Index count, Index stride = 1);
 
 }  // namespace orrery
 

@@ -25,13 +25,30 @@ std::vector<Range> ConsecutiveRows(const Snapshots& data,
 }  // namespace
 
 Model::Model(std::shared_ptr<const Rom> rom, Transform transform,
-             ErrorCurve validation)
+             TrackRecord record)
     : rom_(std::move(rom)) {
-  Signature signature = rom_->signature();
-  signature.extent = transform.InvertExtent(std::move(signature.extent));
-  signature.max_norm *= transform.gain();
-  shared_ = std::make_shared<Shared>(Shared{
-      rom_, std::move(transform), std::move(validation), std::move(signature)});
+  Signature inner = rom_->signature();
+  Signature signature = inner;
+  Metric metric = transform.MetricFor(inner.extent);
+  signature.extent = {
+      transform.Invert(transform.PlainExtent(inner.extent).mean),
+      metric.spread};
+  shared_ = std::make_shared<Shared>(
+      Shared{rom_, std::move(transform), std::move(record), std::move(metric),
+             std::move(inner), std::move(signature)});
+}
+
+absl::StatusOr<Outlook> Model::OutlookFrom(const Snapshots& data,
+                                           Index row) const {
+  const Calibration& calibration = record().calibration;
+  Vector place;
+  if (!calibration.probes.empty()) {
+    ASSIGN_OR_RETURN(Matrix state, data.Read({row, row + 1}));
+    place = transform().Apply(std::move(state),
+                              transform().TimesOf(data, {row, row + 1}))(
+        0, calibration.probes);
+  }
+  return Outlook(calibration, place, validation());
 }
 
 absl::StatusOr<Model> Model::For(const RunOptions& options) const {
@@ -56,6 +73,7 @@ absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
       std::ranges::max(rows) >= data.rows())
     return InvalidArgument("the starts must be among the rows 0 to {}",
                            data.rows() - 1);
+  RETURN_IF_ERROR(transform().CheckDates(data));
   const Index before = std::max<Index>(0, signature().history - 1);
   const std::vector<Range> runs =
       ConsecutiveRows(data, rows, std::max(before, BlockRows(data.cols())));
@@ -68,10 +86,17 @@ absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
             run.end};
         ASSIGN_OR_RETURN(Matrix states, data.Read(read));
         if (!states.allFinite()) RETURN_IF_ERROR(data.CheckFinite(read));
+        states = transform().Apply(std::move(states),
+                                   transform().TimesOf(data, read));
         const Index far = CountFar(states.bottomRows(run.size()));
-        ASSIGN_OR_RETURN(
-            parts[i],
-            rom_->Encode(transform().Apply(std::move(states)), run.size()));
+        ASSIGN_OR_RETURN(parts[i], rom_->Encode(states, run.size()));
+        if (run.begin - read.begin + 1 < signature().window) {
+          return InvalidArgument(
+              "a start of this model needs {} consecutive snapshots, but there "
+              "are only {}: give more",
+              signature().window, run.begin - read.begin + 1);
+        }
+        parts[i].members.times = transform().TimesOf(data, run);
         parts[i].unfamiliar = std::max(parts[i].unfamiliar, far);
         return absl::OkStatus();
       }));
@@ -81,6 +106,7 @@ absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
                                   members.size()) = members.latent;
     std::ranges::copy(members.discrete, back_inserter(all.members.discrete));
     std::ranges::move(members.memory, back_inserter(all.members.memory));
+    std::ranges::copy(members.times, back_inserter(all.members.times));
     all.unfamiliar += unfamiliar;
   }
   return all;
@@ -88,7 +114,10 @@ absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
 
 Matrix Model::Decode(const Members& members,
                      std::span<const Index> values) const {
-  Matrix states = transform().Invert(rom_->Decode(members, values), values);
+  const std::vector<Index> sources =
+      transform().SourcesOf(values, inner_signature().state_size());
+  Matrix states = transform().Invert(rom_->Decode(members, sources),
+                                     members.times, sources);
   for (Index i = 0; i < members.size(); ++i) {
     if (!members.alive(i)) states.row(i).setConstant(NAN);
   }
@@ -96,7 +125,7 @@ Matrix Model::Decode(const Members& members,
 }
 
 Index Model::CountFar(ConstMatrixRef states) const {
-  const auto& [mean, spread] = signature().extent;
+  const auto& [mean, spread] = inner_signature().extent;
   return ((states.rowwise() - mean).rowwise().norm().array() > 10 * spread)
       .count();
 }

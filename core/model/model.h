@@ -7,24 +7,45 @@
 #include <memory>
 #include <span>
 
+#include "core/model/autoregression.h"
+#include "core/model/calibration.h"
 #include "core/model/error_curve.h"
 #include "core/model/rom.h"
 #include "core/model/transform.h"
 
 namespace orrery {
 
+// What a fit found out about its model. Each part may be empty.
+struct TrackRecord {
+  // The mean normalized error of held-out forecasts.
+  ErrorCurve validation = {};
+  Calibration calibration = {};
+  // Of the same training data, to compare the model with.
+  std::shared_ptr<const Autoregression> baseline = {};
+};
+
 // Immutable, cheap to copy, and safe to use from many threads. A state is N
 // flat values: shapes, names and masks belong to the data's StateLayout.
 class Model {
  public:
   explicit Model(std::shared_ptr<const Rom> rom, Transform transform = {},
-                 ErrorCurve validation = {});
+                 TrackRecord record = {});
 
+  // Its mean is in the user's units, and its spread is the metric's.
   const Signature& signature() const { return shared_->signature; }
   const Rom& rom() const { return *rom_; }
   const Transform& transform() const { return shared_->transform; }
-  // The mean normalized error of held-out forecasts. Empty if none were made.
-  const ErrorCurve& validation() const { return shared_->validation; }
+  const Metric& metric() const { return shared_->metric; }
+  // The training data, and its bound on runs, as the family saw them.
+  const Signature& inner_signature() const { return shared_->inner; }
+  const TrackRecord& record() const { return shared_->record; }
+  const ErrorCurve& validation() const { return record().validation; }
+  // For the forecast from a row. It refers to this model.
+  absl::StatusOr<Outlook> OutlookFrom(const Snapshots& data, Index row) const;
+
+  Model With(TrackRecord other) const {
+    return Model(shared_->rom, transform(), std::move(other));
+  }
 
   // The same model, made ready to run with those options.
   absl::StatusOr<Model> For(const RunOptions& options) const;
@@ -37,8 +58,8 @@ class Model {
   Matrix Decode(const Members& members,
                 std::span<const Index> values = {}) const;
 
-  // How many of `states` (rows, N) are over 10 spreads from the training mean,
-  // as at most 1% of any training data can be.
+  // How many states, as the family sees them, are over 10 spreads from the
+  // training mean, as at most 1% of any training data can be.
   Index CountFar(ConstMatrixRef states) const;
 
  private:
@@ -46,7 +67,9 @@ class Model {
     std::shared_ptr<const Rom>
         rom;  // As it was given. The signature refers to it.
     Transform transform;
-    ErrorCurve validation;
+    TrackRecord record;
+    Metric metric;
+    Signature inner;
     Signature signature;
   };
 

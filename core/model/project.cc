@@ -18,14 +18,16 @@ constexpr Index kSmallValues = 1 << 14;
 
 struct MeasuredBlock {
   Projection projection;
-  Vector norms;      // (rows), of the states.
-  Vector residuals;  // (rows)
+  Vector norms;        // (rows), of the states.
+  Vector residuals;    // (rows)
+  Vector errors = {};  // (rows): the same by the metric.
 };
 
 // `inner` is the data as the family sees it.
 absl::StatusOr<MeasuredBlock> ProjectBlock(const Model& model,
                                            const Snapshots& data,
-                                           const Snapshots& inner, Range rows) {
+                                           const Snapshots& inner,
+                                           const Metric& metric, Range rows) {
   Matrix buffer;
   ASSIGN_OR_RETURN(const MatrixView states,
                    data.Read(rows, {0, data.cols()}, buffer));
@@ -39,17 +41,29 @@ absl::StatusOr<MeasuredBlock> ProjectBlock(const Model& model,
   }
   const Transform& transform = model.transform();
   Projection& projection = block.projection;
-  ASSIGN_OR_RETURN(
-      projection,
-      transform.identity()
-          ? model.rom().Project(states, inner, rows)
-          : model.rom().Project(transform.Apply(Matrix(states)), inner, rows));
+  const std::vector<double> times = transform.TimesOf(data, rows);
+  Matrix transformed;
+  if (!transform.identity())
+    transformed = transform.Apply(Matrix(states), times);
+  const Eigen::Ref<const Matrix> seen =
+      transform.identity() ? Eigen::Ref<const Matrix>(states)
+                           : Eigen::Ref<const Matrix>(transformed);
+  ASSIGN_OR_RETURN(projection, model.rom().Project(seen, inner, rows));
   projection.reconstruction =
-      transform.Invert(std::move(projection.reconstruction));
-  projection.unfamiliar =
-      std::max(projection.unfamiliar, model.CountFar(states));
-  block.residuals =
-      (projection.reconstruction - states).rowwise().norm().transpose();
+      transform.Invert(std::move(projection.reconstruction), times);
+  projection.unfamiliar = std::max(projection.unfamiliar, model.CountFar(seen));
+  if (metric.weights.size() == 0) {
+    block.residuals =
+        (projection.reconstruction - states).rowwise().norm().transpose();
+    block.errors = block.residuals / metric.spread;
+  } else {
+    const Matrix differences =
+        metric.Differences(projection.reconstruction, states);
+    block.residuals = differences.rowwise().norm().transpose();
+    block.errors.resize(rows.size());
+    for (Index i = 0; i < rows.size(); ++i)
+      block.errors[i] = metric.Error(differences.row(i));
+  }
   projection.arrays["residual"] = ToArray(block.residuals);
   if (!projection.residual_alias.empty())
     projection.arrays[projection.residual_alias] = ToArray(block.residuals);
@@ -61,11 +75,12 @@ absl::StatusOr<MeasuredBlock> ProjectBlock(const Model& model,
 absl::StatusOr<ProjectionErrors> Project(
     const Model& model, const Snapshots& data, Index block_rows,
     bool with_reconstruction,
-    const std::function<absl::Status(Projection)>& take) {
+    const std::function<absl::Status(Projection)>& take, const Metric* metric) {
   if (data.cols() != model.signature().state_size()) {
     return InvalidArgument("the states have {} values, but the model's have {}",
                            data.cols(), model.signature().state_size());
   }
+  RETURN_IF_ERROR(model.transform().CheckDates(data));
   std::optional<SerialScope> serial;
   if (data.rows() <= kSmallRows && data.rows() * data.cols() <= kSmallValues)
     serial.emplace();
@@ -78,20 +93,23 @@ absl::StatusOr<ProjectionErrors> Project(
   ProjectionErrors errors;
   Index whole = 0;
   Index nonzero = 0;
-  for (Index wave = 0, row = 0; wave < waves.count(); ++wave) {
+  for (Index wave = 0; wave < waves.count(); ++wave) {
     const Blocks blocks(waves[wave], block_rows);
     std::vector<MeasuredBlock> done(blocks.count());
     RETURN_IF_ERROR(
         TryParallelFor(blocks.count(), [&](Index i) -> absl::Status {
-          ASSIGN_OR_RETURN(done[i],
-                           ProjectBlock(model, data, inner, blocks[i]));
+          ASSIGN_OR_RETURN(
+              done[i],
+              ProjectBlock(model, data, inner,
+                           metric != nullptr ? *metric : model.metric(),
+                           blocks[i]));
           if (!with_reconstruction) done[i].projection.reconstruction = {};
           return absl::OkStatus();
         }));
-    for (auto& [projection, norms, residuals] : done) {
-      for (Index i = 0; i < norms.size(); ++i, ++row) {
-        if (row - data.ExtentOf(row).begin + 1 < model.signature().window)
-          continue;
+    for (auto& [projection, norms, residuals, normalized] : done) {
+      for (Index i = 0; i < norms.size(); ++i) {
+        if (std::isnan(residuals[i])) continue;
+        errors.normalized += normalized[i] * normalized[i];
         ++whole;
         errors.mean_squared += residuals[i] * residuals[i];
         if (norms[i] == 0) continue;
@@ -102,6 +120,7 @@ absl::StatusOr<ProjectionErrors> Project(
       RETURN_IF_ERROR(take(std::move(projection)));
     }
   }
+  errors.normalized = std::sqrt(errors.normalized / static_cast<double>(whole));
   errors.mean_squared /= static_cast<double>(whole);
   errors.mean_relative /= nonzero > 0 ? static_cast<double>(nonzero) : NAN;
   const auto warn = [&](const char* what, Index count) {

@@ -16,17 +16,20 @@ struct ProjectionErrors {
   double mean_squared = 0;
   // The mean of each distance over its state's norm, where that is not zero.
   double mean_relative = 0;
+  // The RMS of the distances by a metric.
+  double normalized = 0;
   Index unfamiliar = 0;
   std::vector<std::string> warnings = {};
 };
 
 // Projects all of `data`, and hands over blocks of `block_rows` in order. Their
 // arrays include "residual", each state's distance from its reconstruction;
-// that itself is kept only if asked for.
+// that itself is kept only if asked for. The metric is by default the model's.
 absl::StatusOr<ProjectionErrors> Project(
     const Model& model, const Snapshots& data, Index block_rows,
     bool with_reconstruction,
-    const std::function<absl::Status(Projection)>& take);
+    const std::function<absl::Status(Projection)>& take,
+    const Metric* metric = nullptr);
 
 }  // namespace orrery
 

@@ -7,6 +7,7 @@ Members Members::Pick(std::span<const Index> members) const {
   for (const Index i : members) {
     picked.discrete.push_back(discrete[i]);
     if (!memory.empty()) picked.memory.push_back(memory[i]);
+    if (!times.empty()) picked.times.push_back(times[i]);
   }
   return picked;
 }
@@ -28,10 +29,9 @@ absl::StatusOr<Members> Rom::Scatter(const Members& one,
                                      std::optional<Index> count,
                                      std::optional<double> perturbation,
                                      uint64_t /*seed*/) const {
-  if (count.value_or(1) == 1 && !perturbation) return one;
-  return InvalidArgument(
-      "this model carries forward one member for each given state: leave out "
-      "members and perturbation");
+  if (perturbation.value_or(0) == 0)
+    return one.Pick(std::vector<Index>(count.value_or(1)));
+  return InvalidArgument("only an atlas takes a perturbation: leave it out");
 }
 
 absl::StatusOr<NamedArrays> Rom::Coordinates(const Members& /*members*/) const {

@@ -32,6 +32,9 @@ struct Members {
   // (members), or empty: what only Step reads, such as the visits that a path
   // has still to make.
   std::vector<std::any> memory = {};
+  // (members): the time of each, if the model has seasons. A Rom leaves it
+  // alone.
+  std::vector<double> times = {};
 
   Index size() const { return latent.rows(); }
   bool alive(Index i) const { return !std::isnan(latent(i, 0)); }
@@ -72,7 +75,7 @@ struct RunOptions {
   // The time that a step takes, and "spline" or "linear".
   std::optional<double> output_step = {};
   std::string interpolation = {};
-  // The table that will be asked of Tabulate, if any.
+  // The output that will be asked for, such as a table of Tabulate.
   std::string table = {};
 };
 
@@ -159,7 +162,8 @@ class Rom {
   // The member that starts where the training data did.
   virtual absl::StatusOr<Members> FirstState() const;
   // An ensemble about one member. `perturbation` is a share of each
-  // coordinate's deviation in training.
+  // coordinate's deviation in training. By default, they are copies. A
+  // stochastic model also takes several, and gives each its own draws.
   virtual absl::StatusOr<Members> Scatter(const Members& one,
                                           std::optional<Index> count,
                                           std::optional<double> perturbation,
@@ -189,9 +193,11 @@ class Rom {
   virtual absl::StatusOr<Patterns> ListPatterns(
       const StateLayout& layout) const;
 
-  // The family's own measures on held-out data.
+  // The family's own measures on held-out data. Distances are in the user's
+  // units, which are its own times `scale` (N), unless that is empty.
   virtual absl::StatusOr<std::map<std::string, double>> Measure(
-      const Snapshots& /*data*/, const Progress& /*progress*/) const {
+      const Snapshots& /*data*/, const Vector& /*scale*/,
+      const Progress& /*progress*/) const {
     return std::map<std::string, double>();
   }
 };

@@ -1,6 +1,7 @@
 #include "core/model/run.h"
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -15,6 +16,19 @@ constexpr double kFarFromOverflow = 1e100;
 constexpr double kUsualReach = 10;
 // The latent values that are stepped between two chances to cancel.
 constexpr Index kValuesBetweenReports = 256;
+
+// An angle's is that of its point on the circle.
+Matrix SpreadInUserUnits(const Transform& transform, Matrix spread) {
+  spread = transform.Unscale(std::move(spread));
+  const Index size = spread.cols() - std::ssize(transform.angles());
+  for (Index sine = size; const Angle& angle : transform.angles()) {
+    spread.col(angle.value) =
+        (spread.col(angle.value).cwiseAbs2() + spread.col(sine++).cwiseAbs2())
+            .cwiseSqrt() *
+        (angle.period() / (2 * std::numbers::pi));
+  }
+  return spread.leftCols(size);
+}
 
 }  // namespace
 
@@ -38,9 +52,10 @@ absl::StatusOr<Run> Run::Start(const Model& model, const Snapshots& data,
 Run::Run(Model model, Starts starts, std::optional<double> max_norm)
     : model_(std::move(model)),
       starts_(std::move(starts.members)),
+      user_bound_(max_norm.has_value()),
       max_norm_(max_norm.value_or(model_.signature().max_norm)),
       safe_distance_(std::min(max_norm_, kFarFromOverflow) /
-                     model_.transform().gain()) {
+                     (user_bound_ ? model_.transform().gain() : 1)) {
   report_.unfamiliar_starts = starts.unfamiliar;
 }
 
@@ -50,15 +65,20 @@ void Run::StartGroup(Range group) {
   std::iota(listed.begin(), listed.end(), group.begin);
   members_ = starts_.Pick(listed);
   diverged_at_.assign(group.size(), std::nullopt);
+  first_ = group.begin;
   alive_ = group.size();
   steps_ = 0;
   step_.distances.setZero(group.size());
 }
 
-double Run::Distance(Index member) const {
-  const Members one = {members_.latent.row(member),
-                       {members_.discrete[member]}};
-  const Vector offset = model_.Decode(one) - model_.signature().extent.mean;
+double Run::Distance(Index member, bool in_user_units) const {
+  Members one = {members_.latent.row(member), {members_.discrete[member]}};
+  if (!members_.times.empty()) one.times = {members_.times[member]};
+  const Vector offset =
+      in_user_units
+          ? model_.metric().Differences(model_.Decode(one),
+                                        model_.signature().extent.mean)
+          : model_.rom().Decode(one, {}) - model_.inner_signature().extent.mean;
   const bool finite =
       offset.allFinite() && model_.rom().Observe(one).allFinite();
   return finite ? offset.stableNorm() : NAN;
@@ -68,6 +88,13 @@ absl::Status Run::Step(Index most, const Progress& progress) {
   RETURN_IF_ERROR(model_.rom().Step(members_, std::isinf(max_norm_) ? most : 1,
                                     progress, step_));
   steps_ += step_.steps;
+  if (const Seasons* seasons = model_.transform().seasons()) {
+    const double step = seasons->row * model_.rom().step() *
+                        static_cast<double>(model_.signature().lag);
+    for (Index i = 0; i < members_.size(); ++i)
+      members_.times[i] =
+          starts_.times[first_ + i] + static_cast<double>(steps_) * step;
+  }
   report_.guarded += step_.guarded;
   if (step_.guarded > 0 &&
       report_.guarded_steps.size() < kMostGuardedStepsListed) {
@@ -75,7 +102,7 @@ absl::Status Run::Step(Index most, const Progress& progress) {
   }
   for (Index i = 0; i < members_.size(); ++i) {
     if (step_.distances[i] <= safe_distance_ || diverged_at_[i] ||
-        Distance(i) <= max_norm_) {
+        Distance(i, user_bound_) <= max_norm_) {
       continue;
     }
     members_.latent.row(i).setConstant(NAN);
@@ -91,12 +118,13 @@ absl::Status Run::Step(Index most, const Progress& progress) {
 absl::StatusOr<Track> Run::Advance(Index rows, Index every,
                                    const Progress& progress, bool with_spread) {
   if (diverged_at_.empty()) StartGroup({0, starts_.size()});
-  const Signature& signature = model_.signature();
+  const Signature& signature = model_.inner_signature();
   const Index count = members_.size();
   Track track = {rows,
                  {Matrix::Constant(count * rows, members_.latent.cols(), NAN),
                   std::vector<Index>(count * rows)},
                  std::vector<Index>(rows)};
+  if (!members_.times.empty()) track.members.times.resize(count * rows);
   if (with_spread) track.spread.setZero(rows, signature.state_size());
   Index unreported = 0;
   for (Index row = 0; row < rows && alive_ > 0; ++row) {
@@ -112,17 +140,19 @@ absl::StatusOr<Track> Run::Advance(Index rows, Index every,
     for (Index i = 0; i < count; ++i) {
       track.members.latent.row(i * rows + row) = members_.latent.row(i);
       track.members.discrete[i * rows + row] = members_.discrete[i];
+      if (!members_.times.empty())
+        track.members.times[i * rows + row] = members_.times[i];
     }
     track.guarded[row] = report_.guarded - guarded;
     if (with_spread) track.spread.row(row) = model_.rom().Spread(members_);
   }
   if (with_spread)
-    track.spread = model_.transform().Invert(std::move(track.spread));
+    track.spread =
+        SpreadInUserUnits(model_.transform(), std::move(track.spread));
   Index member = 0;
-  if (step_.distances.maxCoeff<Eigen::PropagateNumbers>(&member) *
-          model_.transform().gain() >
+  if (step_.distances.maxCoeff<Eigen::PropagateNumbers>(&member) >
       kUsualReach * signature.extent.spread) {
-    furthest_ = std::fmax(furthest_, Distance(member));
+    furthest_ = std::fmax(furthest_, Distance(member, /*in_user_units=*/false));
   }
   return track;
 }
@@ -146,7 +176,8 @@ RunReport Run::Report() const {
                 "worse than validation saw"
               : fmt::format("starts that are unlike the training data: {}",
                             report.unfamiliar_starts));
-  } else if (const double reach = furthest_ / model_.signature().extent.spread;
+  } else if (const double reach =
+                 furthest_ / model_.inner_signature().extent.spread;
              reach > kUsualReach) {
     warnings.push_back(
         fmt::format("the forecast grows far outside the training data, to "

@@ -74,11 +74,14 @@ class Run {
 
  private:
   absl::Status Step(Index most, const Progress& progress);
-  // From the training mean, in the user's units; NaN if anything overflows.
-  double Distance(Index member) const;
+  // From the training mean, in the user's units or else in the family's; NaN if
+  // anything overflows.
+  double Distance(Index member, bool in_user_units) const;
 
   Model model_;
   Members starts_;
+  // The user's bound, or else the family's own.
+  bool user_bound_;
   double max_norm_;
   // In the family's units: a member that is nearer needs no closer look.
   double safe_distance_;
@@ -90,6 +93,7 @@ class Run {
   // Of the group.
   Members members_;
   std::vector<std::optional<Index>> diverged_at_;
+  Index first_ = 0;  // Among the starts.
   Index alive_ = 0;
   Index steps_ = 0;
   StepReport step_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/base/check_range.h"
 #include "core/base/status.h"
 #include "core/data/select.h"
 #include "core/formats/conform.h"
@@ -70,6 +71,15 @@ absl::Status CheckLayout(const StateLayout& layout) {
     return InvalidArgument("a state describes {} axes, but has only {}",
                            layout.axes.size(), layout.shape.size());
   }
+  for (const Index points : layout.variable_points) {
+    RETURN_IF_ERROR(
+        CheckRange<Index>("a variable's points", points, 1, layout.points()));
+  }
+  for (const auto& [name, turn] : layout.angles) {
+    if (turn.low < turn.high && std::isfinite(turn.high - turn.low)) continue;
+    return InvalidArgument(
+        "the range of the angle '{:.60}' must be finite and rise", name);
+  }
   if (!(layout.step() > 0) || !std::isfinite(layout.step())) {
     return InvalidArgument("dt is {}, but must be positive and finite",
                            layout.step());
@@ -121,6 +131,14 @@ v1::Layout ToProto(const StateLayout& layout) {
   message.set_unit(ToUtf8(layout.unit));
   for (const std::string& name : layout.variables)
     message.add_variables(ToUtf8(name));
+  message.mutable_variable_points()->Assign(layout.variable_points.begin(),
+                                            layout.variable_points.end());
+  for (const auto& [name, turn] : layout.angles) {
+    v1::Angle& angle = *message.add_angles();
+    angle.set_name(ToUtf8(name));
+    angle.set_low(turn.low);
+    angle.set_high(turn.high);
+  }
   if (!layout.units.empty()) {
     for (const std::string& name : layout.names)
       message.add_units(ToUtf8(layout.UnitOf(name)));
@@ -150,6 +168,10 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message) {
                           message.variables().end());
   for (int i = 0; i < std::min(message.names_size(), message.units_size()); ++i)
     layout.units[message.names(i)] = message.units(i);
+  layout.variable_points.assign(message.variable_points().begin(),
+                                message.variable_points().end());
+  for (const v1::Angle& angle : message.angles())
+    layout.angles[angle.name()] = {angle.low(), angle.high()};
   for (const v1::Axis& axis : message.axes()) {
     layout.axes.push_back(
         {axis.name(),

@@ -22,7 +22,7 @@ namespace orrery {
 struct FitInput {
   v1::FitRequest request;
   Recording data;
-  Scaling scaling = Scaling::kNone;
+  TransformOptions transform = {};
 };
 
 struct FittedModel {
@@ -59,6 +59,11 @@ class Family {
   virtual absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                           const Progress& progress) const = 0;
 
+  // The scaling that a fit or a sweep with those options uses.
+  virtual Scaling ScalingOf(const FitInput& input) const {
+    return input.transform.scaling;
+  }
+
   // `test` conforms to the input's data, and both have been scaled.
   virtual absl::StatusOr<v1::SweepResult> Sweep(
       const FitInput& /*input*/, const std::optional<Snapshots>& /*test*/,
@@ -88,12 +93,15 @@ class Family {
 // By the name of each one's field in FitRequest and Model.
 using Families = std::map<std::string, std::shared_ptr<const Family>>;
 
+// It only fits: its models are those of the other families.
+std::shared_ptr<const Family> MakeAutoFamily();
 std::shared_ptr<const Family> MakeAtlasFamily();
 std::shared_ptr<const Family> MakeCnmFamily();
 std::shared_ptr<const Family> MakeKoopmanFamily();
 
 inline Families BuiltInFamilies() {
   return {{"atlas", MakeAtlasFamily()},
+          {"auto", MakeAutoFamily()},
           {"cnm", MakeCnmFamily()},
           {"koopman", MakeKoopmanFamily()}};
 }

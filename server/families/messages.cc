@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/families/families.h"
+#include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
 #include "server/families/family.h"
 
@@ -17,6 +18,14 @@ void Write(const ForecastScore& score, v1::ForecastScore& out) {
   out.set_horizon(score.horizon);
   out.set_relative_horizon(score.relative_horizon);
   out.set_diverged(score.diverged);
+  out.set_coverage(score.coverage);
+  out.set_crps(score.crps);
+  for (const auto& [name, unit, error] : score.columns) {
+    v1::ColumnError& column = *out.add_columns();
+    column.set_name(ToUtf8(name));
+    column.set_unit(ToUtf8(unit));
+    column.set_error(error);
+  }
 }
 
 void Write(const LongRunScore& score, v1::LongRunScore& out) {
@@ -30,10 +39,10 @@ void Write(const LongRunScore& score, v1::LongRunScore& out) {
     out.set_cluster_distribution_error(*score.cluster_distribution_error);
 }
 
-void Write(const Score& score, double spread, v1::Score& out) {
+void Write(const Score& score, v1::Score& out) {
   out.set_model(score.name);
   if (const auto& errors = score.projection) {
-    out.set_projection_error(std::sqrt(errors->mean_squared) / spread);
+    out.set_projection_error(errors->normalized);
     out.set_mean_squared_error(errors->mean_squared);
     out.set_mean_relative_error(errors->mean_relative);
   }
@@ -63,13 +72,27 @@ v1::Evaluation ToProto(const Evaluation& evaluation) {
     out.add_lead_times(static_cast<double>(lead) * evaluation.dt);
   out.set_long_run_time(static_cast<double>(evaluation.long_run_rows) *
                         evaluation.dt);
-  for (const Score& score : evaluation.models)
-    Write(score, trials.spread, *out.add_models());
+  for (const Score& score : evaluation.models) Write(score, *out.add_models());
   for (const Score& score : evaluation.baselines)
-    Write(score, trials.spread, *out.add_baselines());
+    Write(score, *out.add_baselines());
   CopyValues(evaluation.warnings, out.mutable_warnings());
   out.set_verdict(evaluation.verdict);
   return out;
+}
+
+void DescribeTransform(const Transform& transform, const StateLayout& layout,
+                       v1::Model& metadata) {
+  for (const Angle& angle : transform.angles()) {
+    const Index column = layout.PointOf(angle.value);
+    v1::Angle& out = *metadata.add_angles();
+    out.set_name(layout.names.empty() ? std::to_string(column)
+                                      : ToUtf8(layout.names[column]));
+    out.set_low(angle.turn.low);
+    out.set_high(angle.turn.high);
+  }
+  if (const Seasons* seasons = transform.seasons())
+    metadata.set_seasons(
+        seasons->coefficients.row(1).isZero(0) ? "cycle" : "cycle+trend");
 }
 
 absl::StatusOr<Vector> ReadPointValues(std::string_view option,

@@ -37,15 +37,21 @@ void CopyValues(const Values& values, Field* field) {
 
 v1::Evaluation ToProto(const Evaluation& evaluation);
 
+// Sets its angles and seasons.
+void DescribeTransform(const Transform& transform, const StateLayout& layout,
+                       v1::Model& metadata);
+
 // The metadata that every family's fit gives alike.
-template <typename AnyFitted>
-v1::Model MetadataOf(const AnyFitted& fitted, Index history, Index lag = 1) {
+template <typename FamilyFit>
+v1::Model MetadataOf(const FamilyFit& fitted, Index history, Index lag = 1) {
   v1::Model metadata;
   CopyValues(fitted.summary.warnings, metadata.mutable_warnings());
   CopyValues(fitted.summary.choices, metadata.mutable_choices());
   metadata.set_history(history);
   metadata.set_lag(lag);
-  if (!fitted.transform.identity()) metadata.set_scale("standard");
+  metadata.set_family(FamilyFit::kFamily);
+  metadata.set_scale(fitted.scale);
+  DescribeTransform(fitted.transform, fitted.states.layout(), metadata);
   if (fitted.validation)
     *metadata.mutable_validation() = ToProto(*fitted.validation);
   return metadata;

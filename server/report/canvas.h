@@ -99,6 +99,8 @@ struct Field {
   int color = 0;
   // Whether a pattern keeps its size relative to the one before it.
   bool paired = false;
+  // As `values`, or empty: how far a band about its lines reaches.
+  Matrix half_widths = {};
 };
 
 // Fields as the state's shape has them drawn: images, space-time plots or

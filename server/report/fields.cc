@@ -28,7 +28,7 @@ class PartPainter {
         picture_(canvas.picture),
         fields_(fields),
         part_(part) {
-    for (const Field& field : fields) cells_.push_back(CellsOf(field));
+    for (const Field& field : fields) cells_.push_back(CellsOf(field.values));
     for (size_t i = 0; i < fields.size(); ++i) {
       if (fields[i].tone != Field::kPattern || fields[i].paired) continue;
       const bool pair = i + 1 < fields.size() && fields[i + 1].paired;
@@ -80,6 +80,16 @@ class PartPainter {
       Panel panel = {.x = axis, .y = {Quantity(tone)}};
       for (size_t i = 0; i < fields_.size(); ++i) {
         if (fields_[i].tone != tone || cells_[i].empty()) continue;
+        if (const Field& field = fields_[i]; field.half_widths.size() > 0) {
+          for (const int side : {-1, 1}) {
+            panel.traces.push_back(
+                {.kind = side < 0 ? Trace::kBandEdge : Trace::kBand,
+                 .x = x,
+                 .y = CellsOf(field.values + side * field.half_widths),
+                 .color = field.color,
+                 .motion = motion});
+          }
+        }
         // The truth stays, for the rest to be seen against.
         const bool backdrop = motion == Trace::kGrowing && fields_[i].color < 0;
         panel.traces.push_back({.name = fields_[i].name,
@@ -110,10 +120,10 @@ class PartPainter {
 
  private:
   // (rows, cells), in the user's units.
-  Numbers CellsOf(const Field& field) const {
+  Numbers CellsOf(const Matrix& values) const {
     const Index count = picture_.cells_in_part();
     Numbers cells;
-    for (const auto row : field.values.rowwise()) {
+    for (const auto row : values.rowwise()) {
       for (const Index at :
            std::span(picture_.cells).subspan(part_ * count, count)) {
         const bool scaled = at >= 0 && canvas_.scale.size() > 0;

@@ -22,10 +22,11 @@ View ScoreTable(const v1::Evaluation& evaluation, const Clock& clock) {
           "data. "
           "The horizon is the time until a forecast's error passes 10%.",
           evaluation.snapshots()),
-      .table = {{"", "projection", "forecast", "horizon", "diverged"}}};
+      .table = {{"", "projection", "forecast", "horizon", "diverged",
+                 "in the 90% interval", "CRPS"}}};
   for (const auto* scores : {&evaluation.models(), &evaluation.baselines()}) {
     for (const v1::Score& score : *scores) {
-      Texts& row = view.table.emplace_back(5);
+      Texts& row = view.table.emplace_back(7);
       row[0] = score.model();
       if (score.has_projection_error())
         row[1] = Percent(score.projection_error());
@@ -39,12 +40,13 @@ View ScoreTable(const v1::Evaluation& evaluation, const Clock& clock) {
                    : (outlasts ? "over " : "") +
                          clock.Describe(forecast.horizon() * clock.factor);
       row[4] = Percent(forecast.diverged());
+      row[5] = Percent(forecast.coverage());
+      row[6] = Percent(forecast.crps());
     }
   }
   return view;
 }
 
-// Adds the errors of "nothing changes" and "always the mean".
 void AddBaselines(const v1::Evaluation& evaluation, const Numbers& leads,
                   bool medians, Panel& panel) {
   for (int i = 0; i < evaluation.baselines_size(); ++i) {
@@ -55,8 +57,10 @@ void AddBaselines(const v1::Evaluation& evaluation, const Numbers& leads,
     panel.traces.push_back({.name = evaluation.baselines(i).model(),
                             .x = leads,
                             .y = std::move(errors),
-                            .color = i == 0 ? kGrey : kInk,
-                            .style = i == 0 ? Trace::kDashed : Trace::kDotted});
+                            .color = i % 2 == 0 ? kGrey : kInk,
+                            .style = i == 0 || i == 3 ? Trace::kDashed
+                                     : i < 3          ? Trace::kDotted
+                                                      : Trace::kFaint});
   }
 }
 
@@ -82,7 +86,7 @@ std::vector<View> DrawScores(const v1::Evaluation& evaluation,
   AddBaselines(evaluation, leads, true, panel);
   return {{"Forecast error",
            fmt::format("The median over {} starts. A model is of use while it "
-                       "stays below both baselines.",
+                       "stays below the baselines.",
                        evaluation.starts()),
            {std::move(panel)}},
           table};
@@ -153,10 +157,21 @@ absl::Status DrawForecast(const Model& model, const Canvas& canvas,
                    PickValues(data, rows, picture.values));
 
   std::vector<Field> fields = {{"forecast", forecast, Field::kState, 1}};
+  ASSIGN_OR_RETURN(const Outlook outlook, model.OutlookFrom(data, plan.start));
+  const bool fan =
+      picture.kind != Picture::kImage && !outlook.calibration().empty();
+  if (fan) {
+    Matrix& widths = fields[0].half_widths =
+        Matrix::Zero(forecast.rows(), forecast.cols());
+    const double size = NormalSizeFor(kUsualLevel);
+    for (Index i = 1; i < widths.rows(); ++i)
+      widths.row(i) = outlook.HalfWidths(i * every, size, picture.values);
+  }
   View blank = {
       .title = "Forecast",
       .caption = fmt::format("From snapshot {} of the given data.", plan.start),
       .columns = 2};
+  if (fan) blank.caption += " The band is its 90% interval.";
   if (later.rows() < steps / every)
     blank.caption += " It ends early, where the forecast diverged.";
   if (rows.size() > 1)

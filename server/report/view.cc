@@ -10,9 +10,9 @@
 namespace orrery::report {
 namespace {
 
-constexpr std::array kKindNames = {"line",   "marked_line", "steps",
-                                   "points", "nodes",       "rings",
-                                   "bars",   "image",       "edges"};
+constexpr std::array kKindNames = {
+    "line", "marked_line", "steps",     "points", "nodes", "rings",
+    "bars", "image",       "band_edge", "band",   "edges"};
 constexpr std::array kStyleNames = {"plain", "faint", "dashed", "dotted"};
 constexpr std::array kMotionNames = {"still", "replaced", "growing"};
 

@@ -34,7 +34,9 @@ struct Trace {
     kNodes,  // Large points, each with its label.
     kRings,  // Draw the eye to a point.
     kBars,
-    kImage,  // `values` has a row along x for each y.
+    kImage,     // `values` has a row along x for each y.
+    kBandEdge,  // The lower edge of a band, whose upper edge is the next trace:
+    kBand,
     kEdges,  // From point 2i to point 2i + 1, as heavy as sizes[i].
   };
   enum Style { kPlain, kFaint, kDashed, kDotted };

@@ -5,9 +5,11 @@
 
 #include "absl/strings/str_replace.h"
 #include "core/base/status.h"
+#include "core/evaluate/split.h"
 #include "core/formats/bytes.h"
 #include "core/report/sample.h"
 #include "proto/convert/convert.h"
+#include "server/families/messages.h"
 #include "server/service/models.h"
 #include "server/service/states.h"
 #include "server/store/names.h"
@@ -82,12 +84,20 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
                      Snapshots::Create(side_layout, std::move(side_parts)));
     input.data.side.emplace(side.channel, std::move(channel));
   }
-  const std::string& scale = request.scale();
-  if (scale == "standard") {
-    input.scaling = Scaling::kStandard;
-  } else if (!scale.empty() && scale != "none") {
-    return InvalidArgument("scale is '{}', but must be none or standard",
-                           scale);
+  TransformOptions& transform = input.transform;
+  ASSIGN_OR_RETURN(transform.scaling,
+                   Choose<Scaling>("scale", request.scale(),
+                                   {{"auto", Scaling::kAuto},
+                                    {"none", Scaling::kNone},
+                                    {"standard", Scaling::kStandard}}));
+  transform.angles.assign(request.angles().begin(), request.angles().end());
+  if (!request.seasons().empty()) {
+    ASSIGN_OR_RETURN(
+        transform.seasons,
+        Choose<Seasonality>("seasons", request.seasons(),
+                            {{"none", Seasonality::kNone},
+                             {"cycle", Seasonality::kCycle},
+                             {"cycle+trend", Seasonality::kCycleAndTrend}}));
   }
   return input;
 }
@@ -104,14 +114,22 @@ FitInput WithClusters(FitInput input, const std::string& family,
   return input;
 }
 
-// The test data gets the training data's scale.
+// The test data gets the training data's transform.
 absl::StatusOr<v1::SweepResult> SweepScaled(const Family& family,
                                             FitInput input,
                                             std::optional<Snapshots> test,
                                             const v1::SweepRequest& request,
                                             const Progress& progress) {
-  ASSIGN_OR_RETURN(const Transform transform,
-                   Transform::Fit(input.data.states, input.scaling, progress));
+  input.transform.scaling = family.ScalingOf(input);
+  const Snapshots states = input.data.states;
+  ASSIGN_OR_RETURN(Transform transform,
+                   Transform::Fit(states, input.transform, progress));
+  ASSIGN_OR_RETURN(
+      transform,
+      transform.WithSeasons(
+          states, ListRows(states.extents()),
+          input.transform.seasons.value_or(Seasonality::kNone), progress));
+  if (test) RETURN_IF_ERROR(transform.CheckDates(*test));
   input.data.states = transform.Apply(input.data.states);
   if (test) test = transform.Apply(*test);
   return family.Sweep(input, test, request, progress);
@@ -130,7 +148,7 @@ absl::StatusOr<FittedModel> FitAndDescribe(const NamedFamily& family,
   RETURN_IF_ERROR(progress.Report("saving", 0));
   v1::Model& model = fitted.metadata;
   model.set_name(input.request.name());
-  model.set_family(family.name);
+  if (model.family().empty()) model.set_family(family.name);
   // A warning may quote the name of a file or a column.
   for (std::string& warning : *model.mutable_warnings()) {
     warning = ToUtf8(warning);

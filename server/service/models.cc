@@ -40,12 +40,18 @@ absl::StatusOr<ServedModel> ServeModel(const Families& families,
         "the model's arrays are for states of {} values, but its layout has {}",
         size, layout.size());
   }
-  if ((metadata.scale() == "standard") == loaded.model.transform().identity()) {
+  const Transform& transform = loaded.model.transform();
+  if (metadata.scale().empty() != (transform.scale().size() == 0)) {
     return InvalidArgument(
-        "the model's scale is '{}', but must be standard if and only if it has "
+        "the model's scale is '{:.40}', but must be set if and only if it has "
         "the array 'state_scale'",
         metadata.scale());
   }
+  if (!transform.angles().empty() &&
+      (layout.shape.size() > 1 || layout.complex))
+    return InvalidArgument(
+        "the model has the array 'angle_values', but its state is no real "
+        "table");
   const auto& training = metadata.data().trajectories();
   ServedModel served = {std::move(loaded),
                         VersionName(metadata.name(), metadata.version()),

@@ -42,6 +42,12 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
 absl::StatusOr<v1::ReconstructSummary> RunReconstruct(
     const ServedModel& served, const v1::ReconstructRequest& request,
     const TensorSink& sink) {
+  if (served.model.transform().seasons() != nullptr) {
+    return InvalidArgument(
+        "{} follows the seasons, and coordinates have no dates: ask `project` "
+        "for the reconstruction",
+        served.name);
+  }
   const v1::Tensor& coordinates = request.coordinates();
   const v1::Tensor& cluster = request.cluster();
   if (coordinates.shape_size() != 2 || cluster.shape_size() != 1 ||

@@ -82,8 +82,11 @@ absl::StatusOr<report::Section> DrawModel(const ReportedModel& reported,
                                           const Progress& progress) {
   const ServedModel& served = *reported.served;
   const report::Picture picture(served.layout);
+  const Transform& transform = served.model.transform();
+  if (reported.data) RETURN_IF_ERROR(transform.CheckDates(*reported.data));
+  const StateLayout inner = transform.Apply(served.layout);
   ASSIGN_OR_RETURN(const report::Sample sample,
-                   report::FromArrays(served.sample, served.layout));
+                   report::FromArrays(served.sample, inner));
   const report::Canvas canvas = {reported.metadata,
                                  request,
                                  served.layout,
@@ -98,13 +101,17 @@ absl::StatusOr<report::Section> DrawModel(const ReportedModel& reported,
   if (!request.has_forecast_row()) {
     section = Introduce(reported);
     // A family draws in its own units.
-    const Transform& transform = served.model.transform();
-    report::Canvas own = canvas;
+    const report::Picture parts(inner);
+    report::Canvas own = {
+        reported.metadata, request,  inner,       parts, sample,
+        served.sample,     progress, canvas.clock};
     if (canvas.data) own.data = transform.Apply(*canvas.data);
-    if (!transform.identity()) {
-      own.scale = transform.Invert(Matrix::Ones(1, std::ssize(picture.values)),
-                                   picture.values);
-    }
+    if (transform.scale().size() > 0)
+      own.scale = transform.scale()(parts.values);
+    if (transform.seasons() != nullptr)
+      section.notes.emplace_back(
+          "The family's own views show anomalies: the states less their "
+          "seasons.");
     RETURN_IF_ERROR(
         served.family.family->Draw(served.model.rom(), own, section));
     report::DrawValidation(served.model, canvas, section);

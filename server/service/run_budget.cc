@@ -49,8 +49,8 @@ double ResultRows(const Request& request) {
 double CountMembers(const ServedModel& served,
                     const std::optional<Snapshots>& data,
                     const v1::PropagateRequest& request) {
-  Index members = request.members();
-  if (data && FromEachRow(served, request)) {
+  Index members = MembersOf(served, request).value_or(1);
+  if (data && FromEachRow(served, *data, request)) {
     members = data->rows() -
               std::ssize(data->extents()) * (served.signature().window - 1);
   }
@@ -122,7 +122,8 @@ double ProjectBytes(const Subject& subject) {
 
 double ForecastBytes(const ServedModel& served,
                      const v1::ForecastRequest& request) {
-  return StreamBytes(served.layout, ResultRows(request));
+  return StreamBytes(served.layout, ResultRows(request)) *
+         (request.has_level() ? 2 : 1);
 }
 
 double ReconstructBytes(const ServedModel& served,
@@ -141,8 +142,13 @@ double PropagateBytes(const ServedModel& served,
   const bool statistics = request.output() == "statistics";
   const double together =
       statistics ? members : std::min(members, kMembersAtOnce);
-  const double kept = std::min(kBytesAtOnce, together * rows * kLatentBytes) +
-                      members * kLatentBytes;
+  // An autoregression keeps its whole window.
+  const Index window = served.signature().window;
+  const double latent = std::max(
+      kLatentBytes,
+      window > 1 ? StateBytes(served.layout) * static_cast<double>(window) : 0);
+  const double kept =
+      std::min(kBytesAtOnce, together * rows * latent) + members * latent;
   if (!statistics) return kept + StreamBytes(served.layout, members * rows);
   // A row of all members is decoded and sorted, and rows are summed up in
   // blocks.

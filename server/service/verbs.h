@@ -31,12 +31,29 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
     const v1::ForecastRequest& request, const Limits& limits,
     const TensorSink& sink);
 
-// Whether each given row starts a member. A stochastic model takes the rows as
-// one history.
-inline bool FromEachRow(const ServedModel& served,
+// Whether the request leaves open which of several rows to start from.
+inline bool LeavesStartOpen(const ServedModel& served, const Snapshots& data,
+                            const v1::PropagateRequest& request) {
+  return !request.has_row() && !request.has_members() &&
+         !request.has_perturbation() && data.rows() > served.signature().window;
+}
+
+// Whether each given row starts a member. Unless it is told so, a stochastic
+// model takes the rows as one history.
+inline bool FromEachRow(const ServedModel& served, const Snapshots& data,
                         const v1::PropagateRequest& request) {
-  return !served.signature().stochastic && !request.has_row() &&
-         !request.has_members() && !request.has_perturbation();
+  return request.each_row() || (!served.signature().stochastic &&
+                                LeavesStartOpen(served, data, request));
+}
+
+// The size of an ensemble from one start, unless the family is to decide.
+inline std::optional<Index> MembersOf(const ServedModel& served,
+                                      const v1::PropagateRequest& request) {
+  if (request.has_members()) return request.members();
+  const bool draws = served.signature().stochastic ||
+                     !served.model.record().calibration.empty();
+  return request.output() == "statistics" && draws ? std::optional<Index>(256)
+                                                   : std::nullopt;
 }
 
 absl::StatusOr<v1::PropagateSummary> RunPropagate(

@@ -71,8 +71,9 @@ TEST_F(KoopmanProgramTest, AStepIsTheLagAndEachStateStartsAMember) {
   ExpectFile("next.npy", waves(Eigen::seq(6, 24, 6), {4}));
   Json("propagate w waves.npy --rows :5 --steps 1 -o all.npy");
   ExpectFile("all.npy", waves.middleRows(3, 5));
-  ExpectRefusal("propagate w waves.npy --members 9 --steps 1 -o x.npy",
-                "each given state");
+  EXPECT_EQ(
+      Json("propagate w waves.npy --members 9 --steps 1 -o x.npy")["members"],
+      9);
   EXPECT_THAT(Json("evaluate w --on waves.npy").dump(),
               HasSubstr("vamp_score"));
 }

@@ -64,7 +64,7 @@ TEST_F(Trust, ScoresDoNotDependOnTheOrderOfTheModels) {
   EXPECT_EQ(one.at("baselines"), other.at("baselines"));
   const Outcome held_out = Run("evaluate poor good" + on);
   EXPECT_THAT(held_out.out,
-              HasSubstr("good@1 forecasts best, and beats both baselines"));
+              HasSubstr("good@1 forecasts best, and beats every baseline"));
   EXPECT_THAT(held_out.err, Not(HasSubstr("fitted to")));
   EXPECT_THAT(Run("evaluate poor" + on).out,
               HasSubstr("poor@1 is no better than a baseline"));
@@ -84,7 +84,9 @@ TEST_F(Trust, AnImportCannotStateImpossibleErrors) {
   Save("a.npy", Waves(300, 4));
   Json("fit koopman m a.npy --scale standard");
   Json("export m -o m.npz");
-  for (const std::string name : {"state_spread", "validation_errors"}) {
+  for (const std::string name :
+       {"validation_errors", "error_sizes", "error_deviations",
+        "error_quantiles", "error_persistence"}) {
     NamedArrays arrays = Arrays("m.npz");
     std::get<std::vector<double>>(arrays[name].values)[0] = -1;
     ASSERT_OK(WriteNamedArrays(folder / "bad.npz", arrays));

@@ -92,7 +92,7 @@ TEST_P(Verbs, PropagateRunsAMemberFromEachRow) {
 TEST_P(Verbs, MembersFromOneStartDifferByItsPerturbation) {
   const std::string line =
       "propagate m waves.npy --row 399 --members 41 --steps 20 --every 20 ";
-  Json(line + "--output statistics -o s.npz");
+  Json(line + "--perturbation 0.01 --output statistics -o s.npz");
   const double spread =
       Load("s.npz", "spread").norm() / Load("s.npz", "mean").norm();
   EXPECT_TRUE(spread > 0.003 && spread < 0.03) << spread;
@@ -107,7 +107,7 @@ TEST_P(Verbs, EvaluateScoresModelsBesideBaselines) {
       "fit atlas flat waves.npy --rows :400 --clusters 1 --rank 2 --dynamics "
       "none");
   auto scores =
-      Json("evaluate m flat --on waves.npy --rows 400: --steps 10 --starts 1");
+      Json("evaluate m flat --on waves.npy --rows 400:411 --steps 10");
   EXPECT_LT(scores["models"][0]["forecast"]["mean_error"].get<double>(), 1e-4);
   EXPECT_EQ(scores["models"][0]["forecast"]["horizon"], 1);
   EXPECT_LT(

@@ -1,7 +1,9 @@
 // evaluate and compare.
 
 #include <cmath>
+#include <map>
 
+#include "absl/strings/ascii.h"
 #include "client/cli/data_arguments.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
@@ -36,7 +38,7 @@ std::string ForecastTable(const v1::Evaluation& evaluation,
   TableRows rows = {{"", "projection", "forecast"}};
   for (const int i : shown)
     rows[0].push_back("at " + BriefDuration(evaluation.lead_times(i), layout));
-  rows[0].insert(rows[0].end(), {"horizon", "diverged"});
+  rows[0].insert(rows[0].end(), {"horizon", "diverged", "covered", "CRPS"});
   for (const v1::Score& score : scores) {
     const v1::ForecastScore& forecast = score.forecast();
     const bool ran = score.has_forecast();
@@ -51,9 +53,39 @@ std::string ForecastTable(const v1::Evaluation& evaluation,
     row.push_back((outlasts ? ">" : "") +
                   (ran ? BriefDuration(forecast.horizon(), layout) : "-"));
     row.push_back(Percent(forecast.diverged(), ran));
+    row.push_back(Percent(forecast.coverage(), ran));
+    row.push_back(Percent(forecast.crps(), ran));
     rows.push_back(std::move(row));
   }
   return FormatTable(rows, "  ");
+}
+
+// A row for each of the first named columns.
+std::string ColumnTable(const std::vector<v1::Score>& scores) {
+  constexpr int kMostColumns = 16;
+  TableRows rows = {{""}};
+  std::map<std::string, size_t> places;
+  for (const v1::Score& score : scores) {
+    if (score.forecast().columns().empty()) continue;
+    rows[0].push_back(score.model());
+    for (const v1::ColumnError& column : score.forecast().columns()) {
+      const std::string key = absl::AsciiStrToLower(column.name());
+      if (!places.contains(key) && places.size() == kMostColumns) continue;
+      if (places.emplace(key, rows.size()).second)
+        rows.push_back(
+            {column.unit().empty()
+                 ? column.name()
+                 : fmt::format("{} ({})", column.name(), column.unit())});
+      std::vector<std::string>& row = rows[places[key]];
+      row.resize(rows[0].size(), "-");
+      row.back() = Figure(column.error());
+    }
+  }
+  for (std::vector<std::string>& row : rows) row.resize(rows[0].size(), "-");
+  return places.empty()
+             ? ""
+             : "\nRMS errors of the forecasts, in each column's own unit\n" +
+                   FormatTable(rows, "  ");
 }
 
 std::string LongRunTable(const std::vector<v1::Score>& scores) {
@@ -88,7 +120,8 @@ std::string DescribeEvaluation(const v1::Evaluation& evaluation,
                   Counted(evaluation.snapshots(), "snapshot"));
   if (evaluation.starts() > 0)
     text += ", from " + Counted(evaluation.starts(), "start");
-  text += "\n" + ForecastTable(evaluation, layout, scores);
+  text +=
+      "\n" + ForecastTable(evaluation, layout, scores) + ColumnTable(scores);
   if (evaluation.starts() > 0) {
     text += fmt::format("\nErrors in the statistics of one run of {}\n{}",
                         FormatDuration(evaluation.long_run_time(), layout),
@@ -112,7 +145,7 @@ class Evaluate : public Command {
   Usage Describe() override {
     return Usage{
         "evaluate",
-        "Score models on held-out data, beside two baselines",
+        "Score models on held-out data, beside plain baselines",
         "orrery evaluate wake wake@1 --on test.npy --steps 500",
         {{"MODEL", &models_, "One or more, of any families", kRequired},
          {"--steps N", Into(request_, &Request::set_steps),

@@ -8,6 +8,7 @@
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 #include "core/formats/common/names.h"
+#include "core/model/calibration.h"
 
 namespace orrery::cli {
 namespace {
@@ -21,6 +22,7 @@ v1::Layout AtPoints(const v1::Layout& whole,
   layout.clear_masked();
   layout.clear_axes();
   layout.clear_units();
+  layout.clear_variable_points();
   layout.add_shape(points.size());
   for (const int64_t point : points) {
     const bool named =
@@ -48,6 +50,11 @@ class Forecast : public Command {
           "Row j is the state j + 1 steps after the start", kRequired},
          {"--row I", &row_,
           "The start, among the rows selected (default: the last)"},
+         {"--interval FILE", &interval_,
+          "Also write `lower` and `upper`, which bound what will be measured: "
+          ".npz, .nc or .csv"},
+         {"--level P", Into(request_, &Request::set_level),
+          "The chance that a value lies within them (default 0.9)"},
          {"--every N", Into(request_, &Request::set_every),
           "Write only every N-th step"},
          {"--points A,B,...", &points_,
@@ -77,6 +84,10 @@ class Forecast : public Command {
       request_.set_output("observable");
     }
     if (coordinates_) request_.set_output("coordinates");
+    if (interval_.empty() && request_.has_level())
+      return InvalidArgument("--level needs --interval FILE");
+    if (!interval_.empty() && !request_.has_level())
+      request_.set_level(kUsualLevel);
     data_.ReadFor(model);
     ASSIGN_OR_RETURN(
         const std::optional<RowClock> start,
@@ -86,6 +97,7 @@ class Forecast : public Command {
     ASSIGN_OR_RETURN(const v1::ForecastSummary summary, Receive(client));
     if (writer_) RETURN_IF_ERROR(writer_->Finish(ProgressBar().AsProgress()));
     if (archive_) RETURN_IF_ERROR(archive_->Finish(ProgressBar().AsProgress()));
+    if (bounds_) RETURN_IF_ERROR(bounds_->Finish());
     Report(session, summary, model.layout());
     return absl::OkStatus();
   }
@@ -98,6 +110,8 @@ class Forecast : public Command {
           "--points");
     }
     RETURN_IF_ERROR(CheckDistinct(output_, details_));
+    RETURN_IF_ERROR(CheckDistinct(output_, interval_));
+    RETURN_IF_ERROR(CheckDistinct(details_, interval_));
     if (coordinates_ || !details_.empty()) {
       ASSIGN_OR_RETURN(
           archive_,
@@ -119,6 +133,11 @@ class Forecast : public Command {
                      TimesOfRuns(model, start, request_.every()));
     ASSIGN_OR_RETURN(writer_,
                      CreateStateFile(output_, data_.items(), layout, times));
+    if (interval_.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(bounds_, PartsWriter::Create(
+                                  interval_, data_.items(),
+                                  {{"lower", {"lower"}}, {"upper", {"upper"}}},
+                                  layout, times));
     return absl::OkStatus();
   }
 
@@ -146,6 +165,8 @@ class Forecast : public Command {
         request_,
         [&](const std::string& name, const v1::Tensor& block) -> absl::Status {
           if (name == "states" && writer_) return AppendStates(block, *writer_);
+          if (bounds_ && (name == "lower" || name == "upper"))
+            return bounds_->Append(name, block);
           if (name == "times")
             steps += block.shape(0) * std::max<int64_t>(1, request_.every());
           if (archive_) RETURN_IF_ERROR(AppendArray(name, block, *archive_));
@@ -178,6 +199,11 @@ class Forecast : public Command {
     }
     Json json = ToJson(summary);
     json["output"] = output_;
+    if (bounds_) {
+      json["interval"] = interval_;
+      text += fmt::format("Wrote its {:g}% interval to {}\n",
+                          100 * request_.level(), interval_);
+    }
     session.Print(json, text);
   }
 
@@ -189,10 +215,12 @@ class Forecast : public Command {
   bool state_ = false;
   std::string output_;
   std::string details_;
+  std::string interval_;
   std::string points_;
 
   std::optional<StateWriter> writer_;
   std::optional<NpzWriter> archive_;
+  std::optional<PartsWriter> bounds_;
 };
 
 }  // namespace

@@ -34,12 +34,14 @@ class FitKoopman : public FitCommand {
         {"--rank R", Into(options(), &Options::set_rank),
          "The number of eigenvalues (default: chosen from the data)"},
         {"--estimator NAME", options().mutable_estimator(),
-         "principal-component (exact DMD), reduced-rank or tls (default: "
+         "principal-component (exact DMD), reduced-rank, tls or optimized "
+         "(default: "
          "chosen)"},
         {"--alpha A", Into(options(), &Options::set_alpha),
          "The ridge penalty (default: chosen)"},
         {"--lag N", Into(options(), &Options::set_lag),
-         "The rows in one step of the model (default 1)"},
+         "The rows in one step of the model (default: 1, or chosen for a "
+         "dictionary)"},
         {"--delays D", Into(options(), &Options::set_delays),
          "The snapshots that make up a state (default: chosen)"},
         {"--delay-spacing N", Into(options(), &Options::set_delay_spacing),
@@ -109,6 +111,11 @@ TableRows KoopmanFacts(const v1::Model& model) {
       {"estimator",
        fmt::format("{}, alpha {:.3g}, about the {}", koopman.estimator(),
                    koopman.alpha(), koopman.centered() ? "mean" : "origin")}};
+  if (koopman.column_order() > 0) {
+    facts.insert(facts.begin(),
+                 {"forecasts", "by an autoregression of each value, on up to " +
+                                   Counted(koopman.column_order(), "row")});
+  }
   if (koopman.delays() > 1) {
     facts.push_back(
         {"delays", fmt::format("{}, {} apart", koopman.delays(),
@@ -144,8 +151,9 @@ ModelTable SpectrumTable(const v1::KoopmanModel& koopman,
   constexpr int64_t kMostLines = 12;
   std::vector<v1::SpectralLine> lines;
   for (v1::SpectralLine line : koopman.spectrum()) {
-    if (line.imag() > 0) line.set_share(2 * line.share());
-    if (line.imag() >= 0 && line.share() >= 0) lines.push_back(line);
+    if (line.imag() > 0 && !koopman.complex()) line.set_share(2 * line.share());
+    if ((line.imag() >= 0 || koopman.complex()) && line.share() >= 0)
+      lines.push_back(line);
   }
   std::ranges::stable_sort(lines, std::greater<>(), &v1::SpectralLine::share);
   const auto number = [](double x, int digits) {
@@ -160,7 +168,9 @@ ModelTable SpectrumTable(const v1::KoopmanModel& koopman,
                      "eigenvalue", "std. error", "residual"}};
   for (const v1::SpectralLine& line : lines) {
     const std::string imag =
-        line.imag() > 0 ? fmt::format(" +- {:.5f}i", line.imag()) : "";
+        koopman.complex() ? fmt::format(" {:+.5f}i", line.imag())
+        : line.imag() > 0 ? fmt::format(" +- {:.5f}i", line.imag())
+                          : "";
     rows.push_back(
         {fmt::format("{:.1f}%", 100 * line.share()),
          line.frequency() == 0 ? "-" : duration(1 / std::abs(line.frequency())),

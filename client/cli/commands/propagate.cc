@@ -28,9 +28,11 @@ class Propagate : public Command {
           ".npz, .nc or .csv",
           kRequired},
          {"--members E", Into(request_, &Request::set_members),
-          "Atlas, cnm: the size of an ensemble from one start (without it or "
-          "--row: a "
-          "member from each row, or one path of a cnm)"},
+          "The futures to draw from one start, with the model's own error in "
+          "them"},
+         {"--each-row", Into(request_, &Request::set_each_row),
+          "Start a member from each row, as an atlas or a Koopman model does "
+          "for states without --members or --row"},
          {"--row I", &row_,
           "That start, among the rows selected (default: the last)"},
          {"--output WHAT", request_.mutable_output(),
@@ -41,8 +43,8 @@ class Propagate : public Command {
          {"--every N", Into(request_, &Request::set_every),
           "Write only every N-th step"},
          {"--perturbation X", Into(request_, &Request::set_perturbation),
-          "Atlas: noise on each coordinate of the start, as a share of its "
-          "deviation (default 0.01)"},
+          "In place of that error: noise on each coordinate of an atlas's "
+          "start, as a share of its deviation"},
          {"--parameter P", Into(request_, &Request::set_parameter),
           "Parametric cnm: the value to run at"},
          {"--interpolation spline|linear", request_.mutable_interpolation(),
@@ -98,9 +100,15 @@ class Propagate : public Command {
                   : absl::OkStatus();
     }
     data_.ReadFor(model);
-    if (!row_ && !request_.has_members() && !request_.has_perturbation() &&
-        !model.has_cnm())
-      return data_.AddTo(session, request_);
+    if (!row_ && !request_.has_members() && !request_.has_perturbation()) {
+      std::vector<Snapshots> parts;
+      RETURN_IF_ERROR(data_.AddTo(session, request_, &parts));
+      const bool one = model.has_cnm()
+                           ? !request_.each_row()
+                           : parts.size() == 1 && parts[0].rows() == 1;
+      if (one) start_ = parts.back().ClockFrom(parts.back().rows() - 1);
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(
         start_, data_.AddStartTo(session, model, row_.value_or(-1), request_));
     return absl::OkStatus();

@@ -10,7 +10,11 @@ namespace {
 
 constexpr double kBoundaryBand = 1.15;
 
-ErrorTally TallyOf(const Vector& state, const Vector& projected) {
+ErrorTally TallyOf(Vector state, Vector projected, const Vector& scale) {
+  if (scale.size() > 0) {
+    state.array() *= scale.array();
+    projected.array() *= scale.array();
+  }
   const double error = (projected - state).norm();
   return {1, error * error, state.norm() > 0 ? error / state.norm() : 0};
 }
@@ -38,7 +42,8 @@ void Diagnostics::operator+=(const Diagnostics& other) {
 
 absl::StatusOr<Diagnostics> Diagnose(const Geometry& geometry,
                                      const Snapshots& data,
-                                     const Progress& progress) {
+                                     const Progress& progress,
+                                     const Vector& scale) {
   RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
   ASSIGN_OR_RETURN(
       const CentroidDistances distances,
@@ -52,7 +57,7 @@ absl::StatusOr<Diagnostics> Diagnose(const Geometry& geometry,
     Diagnostics sums;
     for (Index i = 0; i < states.rows(); ++i) {
       const Index row = tiles[t].begin + i;
-      const ErrorTally error = TallyOf(states.row(i), projected.row(i));
+      const ErrorTally error = TallyOf(states.row(i), projected.row(i), scale);
       AddTally(error, sums.all);
       Index near = 0;
       for (Index k = 0; k < geometry.clusters(); ++k) {
@@ -63,7 +68,8 @@ absl::StatusOr<Diagnostics> Diagnose(const Geometry& geometry,
           std::ranges::binary_search(data.extents(), row, {}, &Range::begin);
       if (!starts && nearest[row - 1] != nearest[row]) {
         AddTally(TallyOf(states.row(i),
-                         ProjectOn(geometry, nearest[row - 1], states.row(i))),
+                         ProjectOn(geometry, nearest[row - 1], states.row(i)),
+                         scale),
                  sums.after_switches);
       }
     }

@@ -28,9 +28,11 @@ struct Diagnostics {
   void operator+=(const Diagnostics& other);
 };
 
+// The errors are of the states times `scale` (N), unless that is empty.
 absl::StatusOr<Diagnostics> Diagnose(const Geometry& geometry,
                                      const Snapshots& data,
-                                     const Progress& progress);
+                                     const Progress& progress,
+                                     const Vector& scale = {});
 
 }  // namespace orrery::atlas
 

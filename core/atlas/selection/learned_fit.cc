@@ -81,6 +81,9 @@ absl::StatusOr<double> Revalidate(Refit& refit, ScoredSetting& scored,
   if (!setting.guard && !scored.grows) {
     ASSIGN_OR_RETURN(setting.guard, validator.Diverges(model, 96, progress));
     if (setting.guard) guard_cost = 0.1;
+    // Validation did not see this guard, so it must stop only what runs away,
+    // and not a sound step just past the edge of a short recording.
+    for (Vector& factors : refit.guard) factors /= 2;
   }
   if (setting.guard) model.dynamics = WithGuard(model.dynamics, refit.guard);
   ASSIGN_OR_RETURN(const RunErrors errors, validator.Score(model, progress));

@@ -65,9 +65,13 @@ absl::StatusOr<Snapshots> KeepColumns(const Snapshots& data,
     stretches.push_back({(first - masked.begin) * parts,
                          (first + points - masked.end) * parts});
   }
+  layout.variable_points.clear();
+  layout.angles.clear();
   layout.units.clear();
   for (const std::string& name : layout.names) {
     if (whole.units.contains(name)) layout.units[name] = whole.units.at(name);
+    if (whole.angles.contains(name))
+      layout.angles[name] = whole.angles.at(name);
   }
   std::vector<Trajectory> trajectories = data.trajectories();
   for (Trajectory& trajectory : trajectories) {

@@ -48,6 +48,7 @@ absl::StatusOr<LoadedRun> LoadOne(const Contents& contents,
       std::ssize(variable.names) == layout.shape[0]) {
     layout.names = variable.names;
     layout.units = variable.column_units;
+    layout.angles = variable.column_angles;
   }
   if (!array.type.complex) return recording;
   ASSIGN_OR_RETURN(const SourcePtr real,
@@ -99,6 +100,8 @@ absl::StatusOr<LoadedRun> JoinVariables(const std::vector<LoadedRun>& parts,
   if (!alike) {
     layout.shape.clear();
     layout.axes.clear();
+    for (const LoadedRun& part : parts)
+      layout.variable_points.push_back(part.layout.points());
   }
   layout.shape.insert(layout.shape.begin(), alike ? std::ssize(parts) : points);
   return joined;

@@ -63,6 +63,7 @@ struct Variable {
   // The names along the first axis of the state.
   std::vector<std::string> names = {};
   std::map<std::string, std::string> column_units = {};  // By those names.
+  std::map<std::string, Turn> column_angles = {};
   // The columns that are state, if not all are.
   std::vector<Index> state_columns = {};
   // Those that tell time or count rows.

@@ -5,10 +5,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/atlas/sweep.h"
-#include "core/families/families.h"
 #include "proto/wire/tensor.h"
 #include "server/families/atlas/views.h"
-#include "server/families/family.h"
+#include "server/families/describe.h"
 #include "server/families/messages.h"
 
 namespace orrery {
@@ -115,7 +114,8 @@ absl::StatusOr<atlas::Options> ReadAtlasOptions(const FitInput& input) {
   atlas::Options options;
   RETURN_IF_ERROR(ReadGeometry(input, options));
   RETURN_IF_ERROR(ReadDynamics(input.request.atlas(), options));
-  RETURN_IF_ERROR(atlas::CheckUnits(options, input.scaling != Scaling::kNone));
+  RETURN_IF_ERROR(atlas::CheckUnits(
+      options, input.transform.scaling == Scaling::kStandard));
   options.seed = input.request.seed();
   return options;
 }
@@ -181,22 +181,13 @@ class AtlasFamily : public Family {
                                   const Progress& progress) const override {
     ASSIGN_OR_RETURN(const atlas::Options options, ReadAtlasOptions(input));
     ASSIGN_OR_RETURN(auto fitted,
-                     FitModel(input.data, options, input.scaling, progress));
-    const atlas::Model& model = fitted.model;
-    FittedModel result = {
-        MetadataOf(fitted, model.dynamics ? 1 : 0), {}, fitted.states};
-    v1::AtlasModel& details = *result.metadata.mutable_atlas();
-    details = ToProto(fitted.summary);
-    *details.mutable_options() = input.request.atlas();
-    details.mutable_options()->clear_weights();
-    ASSIGN_OR_RETURN(
-        result.arrays,
-        report::KeepSample(
-            fitted.transform.Apply(fitted.states), progress,
-            std::bind_front(report::ExtendAtlasSample, std::cref(model)),
-            model.RowsSetAside()));
-    result.arrays.merge(ToArrays(std::move(fitted)));
-    return result;
+                     FitModel(input.data, options, input.transform, progress));
+    return DescribeFit(std::move(fitted), input, progress);
+  }
+
+  Scaling ScalingOf(const FitInput& input) const override {
+    return ScalingFor(input.transform.scaling,
+                      ReadAtlasOptions(input).value_or(atlas::Options()));
   }
 
   absl::StatusOr<v1::SweepResult> Sweep(
@@ -226,6 +217,26 @@ class AtlasFamily : public Family {
 };
 
 }  // namespace
+
+absl::StatusOr<FittedModel> DescribeFit(Fitted<atlas::Options> fitted,
+                                        const FitInput& input,
+                                        const Progress& progress) {
+  const atlas::Model& model = fitted.model;
+  FittedModel result = {
+      MetadataOf(fitted, model.dynamics ? 1 : 0), {}, fitted.states};
+  v1::AtlasModel& details = *result.metadata.mutable_atlas();
+  details = ToProto(fitted.summary);
+  *details.mutable_options() = input.request.atlas();
+  details.mutable_options()->clear_weights();
+  ASSIGN_OR_RETURN(
+      result.arrays,
+      report::KeepSample(
+          fitted.transform.Apply(fitted.states), progress,
+          std::bind_front(report::ExtendAtlasSample, std::cref(model)),
+          model.RowsSetAside()));
+  result.arrays.merge(ToArrays(std::move(fitted)));
+  return result;
+}
 
 std::shared_ptr<const Family> MakeAtlasFamily() {
   return std::make_shared<AtlasFamily>();

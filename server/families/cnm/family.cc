@@ -4,11 +4,10 @@
 #include <vector>
 
 #include "core/cnm/walk.h"
-#include "core/families/families.h"
 #include "core/formats/conform.h"
 #include "proto/wire/tensor.h"
 #include "server/families/cnm/views.h"
-#include "server/families/family.h"
+#include "server/families/describe.h"
 #include "server/families/messages.h"
 
 namespace orrery {
@@ -135,19 +134,8 @@ class CnmFamily : public Family {
   absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                   const Progress& progress) const override {
     ASSIGN_OR_RETURN(auto fitted, FitModel(input.data, ReadCnmOptions(input),
-                                           input.scaling, progress));
-    const cnm::Model& model = fitted.model;
-    FittedModel result = {
-        MetadataOf(fitted, cnm::HistoryRows(model.visits(), model.order)),
-        {},
-        fitted.states};
-    *result.metadata.mutable_cnm() = ToCnmProto(fitted);
-    *result.metadata.mutable_cnm()->mutable_options() = input.request.cnm();
-    ASSIGN_OR_RETURN(
-        result.arrays,
-        report::KeepSample(fitted.transform.Apply(fitted.states), progress));
-    result.arrays.merge(ToArrays(std::move(fitted)));
-    return result;
+                                           input.transform, progress));
+    return DescribeFit(std::move(fitted), input, progress);
   }
 
   absl::StatusOr<v1::SweepResult> Sweep(
@@ -193,6 +181,23 @@ class CnmFamily : public Family {
 };
 
 }  // namespace
+
+absl::StatusOr<FittedModel> DescribeFit(Fitted<cnm::Options> fitted,
+                                        const FitInput& input,
+                                        const Progress& progress) {
+  const cnm::Model& model = fitted.model;
+  FittedModel result = {
+      MetadataOf(fitted, cnm::HistoryRows(model.visits(), model.order)),
+      {},
+      fitted.states};
+  *result.metadata.mutable_cnm() = ToCnmProto(fitted);
+  *result.metadata.mutable_cnm()->mutable_options() = input.request.cnm();
+  ASSIGN_OR_RETURN(
+      result.arrays,
+      report::KeepSample(fitted.transform.Apply(fitted.states), progress));
+  result.arrays.merge(ToArrays(std::move(fitted)));
+  return result;
+}
 
 std::shared_ptr<const Family> MakeCnmFamily() {
   return std::make_shared<CnmFamily>();

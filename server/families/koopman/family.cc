@@ -2,9 +2,8 @@
 
 #include <utility>
 
-#include "core/families/families.h"
 #include "proto/convert/convert.h"
-#include "server/families/family.h"
+#include "server/families/describe.h"
 #include "server/families/koopman/views.h"
 #include "server/families/messages.h"
 
@@ -65,7 +64,8 @@ absl::StatusOr<koopman::Options> ReadKoopmanOptions(const FitInput& input) {
                          "estimator", given.estimator(),
                          {{ToString(kPrincipalComponent), kPrincipalComponent},
                           {ToString(kReducedRank), kReducedRank},
-                          {ToString(kTotalLeastSquares), kTotalLeastSquares}}));
+                          {ToString(kTotalLeastSquares), kTotalLeastSquares},
+                          {ToString(kOptimized), kOptimized}}));
   }
   if (given.has_rank()) options.rank = given.rank();
   if (given.has_alpha()) options.alpha = given.alpha();
@@ -92,6 +92,8 @@ v1::KoopmanModel WriteKoopmanModel(const koopman::Summary& summary,
   out.set_centered(summary.centered);
   if (summary.pod_rank) out.set_pod_rank(*summary.pod_rank);
   if (summary.gamma) out.set_gamma(*summary.gamma);
+  out.set_column_order(summary.column_order);
+  out.set_complex(summary.complex);
   out.set_pairs(summary.pairs);
   for (const koopman::SpectralLine& line : summary.spectrum)
     WriteLine(line, *out.add_spectrum());
@@ -107,17 +109,23 @@ v1::KoopmanModel WriteKoopmanModel(const koopman::Summary& summary,
   return out;
 }
 
-// The modes (r, state...), with NaN at masked points. Those of a complex state
-// have a last axis for its real and its imaginary part.
+// The modes (e, state...), with NaN at masked points. Those of a real operator
+// on a complex state have a last axis for its real and its imaginary part.
 absl::StatusOr<Array> ShapedModes(const koopman::Model& model,
                                   const StateLayout& layout) {
   ASSIGN_OR_RETURN(const ComplexMatrix modes, model.Modes());
   ComplexMatrix fields = layout.Unmask(modes.real()).cast<Complex>();
   fields.imag() = layout.Unmask(modes.imag());
+  const bool whole = layout.complex && model.complex();
+  if (whole) {
+    fields = ComplexMatrix(
+        fields(Eigen::all, Eigen::seqN(0, layout.points(), 2)) +
+        Complex(0, 1) * fields(Eigen::all, Eigen::seqN(1, layout.points(), 2)));
+  }
   Array array = koopman::ToComplexArray(fields);
   array.shape = layout.shape;
-  array.shape.insert(array.shape.begin(), model.rank());
-  if (layout.complex) array.shape.push_back(2);
+  array.shape.insert(array.shape.begin(), modes.rows());
+  if (layout.complex && !whole) array.shape.push_back(2);
   return array;
 }
 
@@ -139,22 +147,8 @@ class KoopmanFamily : public Family {
                                   const Progress& progress) const override {
     ASSIGN_OR_RETURN(const koopman::Options options, ReadKoopmanOptions(input));
     ASSIGN_OR_RETURN(auto fitted,
-                     FitModel(input.data, options, input.scaling, progress));
-    const koopman::Model& model = fitted.model;
-    FittedModel result = {
-        MetadataOf(fitted, model.history(), model.lag), {}, fitted.states};
-    v1::KoopmanModel& details = *result.metadata.mutable_koopman();
-    details = WriteKoopmanModel(fitted.summary, options);
-    *details.mutable_options() = input.request.koopman();
-    ASSIGN_OR_RETURN(
-        result.arrays,
-        report::KeepSample(
-            fitted.transform.Apply(fitted.states), progress,
-            std::bind_front(report::ExtendKoopmanSample, std::cref(model))));
-    ASSIGN_OR_RETURN(result.arrays["modes"],
-                     ShapedModes(model, fitted.states.layout()));
-    result.arrays.merge(ToArrays(std::move(fitted)));
-    return result;
+                     FitModel(input.data, options, input.transform, progress));
+    return DescribeFit(std::move(fitted), input, progress);
   }
 
   absl::StatusOr<LoadedModel> Load(const v1::Model& metadata,
@@ -184,6 +178,28 @@ class KoopmanFamily : public Family {
 };
 
 }  // namespace
+
+absl::StatusOr<FittedModel> DescribeFit(Fitted<koopman::Options> fitted,
+                                        const FitInput& input,
+                                        const Progress& progress) {
+  ASSIGN_OR_RETURN(const koopman::Options options, ReadKoopmanOptions(input));
+  const koopman::Model& model = fitted.model;
+  FittedModel result = {
+      MetadataOf(fitted, model.memory(), model.lag), {}, fitted.states};
+  v1::KoopmanModel& details = *result.metadata.mutable_koopman();
+  details = WriteKoopmanModel(fitted.summary, options);
+  *details.mutable_options() = input.request.koopman();
+  ASSIGN_OR_RETURN(
+      result.arrays,
+      report::KeepSample(
+          fitted.transform.Apply(fitted.states), progress,
+          std::bind_front(report::ExtendKoopmanSample, std::cref(model))));
+  ASSIGN_OR_RETURN(
+      result.arrays["modes"],
+      ShapedModes(model, fitted.transform.Apply(fitted.states.layout())));
+  result.arrays.merge(ToArrays(std::move(fitted)));
+  return result;
+}
 
 std::shared_ptr<const Family> MakeKoopmanFamily() {
   return std::make_shared<KoopmanFamily>();

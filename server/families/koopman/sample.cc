@@ -51,8 +51,9 @@ absl::StatusOr<Matrix> EncodeAt(const koopman::Model& model,
 
 std::vector<Index> UpperEigenvalues(const koopman::Model& model, Index most) {
   std::vector<Index> upper;
-  for (Index j = 0; j < model.rank() && std::ssize(upper) < most; ++j) {
-    if (model.eigenvalues[j].imag() >= 0) upper.push_back(j);
+  for (Index j = 0;
+       j < std::ssize(model.eigenvalues) && std::ssize(upper) < most; ++j) {
+    if (model.complex() || model.eigenvalues[j].imag() >= 0) upper.push_back(j);
   }
   return upper;
 }

@@ -29,7 +29,7 @@ class KoopmanPainter {
   absl::Status Paint() {
     section_.facts.insert(section_.facts.end(),
                           {{"features", found_.features()},
-                           {"rank", std::to_string(model_.rank())},
+                           {"rank", std::to_string(model_.eigenvalues.size())},
                            {"estimator", found_.estimator()},
                            {"delays", std::to_string(found_.delays())},
                            {"lag", std::to_string(model_.lag)},
@@ -38,7 +38,8 @@ class KoopmanPainter {
       const std::string& loss = found_.options().loss();
       section_.facts.emplace_back("loss", loss.empty() ? "vamp" : loss);
     }
-    if (found_.spectrum_size() != model_.rank()) return absl::OkStatus();
+    if (found_.spectrum_size() != std::ssize(model_.eigenvalues))
+      return absl::OkStatus();
     PaintSpectrum();
     RETURN_IF_ERROR(PaintModes());
     RETURN_IF_ERROR(PaintEigenfunctions());
@@ -71,7 +72,7 @@ class KoopmanPainter {
   }
 
   double ShareOf(Index j) const {
-    return Line(j).share() * (Line(j).imag() == 0 ? 1 : 2);
+    return Line(j).share() * (Line(j).imag() == 0 || model_.complex() ? 1 : 2);
   }
 
   void PaintSpectrum() {
@@ -89,7 +90,7 @@ class KoopmanPainter {
       plane.errors.push_back(line.standard_error());
       plane.values.push_back(line.residual());
       plane.labels.push_back(label);
-      if (line.imag() < 0) continue;
+      if (line.imag() < 0 && !model_.complex()) continue;
       rates.x.push_back(line.frequency() / clock_.factor);
       rates.y.push_back(line.growth_rate() / clock_.factor);
       rates.values.push_back(line.residual());

@@ -147,7 +147,12 @@ export async function setUpFit(onStarted) {
     const job = await call(`v1/models/${name}:fit`, {
       datasets: [select('fit-dataset').value],
       selection: {rows: input('fit-rows').value.trim()},
-      scale: input('fit-scale').checked ? 'standard' : '',
+      scale: select('fit-scale').value,
+      seasons: select('fit-seasons').value,
+      angles: input('fit-angles')
+                  .value.split(',')
+                  .map((one) => one.trim())
+                  .filter(Boolean),
       [family.value]: Object.fromEntries(chosen),
     });
     await onStarted(job.id);

@@ -228,6 +228,14 @@ function styled(trace, panel) {
           line: {width: 2},
         },
       }];
+    case 'band_edge':
+    case 'band':
+      return [{
+        mode: 'lines',
+        line: {color: colorOf(trace.color), width: 0},
+        fill: trace.kind === 'band' ? 'tonexty' : 'none',
+        opacity: 0.45,
+      }];
     case 'bars':
       return [{type: 'bar', marker: {color: colorOf(trace.color)}}];
     case 'image':

@@ -5,7 +5,7 @@
 /**
  * @typedef {object} Trace
  * @property {'line'|'marked_line'|'steps'|'points'|'nodes'|'rings'|'bars'|
- *     'image'|'edges'} kind
+ *     'image'|'band_edge'|'band'|'edges'} kind
  * @property {string} name
  * @property {Numbers} x
  * @property {Numbers} y

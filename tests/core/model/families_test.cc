@@ -29,7 +29,7 @@ class AnyFamily : public testing::Test {
  protected:
   static Model Fitted(const Snapshots& states) {
     return *LoadModel(
-        ToArrays(*FitModel({states}, Options(), Scaling::kStandard)));
+        ToArrays(*FitModel({states}, Options(), {Scaling::kStandard})));
   }
 
   const Matrix values = NoisyEllipse(600);
@@ -94,14 +94,17 @@ TYPED_TEST(AnyFamily, ALongRunCanBeCancelled) {
 }
 
 TYPED_TEST(AnyFamily, StatesItsErrorOnTheHeldOutRowsBesideTheBaselines) {
-  ASSERT_OK_AND_ASSIGN(auto fitted,
-                       FitModel({this->data}, TypeParam(), Scaling::kStandard));
+  ASSERT_OK_AND_ASSIGN(
+      auto fitted, FitModel({this->data}, TypeParam(), {Scaling::kStandard}));
   ASSERT_TRUE(fitted.validation);
   const Evaluation seen = *fitted.validation;
   const std::vector<Index>& starts = seen.trials.starts;
   EXPECT_EQ(RowsWithin(starts, PlanHoldOut({{0, 600}})->stretches), starts);
 
-  const Matrix& x = this->values;
+  // Scores weigh scaled values alike.
+  const Matrix centered =
+      this->values.rowwise() - this->values.colwise().mean();
+  const Matrix x = centered.colwise().normalized();
   const double spread =
       (x.rowwise() - x.colwise().mean()).norm() / std::sqrt(600);
   double change = 0;
@@ -194,7 +197,7 @@ TEST(CnmTables, CanBeCancelled) {
     ASSERT_OK_AND_ASSIGN(auto run, StartEnsemble(model, std::nullopt,
                                                  {.run = {.table = table}}));
     EXPECT_TRUE(
-        absl::IsCancelled(run.Tabulate(table, 100'000, 1, stop).status()));
+        absl::IsCancelled(run.run.Tabulate(table, 100'000, 1, stop).status()));
   }
 }
 

@@ -19,7 +19,7 @@ TEST_P(Contract, DataThatCannotBeFittedIsNamed) {
   ExpectRefusal(Fit("m", "empty.npy"), "no snapshots");
   ExpectRefusal(Fit("m", "waves.npy --dt -1"), "--dt is -1");
   ExpectRefusal(Fit("m", "waves.npy --dt nan"), "--dt is nan");
-  ExpectRefusal(Fit("m", "waves.npy --scale big"), "none or standard");
+  ExpectRefusal(Fit("m", "waves.npy --scale big"), "auto, none, standard");
   ExpectRefusal(Fit("1m", "waves.npy"), "must start with a letter");
   EXPECT_TRUE(Json("list")["models"].empty());
   EXPECT_TRUE(Json("jobs")["jobs"].empty());

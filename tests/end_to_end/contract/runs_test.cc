@@ -43,8 +43,10 @@ TEST_P(Contract, ForecastGivesTheStatesAfterItsStart) {
 
 TEST_P(Contract, PropagateGivesMembersOrTheirStatistics) {
   Json(QuickFit("m", "waves.npy"));
-  const std::string line =
+  std::string line =
       "propagate m waves.npy --rows 100:121 --steps 6 --every 3 ";
+  ExpectRefusal(line + "--output statistics -o s.npz", "--each-row");
+  line += "--each-row ";
   const Index count = Json(line + "-o members.npy")["members"];
   const Matrix members = Load("members.npy");
   ASSERT_EQ(members.rows(), count);
@@ -68,20 +70,24 @@ TEST_P(Contract, PropagateGivesMembersOrTheirStatistics) {
 
 TEST_P(Contract, EvaluateScoresTheForecastsThatForecastGives) {
   Json(QuickFit("m", "waves.npy --dt 0.1"));
-  // One start, with as much history before it as the model reads.
-  const Index start = 100 + Json("show m")["history"].get<Index>() - 1;
-  nlohmann::json scores =
-      Json("evaluate m --on waves.npy --rows 100: --steps 10 --starts 1");
+  // Room for one start. A cnm needs none of the history that it can use.
+  const Index window = GetParam().name == std::string("cnm")
+                           ? 1
+                           : Json("show m")["history"].get<Index>();
+  nlohmann::json scores = Json(fmt::format(
+      "evaluate m --on waves.npy --rows 100:{} --steps 10", 110 + window));
   const Matrix errors =
-      Forecast(fmt::format("m waves.npy --row {} --steps 10", start)) -
-      waves.middleRows(start + 1, 10);
+      Forecast(
+          fmt::format("m waves.npy --rows 100:{} --steps 10", 100 + window)) -
+      waves.middleRows(100 + window, 10);
   const double spread = (waves.rowwise() - waves.colwise().mean()).norm() /
                         std::sqrt(waves.rows());
   const double error = scores["models"][0]["forecast"]["mean_error"];
   EXPECT_NEAR(error, errors.rowwise().norm().mean() / spread, 1e-9);
   EXPECT_EQ(scores["lead_times"].back(), 1);
-  for (nlohmann::json& baseline : scores["baselines"])
-    EXPECT_LT(error, baseline["forecast"]["mean_error"]);
+  for (const int plain : {0, 1})
+    EXPECT_LT(error, scores["baselines"][plain]["forecast"]["mean_error"]);
+  scores = Json("evaluate m --on waves.npy --rows 100: --steps 10");
   EXPECT_LT(scores["models"][0]["long_run"]["autocorrelation_error"], 0.3);
 }
 

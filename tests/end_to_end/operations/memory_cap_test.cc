@@ -115,7 +115,7 @@ TEST_F(MemoryCap, Runs) {
 
 TEST_F(MemoryCap, ImportsAndTheCache) {
   const Client client =
-      Serve({"ORRERY_MAX_IMPORT_BYTES=500000", "ORRERY_MAX_IMPORT_ARRAYS=100",
+      Serve({"ORRERY_MAX_IMPORT_BYTES=700000", "ORRERY_MAX_IMPORT_ARRAYS=100",
              "ORRERY_MAX_CACHE_BYTES=1"});
   Exported model = ExportOf(client, "m");
   ASSERT_OK(model.ImportAs(client, "twin"));

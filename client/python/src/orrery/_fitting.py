@@ -22,6 +22,31 @@ class Fitting:
 
     _connection: Connection
 
+    def fit_auto(
+        self,
+        data: Data,
+        *,
+        name: str = "model",
+        dt: float | None = None,
+        scale: str | None = None,
+        angles: Sequence[str] | None = None,
+        seasons: str | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> Model:
+        """Tries the families on held-out rows, and keeps the one that forecasts best.
+
+        The model's `family` says which, and `summary.choices` why.
+
+        scale: "standard" or "none". By default, named columns are scaled unless they
+            are of one kind.
+        angles: the columns that are periodic, in radians or degrees.
+        seasons: "none", "cycle" or "cycle+trend", for data with dates.
+
+        `fit` explains the other arguments.
+        """
+        return self.fit("auto", data, dt=dt, **request_fields(locals()))
+
     def fit_atlas(
         self,
         data: Data,
@@ -98,8 +123,8 @@ class Fitting:
 
         features: "identity", "chebyshev:N", "polynomial:D", "fourier:H", "rbf:N",
             "kernel", "nystroem:N" or "neural".
-        estimator, alpha: "principal-component", "reduced-rank" or "tls", and its
-            ridge penalty.
+        estimator, alpha: "principal-component", "reduced-rank", "tls" or
+            "optimized", and its ridge penalty.
         lag, delays: the rows in one step, and the snapshots that make up a state.
         domain: the lowest and the highest value that features are scaled to.
         gamma: Gaussian features are exp(-gamma |a - b|^2).

@@ -117,6 +117,7 @@ class Model:
         row: int | None = None,
         every: int | None = None,
         points: Sequence[int] | None = None,
+        level: float | None = None,
         output: str | None = None,
         max_norm: float | None = None,
         parameter: float | None = None,
@@ -128,6 +129,8 @@ class Model:
 
         row: the start, by default the last row. Earlier rows serve as history.
         every, points: return only each n-th step, or only these flat indices.
+        level: such as 0.9, for `lower` and `upper` that bound what will be measured
+            with that chance.
         output: "states", "coordinates", or a Koopman model's "observable".
         max_norm: the distance from the training mean that counts as divergence.
             A forecast that diverges warns, and holds the states before that.
@@ -147,6 +150,7 @@ class Model:
         steps: int | None = None,
         *,
         members: int | None = None,
+        each_row: bool | None = None,
         row: int | None = None,
         every: int | None = None,
         output: str | None = None,
@@ -160,11 +164,12 @@ class Model:
         """Carries uncertainty forward, as an ensemble.
 
         data: the start of each member, or with `members` or `row` the start of all.
-            A cnm needs none.
+            A cnm needs none. Members from one start have the model's own error in them.
+        each_row: says that each row starts a member, which statistics need to be told.
         output: "states"; "statistics" for `mean`, `spread` and `quantiles`; or a
             cnm's "visits" or "probabilities".
-        perturbation: the noise on an atlas's start, as a share of each
-            coordinate's deviation in training.
+        perturbation: in place of the model's error, the noise on an atlas's start, as
+            a share of each coordinate's deviation in training.
         """
         request = _wire.new("PropagateRequest", **request_fields(locals()))
         with self._given(request, "initial", data, dt):
@@ -277,6 +282,8 @@ class Model:
                 recordings = _recording.read(
                     data, self.state_shape, dt=dt, any_order=history == 1 and not scored
                 )
+                if not scored:
+                    self._warn_of_order(recordings[0].names)
                 if history_only:
                     del recordings[:-1]
                     recordings[0].rows = recordings[0].rows[-history:]
@@ -287,6 +294,17 @@ class Model:
                 else:
                     request.datasets.extend(uploads.send(recordings))
             yield
+
+    def _warn_of_order(self, given: list[str]) -> None:
+        """An array of results has no names to show that its columns have moved."""
+        own = list(self._metadata.layout.names)
+        folded = [name.casefold() for name in own]
+        shared = [name for name in map(str.casefold, given) if name in folded]
+        if shared != folded and sorted(shared) == sorted(folded):
+            warn(
+                f"results have the model's `columns`, {', '.join(own[:8])}, which are "
+                "in another order than the data's"
+            )
 
     def _fits_inline(self, recordings: list[_recording.Recording]) -> bool:
         """A tensor has no names, labels, dt, mask or times for the server to check."""

@@ -56,6 +56,7 @@ class Run(Record):
     # (steps), if the start has a date: datetime64 or, in a calendar such as noleap,
     # seconds since 1970-01-01 of `clock.calendar`.
     dates: Array
+    columns: list[str]  # The names along the first axis of a state, if it has any.
     diverged_at_step: int | None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool = False) -> Array:
@@ -64,6 +65,10 @@ class Run(Record):
 
 class Forecast(Run):
     """`states` is (steps, state...), where row j is j + 1 steps after the start."""
+
+    # As `states`, if a `level` was asked for.
+    lower: Array
+    upper: Array
 
 
 class Ensemble(Run):

@@ -2,13 +2,18 @@
 // lines above its rows.
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
 #include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/formats/common/names.h"
 #include "core/formats/read/table/cell.h"
@@ -245,6 +250,30 @@ void TakeHeadings(const std::vector<Heading>& block, TableStructure& table) {
   }
 }
 
+// PLUMED declares a periodic column by "#! SET min_phi -pi" and its "max_phi".
+void TakeAngles(std::span<const Line> above, TableStructure& table) {
+  std::map<std::string, double> settings;
+  for (const Line& line : above) {
+    const Names words = absl::StrSplit(
+        std::string(line.text), absl::ByAnyChar("#! \t"), absl::SkipEmpty());
+    if (words.size() != 3 || words[0] != "SET") continue;
+    absl::string_view text = words[2];
+    const double unit = absl::ConsumeSuffix(&text, "pi") ? std::numbers::pi : 1;
+    absl::ConsumeSuffix(&text, "*");
+    double factor = text == "-" ? -1 : 1;
+    if (text.empty() || text == "-" || text == "+" ||
+        absl::SimpleAtod(text, &factor))
+      settings[words[1]] = factor * unit;
+  }
+  for (const auto& [key, low] : settings) {
+    if (!key.starts_with("min_")) continue;
+    const auto high = settings.find("max_" + key.substr(4));
+    if (high != settings.end() && low < high->second &&
+        std::isfinite(high->second - low))
+      table.angles[key.substr(4)] = {low, high->second};
+  }
+}
+
 // Takes the step between rows, with its value beside or below its name, and the
 // code for a missing value, at the end of its line.
 void TakeSettings(std::span<const Line> above, TableStructure& table) {
@@ -307,6 +336,7 @@ absl::Status FindHeader(std::span<const Line> above, std::string_view first_row,
     const auto block = FindHeadings(above, row, table.separator, comments);
     if (!block.empty()) TakeHeadings(block, table);
   }
+  TakeAngles(above, table);
   TakeSettings(above, table);
   table.units.resize(table.names.size());
   for (size_t j = 0; j < table.names.size(); ++j) {

@@ -3,6 +3,7 @@
 #ifndef ORRERY_CORE_FORMATS_READ_TABLE_STRUCTURE_H_
 #define ORRERY_CORE_FORMATS_READ_TABLE_STRUCTURE_H_
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/data/layout.h"
 #include "core/formats/read/table/records.h"
 
 namespace orrery {
@@ -30,6 +32,7 @@ struct TableStructure {
   // What the lines above the rows declare.
   std::optional<double> dt;
   std::optional<double> missing_value;
+  std::map<std::string, Turn> angles;  // By the columns' names.
   std::vector<std::string> warnings;
 
   bool IsNamed(Index j) const { return !names.empty() && !names[j].empty(); }

@@ -116,6 +116,7 @@ Variable MakeState(const TableStructure& table, const Grid& grid,
                    const TimeColumns& time) {
   Variable state = MakeVariable("", grid.values);
   state.names = table.names;
+  state.column_angles = table.angles;
   state.time_axis = 0;
   state.state_columns = time.state;
   state.time_columns = time.columns;

@@ -1,0 +1,95 @@
+#include "core/evaluate/trials.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/model/run.h"
+
+namespace orrery {
+namespace {
+
+// The starts that run together, unless each is many paths.
+constexpr Index kStartsInAGroup = 12;
+
+}  // namespace
+
+std::vector<Index> SpreadStarts(const Snapshots& data,
+                                const std::vector<Range>& ranges, Index history,
+                                Index steps, Index most) {
+  std::vector<Index> possible;
+  for (const Range range : ranges) {
+    const Index first = data.ExtentOf(range.begin).begin + history - 1;
+    for (Index row = std::max(first, range.begin); row + steps < range.end;)
+      possible.push_back(row++);
+  }
+  std::vector<Index> starts(std::min(most, std::ssize(possible)));
+  for (Index i = 0; i < std::ssize(starts); ++i) {
+    starts[i] = possible[i * (std::ssize(possible) - 1) /
+                         std::max<Index>(1, std::ssize(starts) - 1)];
+  }
+  return starts;
+}
+
+Trials TrialsWithin(const Snapshots& data, const std::vector<Range>& ranges,
+                    Index history, std::vector<Index> leads, Index most) {
+  Trials trials = {SpreadStarts(data, ranges, history, leads[0], most), leads,
+                   leads[0]};
+  for (const Index row : trials.starts)
+    trials.ends.push_back(
+        std::ranges::upper_bound(ranges, row, {}, &Range::end)->end);
+  return trials;
+}
+
+Blocks GroupTrials(const Model& model, const Trials& trials) {
+  const Signature& signature = model.signature();
+  return {std::ssize(trials.starts),
+          signature.stochastic
+              ? 1
+              : std::min(kStartsInAGroup, (1 << 19) / signature.state_size())};
+}
+
+absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
+                           const Trials& trials, Range group, Stage& work,
+                           const TrialVisitor& visit) {
+  ASSIGN_OR_RETURN(
+      Starts starts,
+      model.Encode(
+          truth, std::span(trials.starts).subspan(group.begin, group.size())));
+  Run run(model, std::move(starts));
+  const Progress cancel(
+      [&](std::string_view, double) { return work.Advance(0).ok(); });
+  for (Index l = 0; l < std::ssize(trials.leads); ++l) {
+    std::vector<Index> members;
+    std::vector<Index> rows;
+    for (Index i = group.begin; i < group.end; ++i) {
+      if (!trials.Reaches(i, l)) continue;
+      members.push_back(i - group.begin);
+      rows.push_back(trials.starts[i] + trials.leads[l]);
+    }
+    RETURN_IF_ERROR(work.Advance(group.size()));
+    if (rows.empty()) continue;
+    const Index ahead = trials.leads[l] - (l > 0 ? trials.leads[l - 1] : 0);
+    ASSIGN_OR_RETURN(const Track track,
+                     run.Advance(1, ahead / model.signature().lag, cancel));
+    ASSIGN_OR_RETURN(const Matrix real, truth.Gather(rows, {0, truth.cols()}));
+    const Matrix differences = model.metric().Differences(
+        model.Decode(track.members.Pick(members)), real);
+    for (Index i = 0; i < real.rows(); ++i)
+      visit(group.begin + members[i], l, real.row(i), differences.row(i));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunTrials(const Model& model, const Snapshots& truth,
+                       const Trials& trials, const RunOptions& options,
+                       const Progress& progress, const TrialVisitor& visit) {
+  ASSIGN_OR_RETURN(const Model ready, model.For(options));
+  Stage work(progress, "forecasting",
+             std::ssize(trials.starts) * std::ssize(trials.leads));
+  const Blocks groups = GroupTrials(model, trials);
+  return TryParallelFor(groups.count(), [&](Index g) {
+    return RunTrialGroup(ready, truth, trials, groups[g], work, visit);
+  });
+}
+
+}  // namespace orrery

@@ -1,0 +1,74 @@
+#include "core/model/error_paths.h"
+
+#include <utility>
+
+#include "core/base/random.h"
+#include "core/linalg/blas.h"
+
+namespace orrery {
+
+ErrorPaths::ErrorPaths(Outlook outlook, std::vector<Angle> angles, double step,
+                       uint64_t seed)
+    : outlook_(std::move(outlook)),
+      angles_(std::move(angles)),
+      step_(step),
+      seed_(seed),
+      own_((1 - outlook_.calibration().factors.colwise().squaredNorm().array())
+               .max(0)
+               .sqrt()) {
+  if (own_.maxCoeff() < 1e-3) own_ = {};
+}
+
+void ErrorPaths::StartGroup(Range group) {
+  paths_.clear();
+  for (Index member = group.begin; member < group.end; ++member) {
+    std::seed_seq seeds = {seed_, seed_ >> 32, static_cast<uint64_t>(member)};
+    paths_.push_back({std::minstd_rand(seeds)});
+  }
+  amounts_.setZero(group.size(), outlook_.calibration().factors.rows());
+  steps_ = 0;
+}
+
+Matrix ErrorPaths::Advance(Index rows, Index every) {
+  const Index count = amounts_.cols();
+  Matrix draws(amounts_.rows() * rows, count + 2);
+  for (Index row = 0; row < rows * every; ++row) {
+    const double lead = static_cast<double>(++steps_) * step_;
+    const Vector& persistence = outlook_.calibration().persistence;
+    const double kept =
+        steps_ == 1
+            ? 0
+            : std::pow(persistence[outlook_.BlendAt(lead).after], step_);
+    const double fresh = std::sqrt(1 - kept * kept);
+    for (Index i = 0; i < amounts_.rows(); ++i) {
+      auto& [engine, normal] = paths_[i];
+      for (double& amount : amounts_.row(i))
+        amount = kept * amount + fresh * normal(engine);
+      draws.row(i * rows + row / every) << amounts_.row(i), lead,
+          static_cast<double>(engine());
+    }
+  }
+  return draws;
+}
+
+void ErrorPaths::AddTo(MatrixRef states, ConstMatrixRef draws) const {
+  const Calibration& calibration = outlook_.calibration();
+  const Index count = calibration.factors.rows();
+  Matrix sizes = Times(draws.leftCols(count), calibration.factors);
+  for (Index i = 0; i < states.rows(); ++i) {
+    const Outlook::Blend blend = outlook_.BlendAt(draws(i, count));
+    const double share = blend.Of(calibration.lacking);
+    if (share == 0) continue;
+    if (own_.size() > 0) {
+      Random random(seed_, static_cast<uint64_t>(draws(i, count + 1)));
+      sizes.row(i) += own_.cwiseProduct(random.Normal(1, own_.size()));
+    }
+    for (double& size : sizes.row(i)) size = outlook_.Quantile(blend, size);
+    states.row(i) +=
+        share * sizes.row(i).cwiseProduct(outlook_.Deviations(blend));
+    for (const Angle& angle : angles_)
+      states(i, angle.value) = angle.Wrap(states(i, angle.value));
+  }
+}
+
+}  // namespace orrery
