@@ -1,6 +1,7 @@
 """PyDMD's BOP-DMD, at the rank and delays that forecast best. Arguments: FILE TRUTH."""
 
 import json
+import os
 import sys
 import warnings
 from contextlib import suppress
@@ -28,7 +29,10 @@ def least_error(rows: Array, truth: Array) -> float:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    # LAPACK prints on standard output when a rank fails.
+    reply = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     seconds, error = timed(
         lambda: least_error(np.load(sys.argv[1]), np.load(sys.argv[2]))
     )
-    print(json.dumps({"seconds": seconds, "error": error}))
+    print(json.dumps({"seconds": seconds, "error": error}), file=reply, flush=True)

@@ -78,8 +78,8 @@ std::string FormatDuration(double time, const v1::Layout& layout) {
 }
 
 std::string BriefDuration(double time, const v1::Layout& layout) {
-  return layout.time_unit().empty() ? fmt::format("{:.4g}", time)
-                                    : FormatDuration(time, layout);
+  return time == 0 || layout.time_unit().empty() ? fmt::format("{:.4g}", time)
+                                                 : FormatDuration(time, layout);
 }
 
 TableUnit::TableUnit(const v1::Layout& layout) {

@@ -222,16 +222,31 @@ void ChooseLag(Fitted& fitted) {
                   model.lag));
 }
 
-// The same clusters, with the jumps of those rows alone.
-Model CountedOn(const Model& model, const std::vector<Range>& ranges) {
+// The same clusters, with the jumps and centroids of the training rows alone.
+absl::StatusOr<Model> WithoutHeldOut(const Model& model, const Snapshots& data,
+                                     const HoldOut& plan) {
   Model part = model;
   part.labels.clear();
   part.trajectories.clear();
-  for (const Range rows : ranges) {
+  for (const Range rows : plan.training) {
     part.trajectories.push_back(
         {std::ssize(part.labels), std::ssize(part.labels) + rows.size()});
     part.labels.insert(part.labels.end(), model.labels.begin() + rows.begin,
                        model.labels.begin() + rows.end);
+  }
+  Vector counts = Vector::Zero(model.clusters());
+  for (const Index label : part.labels) ++counts[label];
+  for (const Range stretch : plan.stretches) {
+    const Blocks blocks(stretch, (1 << 20) / data.cols());
+    for (Index b = 0; b < blocks.count(); ++b) {
+      ASSIGN_OR_RETURN(const Matrix states, data.Read(blocks[b]));
+      for (Index i = 0; i < states.rows(); ++i) {
+        const Index k = model.labels[blocks[b].begin + i];
+        if (counts[k] > 0)
+          part.centroids.row(k) -=
+              (states.row(i) - model.centroids.row(k)) / counts[k];
+      }
+    }
   }
   return part;
 }
@@ -260,6 +275,10 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     RETURN_IF_ERROR(
         MeasureOffsets(states, /*persist=*/fitted.finalist.has_value(), model));
     if (fitted.finalist && !options.lag) ChooseLag(fitted);
+    if (const auto plan = PlanHoldOut(model.trajectories);
+        plan && !fitted.finalist) {
+      ASSIGN_OR_RETURN(fitted.finalist, WithoutHeldOut(model, states, *plan));
+    }
   } else {
     RETURN_IF_ERROR(FitParametric(states, options, fitted, progress));
   }
@@ -281,9 +300,6 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     fitted.finalist->spread = model.spread;
     fitted.finalist->reach = model.reach;
     fitted.finalist->persistence = model.persistence;
-  } else if (const auto plan = PlanHoldOut(model.trajectories);
-             plan && model.parameters.empty()) {
-    fitted.finalist = CountedOn(model, plan->training);
   }
   return fitted;
 }

@@ -43,7 +43,7 @@ std::string WarnOfLowSkill(const Evaluation& validation, bool stochastic) {
            "help, or another family";
   }
   // A stochastic model is not meant to follow one trajectory.
-  if (stochastic || std::exp(shares.log().mean()) < 0.3 ||
+  if (stochastic || ours.mean_error < 0.8 * mean.mean_error ||
       ours.horizon > 0.1 * static_cast<double>(validation.trials.leads.back()) *
                          validation.dt) {
     return "";

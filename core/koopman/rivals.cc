@@ -34,6 +34,9 @@ absl::Status TryRivals(const Snapshots& data, const EmbeddedData& embedded,
     return absl::OkStatus();
   const double first_error = alone.of[0].first_error;
 
+  // The operator's settings were chosen on the held-out rows too, which
+  // flatters it, so a rival wins a tie.
+
   // Noise on oscillations is all that either fit leaves. Chaos leaves far more.
   ASSIGN_OR_RETURN(
       std::optional<Fitted> optimized,
@@ -45,16 +48,16 @@ absl::Status TryRivals(const Snapshots& data, const EmbeddedData& embedded,
         const Ratings both,
         RateHeldOut({Borrow(*fitted.finalist), Borrow(*optimized->finalist)},
                     data, seed, progress));
-    refined = !both.of.empty() &&
-              both.of[1].score < both.of[0].score + both.chance / 4;
+    refined =
+        !both.of.empty() && both.of[1].score < both.of[0].score + both.chance;
   }
   if (refined) {
     fitted = *std::move(optimized);
     fitted.summary.choices = {
         fmt::format("rank {}, optimized: the exponentials that stand out of "
                     "the noise in whole "
-                    "trajectories, which forecast the held-out rows at least "
-                    "as well as a fit to single steps",
+                    "trajectories, as a fit to single steps does no better on "
+                    "held-out rows",
                     fitted.summary.rank)};
   }
 
@@ -69,8 +72,8 @@ absl::Status TryRivals(const Snapshots& data, const EmbeddedData& embedded,
   ASSIGN_OR_RETURN(const Ratings both,
                    RateHeldOut({Borrow(*fitted.finalist), Borrow(rival)}, data,
                                seed, progress));
-  // The operator's settings were chosen on these rows too, which flatters it.
-  // With no other value to learn from, it is only a restricted autoregression.
+  // With no other value to learn from, the operator is only a restricted
+  // autoregression.
   const double margin = refined ? -1 : data.cols() > 1 ? 1 : 4;
   if (both.of.empty() ||
       both.of[1].score > both.of[0].score + margin * both.chance)

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "client/cpp/client.h"
+#include "core/base/random.h"
 #include "tests/end_to_end/program.h"
 
 namespace orrery {
@@ -56,6 +57,22 @@ class Serve : public ProgramTest {
     return model;
   }
 };
+
+TEST_F(Serve, TheClientGetsTheProgramsIntervalFromAChosenModel) {
+  StartServer();
+  const Matrix states = Waves(300, 4) + 0.1 * Random(0).Normal(300, 4);
+  Save("noisy.npy", states);
+  EXPECT_EQ(Json("fit auto m noisy.npy")["family"], "koopman");
+  Json("forecast m noisy.npy --steps 9 -o f.npy --interval i.npz --level 0.8");
+  v1::ForecastRequest request;
+  request.set_model("m");
+  request.set_steps(9);
+  request.set_level(0.8);
+  ASSERT_OK_AND_ASSIGN(const ForecastResult result,
+                       Client(address, Token()).Forecast(request, states));
+  EXPECT_EQ(result.lower, Load("i.npz", "lower"));
+  EXPECT_EQ(result.upper, Load("i.npz", "upper"));
+}
 
 TEST_F(Serve, AModelOfGeneratedDataOutlivesItsServer) {
   Save("waves.npy", Waves(400, 48));

@@ -72,7 +72,8 @@ def test_columns_match_by_name(client):
     turned = FRAME[NAMES[::-1]]
     labelled = xr.DataArray(turned.values, {"v": NAMES[::-1]}, ("time", "v"))
     for start in (turned, turned.iloc[-1], labelled, labelled.isel(time=-1)):
-        assert_allclose(model.forecast(start, 4).states, FUTURE, atol=1e-9)
+        with pytest.warns(orrery.OrreryWarning, match="another order"):
+            assert_allclose(model.forecast(start, 4).states, FUTURE, atol=1e-9)
     with pytest.raises(ValueError, match="drag"):
         model.forecast(FRAME.rename(columns={"drag": "thrust"}), 4)
 

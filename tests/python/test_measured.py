@@ -86,6 +86,16 @@ def test_intervals_and_ensembles_have_the_closed_form(client, family):
         assert_allclose([lower[-1], upper[-1]], [-1.645, 1.645], atol=0.35)
 
 
+def test_the_autoregression_finds_each_columns_own_law(client):
+    values = np.random.default_rng(0).normal(size=(20_000, 2))
+    laws = np.array([[1.2, 0.5], [-0.5, 0], [0, 0.3]])
+    for row in range(3, len(values)):
+        values[row] += np.sum(laws * values[row - 3 : row][::-1], axis=0)
+    found = client.fit_koopman(values, delays=1).arrays.baseline_coefficients
+    assert_allclose(found[:3], laws, atol=0.03)
+    assert_allclose(found[3:], 0, atol=0.03)
+
+
 def test_a_wider_level_holds_a_narrower_one(client):
     model = client.fit_auto(weather())
     narrow, wide = (model.forecast(weather(), 20, level=p) for p in (0.5, 0.99))

@@ -60,7 +60,7 @@ def test_each_start_is_a_member(models):
     truth = [wave(8, first=701 + i) for i in range(5)]
     assert_allclose(ensemble.states, truth, atol=1e-6)
     spread = models["koopman"].propagate(
-        starts, 8, output="statistics", quantiles=[0.5]
+        starts, 8, output="statistics", quantiles=[0.5], each_row=True
     )
     assert_allclose(spread.mean, np.mean(truth, axis=0), atol=1e-6)
     assert_allclose(spread.quantiles[:, 0], np.median(truth, axis=0), atol=1e-6)
@@ -92,7 +92,7 @@ def test_models_are_scored_side_by_side(models):
     score = models["koopman"].evaluate(wave(200, first=600), 20, beside=[models["cnm"]])
     assert [each.family for each in score.models] == ["koopman", "cnm"]
     assert score.forecast.mean_error < 1e-6 < score.models[1].forecast.mean_error
-    assert len(score.baselines) == 2
+    assert len(score.baselines) == 3
 
 
 @quietly

@@ -94,12 +94,26 @@ def test_a_waves_frequency_autocorrelation_and_forecast(store):
     period = np.argmin(np.abs(np.array(correlation["x"]) - 2 * np.pi / 3))
     assert correlation["y"][period] > 0.98
     names = [line["name"] for line in views["Forecast error"]["panels"][0]["traces"]]
-    assert names == ["cnm@1", "koopman@1", "nothing changes", "always the mean"]
+    assert names[:4] == ["cnm@1", "koopman@1", "nothing changes", "always the mean"]
 
     views = draw(store, "report", "koopman", "--on", "dataset:wave", "--steps", 30)
     expected = wave(31, (8, 6)) + wave(31, (8, 6)) ** 2
     for panel in views["Forecast"]["panels"]:
         np.testing.assert_allclose(image(panel), expected, atol=2e-3)
+
+
+def test_the_fan_is_the_forecasts_interval(tmp_path):
+    states = np.random.default_rng(0).normal(wave(600, (2,)), 0.2)
+    fit(tmp_path, "koopman", states)
+    data = tmp_path / "data.npy"
+    view = draw(tmp_path, "report", "koopman", "--on", data, "--steps", 30)["Forecast"]
+    bounds = tmp_path / "bounds.npz"
+    options = ["--row", re.search(r"\d+", view["caption"])[0], "--interval", bounds]
+    output = ["--steps", 30, "-o", tmp_path / "next.npy"]
+    command(tmp_path, "forecast", "koopman", data, *options, *output)
+    drawn = {line["kind"]: line["y"][1:] for line in view["panels"][1]["traces"]}
+    for kind, name in ("band_edge", "lower"), ("band", "upper"):
+        np.testing.assert_allclose(drawn[kind], np.load(bounds)[name][:, 1], atol=1e-5)
 
 
 def test_eigenfunctions_with_delays_lie_at_their_own_snapshots(tmp_path):

@@ -234,7 +234,7 @@ function styled(trace, panel) {
         mode: 'lines',
         line: {color: colorOf(trace.color), width: 0},
         fill: trace.kind === 'band' ? 'tonexty' : 'none',
-        opacity: 0.45,
+        fillcolor: `${colorOf(trace.color)}33`,
       }];
     case 'bars':
       return [{type: 'bar', marker: {color: colorOf(trace.color)}}];

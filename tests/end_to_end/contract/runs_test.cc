@@ -1,5 +1,6 @@
 // The verbs.
 
+#include "core/base/random.h"
 #include "tests/end_to_end/contract/contract.h"
 
 namespace orrery {
@@ -39,6 +40,33 @@ TEST_P(Contract, ForecastGivesTheStatesAfterItsStart) {
           Forecast("m waves.npy --row 299 --steps 10 --every 5 --points 7,2"),
           future({4, 9}, {7, 2})),
       1e-12);
+}
+
+TEST_P(Contract, AnIntervalHoldsWhatHappensAtAnyPointsAndSteps) {
+  const Matrix noisy = Waves(1500, 8) + 0.1 * Random(1).Normal(1500, 8);
+  Save("noisy.npy", noisy);
+  Json(QuickFit("m", "noisy.npy --rows :500"));
+  std::string line;
+  Matrix upper;
+  double covered = 0;
+  for (Index row = 500; row < 1500; row += 100) {
+    line = fmt::format("m noisy.npy --rows :{} --steps 60 --interval ", row);
+    const Matrix future = Forecast(line + "all.npz");
+    const Matrix lower = Load("all.npz", "lower");
+    upper = Load("all.npz", "upper");
+    EXPECT_LT(RelativeGap((lower + upper) / 2, future), 1e-12);
+    const Matrix truth = noisy.middleRows(row, 60);
+    covered += (lower.array() < truth.array() && truth.array() < upper.array())
+                   .cast<double>()
+                   .mean();
+  }
+  EXPECT_NEAR(covered / 10, 0.9, 0.08);
+
+  Forecast(line + "some.npz --every 30 --points 7,2");
+  EXPECT_LT(RelativeGap(Load("some.npz", "upper"), upper({29, 59}, {7, 2})),
+            1e-12);
+  ExpectRefusal("forecast " + line + "x.npz --level 1 -o x.npy", "level is 1");
+  ExpectRefusal("forecast " + line + "x.npz -o x.npz", "x.npz");
 }
 
 TEST_P(Contract, PropagateGivesMembersOrTheirStatistics) {
