@@ -156,9 +156,10 @@ absl::StatusOr<Matrix> MeasureScatter(const Model& model, const Snapshots& data,
   Matrix sizes(rows.size(), leads.size());
   RETURN_IF_ERROR(
       TryParallelFor(std::ssize(rows), [&](Index i) -> absl::Status {
-        ASSIGN_OR_RETURN(Run forecast,
-                         Run::Start(model, data, std::vector{rows[i]},
-                                    {.seed = seed, .paths = kHeldOutPaths}));
+        ASSIGN_OR_RETURN(
+            Run forecast,
+            Run::Start(model, data, std::vector{rows[i]},
+                       {.seed = seed, .paths = kHeldOutPaths / 2}));
         ASSIGN_OR_RETURN(const Model own,
                          model.For({.seed = seed + 1 + i, .paths = 1}));
         ASSIGN_OR_RETURN(Members members,

@@ -117,7 +117,7 @@ absl::StatusOr<ErrorSample> SampleErrors(const Model& model,
       LongestHeldOutLead(data, *split, signature.window), signature.lag);
   // A wide state has many errors in each forecast, and costs more to run.
   const Index most = std::clamp<Index>((1 << 14) / data.cols(), 12,
-                                       signature.stochastic ? 96 : 192);
+                                       signature.stochastic ? 48 : 192);
   ASSIGN_OR_RETURN(ErrorSample sample,
                    SampleTrials(ready, data,
                                 TrialsWithin(data, split->stretches,

@@ -13,7 +13,7 @@
 namespace orrery {
 
 // A stochastic model's forecast is the mean of this many paths.
-inline constexpr Index kHeldOutPaths = 64;
+inline constexpr Index kHeldOutPaths = 32;
 
 // The longest forecast, in rows, that the stretches allow a model with that
 // window.

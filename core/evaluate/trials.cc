@@ -45,7 +45,7 @@ Blocks GroupTrials(const Model& model, const Trials& trials) {
   return {std::ssize(trials.starts),
           signature.stochastic
               ? 1
-              : std::min(kStartsInAGroup, (1 << 19) / signature.state_size())};
+              : std::min(kStartsInAGroup, (1 << 17) / signature.state_size())};
 }
 
 absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
@@ -69,11 +69,13 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
     RETURN_IF_ERROR(work.Advance(group.size()));
     if (rows.empty()) continue;
     const Index ahead = trials.leads[l] - (l > 0 ? trials.leads[l - 1] : 0);
-    ASSIGN_OR_RETURN(const Track track,
+    ASSIGN_OR_RETURN(Track track,
                      run.Advance(1, ahead / model.signature().lag, cancel));
     ASSIGN_OR_RETURN(const Matrix real, truth.Gather(rows, {0, truth.cols()}));
-    const Matrix differences = model.metric().Differences(
-        model.Decode(track.members.Pick(members)), real);
+    if (std::ssize(members) < group.size())
+      track.members = track.members.Pick(members);
+    const Matrix differences =
+        model.metric().Differences(model.Decode(track.members), real);
     for (Index i = 0; i < real.rows(); ++i)
       visit(group.begin + members[i], l, real.row(i), differences.row(i));
   }

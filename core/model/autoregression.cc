@@ -152,11 +152,11 @@ class AutoregressionRom : public RomOf<Autoregression> {
     thread_local Vector next;
     for (Index i = 0; i < members.size(); ++i) {
       double* window = members.latent.row(i).data();
-      next = coefficients.row(order);
-      const double* factor = coefficients.data();
-      for (const double* past = window; past < window + order * size;) {
-        for (Index j = 0; j < size; ++j) next[j] += *factor++ * *past++;
-      }
+      next = Matrix::Map(window, order, size)
+                 .cwiseProduct(coefficients.topRows(order))
+                 .colwise()
+                 .sum() +
+             coefficients.row(order);
       std::shift_right(window, window + order * size, size);
       // What has decayed this far would soon be subnormal, which is slow.
       Vector::Map(window, size) = (next.array().abs() < 1e-150).select(0, next);
@@ -188,7 +188,7 @@ absl::StatusOr<std::optional<Autoregression>> Autoregression::Fit(
   const Index size = data.cols();
   if (size > kWidestRegressed) return std::nullopt;
   std::vector<Range> runs = ThinToPieces(
-      training, std::clamp<Index>(kMostValuesRegressed / size, 128, 200'000));
+      training, std::clamp<Index>(kMostValuesRegressed / size, 128, 32'000));
   const Index rows = CountTargets(runs, 0);
   Index order = std::clamp<Index>(kWindowValues / size, 2, kLongestMemory);
   while (order > 0 && CountTargets(runs, order) <

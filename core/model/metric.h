@@ -31,13 +31,13 @@ struct Metric {
   double spread = 1;
 
   // a - b, both (rows, N), in the user's units.
-  Matrix Differences(ConstMatrixRef a, ConstMatrixRef b) const {
-    Matrix differences = a - b;
+  Matrix Differences(Matrix a, ConstMatrixRef b) const {
+    a -= b;
     for (const Angle& angle : angles) {
-      for (double& x : differences.col(angle.value))
+      for (double& x : a.col(angle.value))
         x = std::remainder(x, angle.period());
     }
-    return differences;
+    return a;
   }
 
   // The size of one difference (N), over the spread.
