@@ -79,8 +79,8 @@ class Transform {
 
   // `inner` is the extent of what the family was fitted to. The result is that
   // before the seasons were taken out.
-  Extent PlainExtent(Extent inner) const {
-    return seasons_ ? seasons_->extent : std::move(inner);
+  Extent PlainExtent(const Extent& inner) const {
+    return seasons_ ? seasons_->extent : inner;
   }
   Metric MetricFor(const Extent& inner) const;
 

@@ -63,7 +63,9 @@ absl::StatusOr<v1::Model> AddChecked(ModelStore& store,
                                      const NamedArrays& arrays) {
   ASSIGN_OR_RETURN(const ServedModel served,
                    ServeModel(families, metadata, arrays));
-  RETURN_IF_ERROR(report::FromArrays(arrays, served.layout).status());
+  RETURN_IF_ERROR(
+      report::FromArrays(arrays, served.model.transform().Apply(served.layout))
+          .status());
   metadata.set_state_size(served.signature().state_size());
   metadata.set_history(served.signature().history);
   metadata.set_lag(served.signature().lag);

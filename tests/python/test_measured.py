@@ -65,7 +65,9 @@ def test_columns_in_unlike_units_are_each_forecast_well(client, family):
 def test_the_unit_of_a_column_changes_nothing(client, family):
     tables = [weather(1200), weather(1200) * [1000, 1]]
     first, second = (fit(client, family, t, name=f"unit{t.size}") for t in tables)
-    errors = [m.summary.validation.models[0].forecast.mean_error for m in (first, second)]
+    errors = [
+        m.summary.validation.models[0].forecast.mean_error for m in (first, second)
+    ]
     assert errors[0] == pytest.approx(errors[1], rel=1e-6)
     assert_allclose(
         first.forecast(tables[0], 9).states * [1000, 1],
@@ -115,7 +117,11 @@ def test_statistics_of_several_rows_must_say_what_they_mean(client):
 
 def test_evaluate_reports_coverage_and_errors_in_the_columns_units(client):
     table = weather(8000)
-    score = client.fit_auto(table[:5000]).evaluate(table[5000:], steps=1, starts=1000).models[0]
+    score = (
+        client.fit_auto(table[:5000])
+        .evaluate(table[5000:], steps=1, starts=1000)
+        .models[0]
+    )
     assert 0.8 < score.forecast.coverage < 0.97
     errors = {column.name: column.error for column in score.forecast.columns}
     exact = {"T": 2 * np.sqrt(1 - 0.99**2), "p": 500 * np.sqrt(1 - 0.9**2)}
@@ -150,7 +156,9 @@ def test_a_field_on_the_globe_is_weighted_by_area(client):
     field = xr.DataArray(np.sin(turns), places, ("time", "lat", "lon"))
     for scale, rate in (None, 0.3), ("none", 0.7):
         model = client.fit_koopman(field, rank=2, delays=1, scale=scale)
-        assert abs(model.summary.spectrum[0].frequency) * 2 * np.pi == pytest.approx(rate, 0.02)
+        assert abs(model.summary.spectrum[0].frequency) * 2 * np.pi == pytest.approx(
+            rate, 0.02
+        )
 
 
 def test_the_stated_error_is_the_whole_fields(client):
@@ -181,9 +189,12 @@ def test_the_guard_leaves_a_noisy_cycle_alone(client, seed):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_an_angle_is_forecast_across_its_seam(client, family):
+def test_an_angle_is_forecast_across_its_seam(client, family, tmp_path):
     table = pd.DataFrame({"chi": (0.3 * ar(0.98, 3000)) % (2 * np.pi) - np.pi})
-    states = fit(client, family, table, angles=["chi"]).forecast(table, 300).states
+    fit(client, family, table, angles=["chi"]).export(tmp_path / "m.npz")
+    states = (
+        client.import_model("turns", tmp_path / "m.npz").forecast(table, 300).states
+    )
     assert np.all((np.abs(states) > 2) & (np.abs(states) <= np.pi))
 
 
@@ -216,7 +227,9 @@ def test_a_noisy_oscillation_keeps_its_amplitude(client, columns):
 
 def test_slow_time_scales_converge_or_warn(client):
     values, exact = two_wells(), -1 / np.log(0.975)
-    kernel = client.fit_koopman(values, features="nystroem:200", lag=10).summary.spectrum
+    kernel = client.fit_koopman(
+        values, features="nystroem:200", lag=10
+    ).summary.spectrum
     assert kernel[0].real == pytest.approx(1, abs=1e-9)
     assert kernel[1].time_scale == pytest.approx(exact, 0.3)
     assert client.fit_cnm(values).summary.markov.time_scales[0] == pytest.approx(
@@ -244,7 +257,9 @@ def test_equal_spikes_at_the_start_are_left_out(client, family):
     values[:3] = 150
     with pytest.warns(orrery.OrreryWarning, match="left out"):
         model = fit(client, family, values)
-    assert model.summary.validation.baselines[1].forecast.mean_error == pytest.approx(1, 0.1)
+    assert model.summary.validation.baselines[1].forecast.mean_error == pytest.approx(
+        1, 0.1
+    )
 
 
 def test_a_network_warns_of_noise_and_of_an_unfamiliar_start(client):

@@ -36,6 +36,7 @@ std::string Header(const SinkSpec& spec) {
     return TextCell(unit.empty() ? name : fmt::format("{} ({})", name, unit));
   };
   std::vector<std::string> first;
+  first.reserve(spec.options.row_labels.size());
   for (const StateAxis& label : spec.options.row_labels)
     first.push_back(cell(label.name, label.unit));
   if (first.empty())
