@@ -33,13 +33,16 @@ def travelling(bench: Bench) -> None:
 def chaotic(bench: Bench) -> None:
     case = CHAOTIC_B
     window = f"--rows {case.train}: --steps 2000 --starts 21"
-    bench.heading("Chaotic-b, no options: 21 runs of 2,000 steps")
-    bench.report("seconds to fit", fit(bench, case, "free").seconds, at_most=180)
-    free = forecasts(bench, case, "free", window)
-    bench.report("median horizon", free["relative_horizon"], at_least=3.5)
+    bench.heading("Chaotic-b, no options: 19 runs of 4,000 steps")
+    fitted = fit(bench, case, "free")
+    bench.report("seconds to fit", fitted.seconds, at_most=32)
+    bench.report("GB beyond the mapped file", fitted.gigabytes, at_most=1.5)
+    longer = f"--rows {case.train}: --steps 4000 --starts 19"
+    free = forecasts(bench, case, "free", longer)
+    bench.report("median horizon", free["relative_horizon"], at_least=20)
     bench.report("share of runs that diverge", free["diverged"], at_most=0)
 
-    bench.heading("Chaotic-b, K = 10, r = 50")
+    bench.heading("Chaotic-b, K = 10, r = 50: 21 runs of 2,000 steps")
     fixed = "--clusters 10 --rank 50"
     fit(bench, case, "galerkin", f"{fixed} --dynamics galerkin --system ks2d-chaotic-b")
     galerkin = forecasts(bench, case, "galerkin", window)

@@ -4,17 +4,23 @@
 #include <utility>
 
 #include "core/atlas/charts/chart_fitter.h"
+#include "core/atlas/charts/waves.h"
 #include "core/atlas/dynamics/galerkin.h"
 #include "core/atlas/selection/search.h"
 #include "core/atlas/selection/validation_set.h"
 #include "core/data/views.h"
 #include "core/linalg/decompose.h"
 #include "core/linalg/parallel.h"
+#include "core/linalg/passes.h"
 #include "core/pod/span.h"
 #include "fmt/format.h"
 
 namespace orrery::atlas {
 namespace {
+
+// A Fourier chart whose held-out error is this low has the equation itself, so
+// POD charts are not tried.
+constexpr double kUnrivalledError = 1e-4;
 
 // Without learned dynamics to judge them by, r goes by energy and K by the
 // held-out projection error.
@@ -34,8 +40,8 @@ absl::StatusOr<Fitted> FitGeometry(ChartFitter& fitter,
   const std::optional<HoldOut> plan = PlanHoldOut(trajectories);
   if (!options.clusters.has_value() && plan.has_value()) {
     ASSIGN_OR_RETURN(const ValidationSet validation,
-                     ValidationSet::Create(fitter, *plan));
-    ASSIGN_OR_RETURN(clusters, validation.ClustersByProjection(rank));
+                     ValidationSet::Create(fitter, *plan, options));
+    ASSIGN_OR_RETURN(clusters, validation.ClustersByProjection(fitter, rank));
     choices.push_back(
         fmt::format("{} chart{}: the fewest whose held-out projection error is "
                     "within 10% of the best",
@@ -135,6 +141,29 @@ absl::StatusOr<Fitted> FitInSpan(const SnapshotSpan& span,
   return fitted;
 }
 
+absl::StatusOr<Fitted> FitPodCharts(const Snapshots& data,
+                                    const Options& options,
+                                    const Progress& progress) {
+  if (FitsInSpan(options, data)) {
+    ASSIGN_OR_RETURN(const std::optional<SnapshotSpan> span,
+                     SnapshotSpan::Find(data, options.weights, progress));
+    if (span.has_value()) return FitInSpan(*span, options, progress);
+  }
+  return FitDirectly(data, options, progress);
+}
+
+// Both were run from the same held-out starts. The winner lists all the trials.
+Fitted BetterOf(Fitted waves, Fitted pod) {
+  if (!pod.summary.selection) return waves;
+  Selection& first = *waves.summary.selection;
+  Selection& second = *pod.summary.selection;
+  const bool periodic = first.chosen.error / first.mean_error <
+                        0.9 * second.chosen.error / second.mean_error;
+  std::ranges::copy(second.trials, std::back_inserter(first.trials));
+  second.trials = first.trials;
+  return periodic ? std::move(waves) : std::move(pod);
+}
+
 }  // namespace
 
 bool FitsInSpan(const Options& options, const Snapshots& data) {
@@ -149,12 +178,25 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
                            const Progress& progress) {
   RETURN_IF_ERROR(Validate(options, data));
   RETURN_IF_ERROR(CheckClusterable(data, options.clusters.value_or(1)));
-  if (FitsInSpan(options, data)) {
-    ASSIGN_OR_RETURN(const std::optional<SnapshotSpan> span,
-                     SnapshotSpan::Find(data, options.weights, progress));
-    if (span.has_value()) return FitInSpan(*span, options, progress);
+  const Options settled = Settled(options);
+  std::optional<Fitted> waves;
+  if (options.AllowsWaves()) {
+    ASSIGN_OR_RETURN(waves, FitWaves(data, settled, progress));
   }
-  return FitDirectly(data, options, progress);
+  if (waves && (options.NeedsWaves() ||
+                waves->summary.selection->chosen.error < kUnrivalledError))
+    return *std::move(waves);
+  if (options.NeedsWaves()) {
+    RETURN_IF_ERROR(CheckAllFinite(data));
+    return InvalidArgument(
+        "these data determine no such equation in a Fourier chart. It takes 25 "
+        "snapshots or more, and `form=smooth` at most {} values at each point "
+        "of "
+        "the periodic axes",
+        kMostVariables);
+  }
+  ASSIGN_OR_RETURN(Fitted pod, FitPodCharts(data, settled, progress));
+  return waves ? BetterOf(*std::move(waves), std::move(pod)) : std::move(pod);
 }
 
 }  // namespace orrery::atlas

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/atlas/charts/curvature.h"
+#include "core/atlas/charts/waves.h"
 #include "core/atlas/fit.h"
 #include "core/features/monomials.h"
 #include "core/pod/memory.h"
@@ -32,6 +33,12 @@ double GramValues(const Options& options, const Snapshots& data,
     const auto monomials = static_cast<double>(CountMonomials(rank, degree));
     return clusters * monomials * monomials;
   };
+  if (options.degree > 2 || options.units) {
+    const auto terms = static_cast<double>(
+        std::min(kMostTerms, CountMonomials(rank, options.degree.value_or(1)) +
+                                 options.units.value_or(0)));
+    return 2 * clusters * terms * terms;
+  }
   if (options.curved || (options.degree == 2 && options.rank)) return gram(2);
   if (options.degree == 1) return gram(1);
   if (options.rank && options.clusters)
@@ -83,9 +90,21 @@ double FitBytes(const Options& options, const Snapshots& data) {
   const double switches = options.dynamics == DynamicsKind::kNone
                               ? 0
                               : 2 * std::pow(std::min(clusters * r, rows), 2);
-  return sizeof(double) *
-         (kWorkspaceValues + compressed + bookkeeping + charts + galerkin +
-          switches + kGramCopies * GramValues(options, data, clusters, rank));
+  const double windows =
+      options.delays > 1
+          ? 3 * std::min(rows, 1e5) * r * static_cast<double>(*options.delays)
+          : 0;
+  const double pod = compressed + bookkeeping + charts + galerkin + switches +
+                     windows +
+                     kGramCopies * GramValues(options, data, clusters, rank);
+  // The search for a Fourier chart comes first, and holds several bases.
+  const double waves =
+      options.AllowsWaves() &&
+              !ListPeriodicAxes(data.layout(), options.periodic_axes).empty()
+          ? 6 * std::min<double>(kMostBasisValues,
+                                 cols * std::min<double>(cols, kMostRank))
+          : 0;
+  return sizeof(double) * (kWorkspaceValues + std::max(pod, waves));
 }
 
 }  // namespace orrery::atlas

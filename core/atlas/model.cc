@@ -1,4 +1,5 @@
 #include "core/atlas/model.h"
+#include "core/atlas/dynamics/filter.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,15 @@ namespace orrery::atlas {
 void Model::SetDynamics(std::shared_ptr<const Dynamics> chosen) {
   if (dynamics == nullptr) switches = Switches(geometry, envelope.mean);
   dynamics = std::move(chosen);
+}
+
+Index Model::history() const {
+  if (dynamics == nullptr) return 0;
+  if (dynamics->filter() == nullptr) return dynamics->delays();
+  // A request has to carry them all.
+  constexpr Index kMostValues = 1 << 20;
+  return std::min(dynamics->filter()->history,
+                  std::max<Index>(4, kMostValues / geometry.state_size()));
 }
 
 std::vector<Index> Model::RowsSetAside() const {

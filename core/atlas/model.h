@@ -41,6 +41,9 @@ struct Model {
 
   void SetDynamics(std::shared_ptr<const Dynamics> chosen);
 
+  // How many snapshots a start reads; 0 without dynamics.
+  Index history() const;
+
   // The rising rows that are labelled -1, and the insertion of more.
   std::vector<Index> RowsSetAside() const;
   void SetAside(const std::vector<Index>& rows);

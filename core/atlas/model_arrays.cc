@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/atlas/charts/chart_arrays.h"
+#include "core/atlas/dynamics/filter.h"
 #include "core/atlas/dynamics/guard.h"
 #include "core/atlas/dynamics/kinds.h"
 #include "core/atlas/model.h"
@@ -129,9 +130,12 @@ absl::Status LoadDynamics(const DynamicsEntry& kind, const NamedArrays& arrays,
   }
   RETURN_IF_ERROR(CheckSwitchesFit(geometry.clusters(), geometry.rank()));
   model.SetDynamics(*free);
-  // The guard comes from the search.
-  if (kind.learner == nullptr || !arrays.contains("guard"))
-    return absl::OkStatus();
+  // The filter and the guard come from the search.
+  if (kind.learner == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(
+      model.dynamics,
+      LoadFilter(*free, arrays, geometry.clusters(), geometry.bases[0].rows()));
+  if (!arrays.contains("guard")) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto factors,
                    FindArray<double>(arrays, "guard",
                                      {geometry.clusters(), geometry.rank()}));
@@ -139,7 +143,7 @@ absl::Status LoadDynamics(const DynamicsEntry& kind, const NamedArrays& arrays,
   for (Index k = 0; k < geometry.clusters(); ++k) {
     guard.emplace_back(ChartPart(factors, k, 1, geometry.bases[k].rows()));
   }
-  model.SetDynamics(WithGuard(*free, std::move(guard)));
+  model.SetDynamics(WithGuard(model.dynamics, std::move(guard)));
   return absl::OkStatus();
 }
 

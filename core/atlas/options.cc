@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "core/atlas/charts/switches.h"
+#include "core/atlas/charts/waves.h"
 #include "core/base/check_range.h"
+#include "core/features/monomials.h"
 #include "core/systems/registry.h"
 
 namespace orrery::atlas {
@@ -41,8 +43,63 @@ absl::Status CheckClusterSpace(const ClusterSpace& space,
   return absl::OkStatus();
 }
 
+// Whether the options ask for anything that a Fourier chart lacks.
+bool AsksForPod(const Options& options) {
+  return options.clusters > 1 || options.curved || options.weights.size() > 0 ||
+         options.degree || options.units || options.delays > 1;
+}
+
+absl::Status CheckWaves(const Options& options, const StateLayout& layout) {
+  if (AsksForPod(options) ||
+      !(options.Allows(Form::kTriads) || options.Allows(Form::kSmooth))) {
+    return InvalidArgument(
+        "a Fourier chart is one flat chart with `form=triads` or "
+        "`form=smooth`, "
+        "so it takes no `clusters`, `curved`, `weights`, `degree`, `units` or "
+        "`delays`");
+  }
+  for (const Index axis : options.periodic_axes) {
+    RETURN_IF_ERROR(CheckRange<Index>("a periodic axis", axis, 0,
+                                      std::ssize(layout.shape) - 1));
+  }
+  if (!ListPeriodicAxes(layout, options.periodic_axes).empty())
+    return absl::OkStatus();
+  return InvalidArgument(
+      "a Fourier chart needs 1 to 3 different axes of at least {} points, in a "
+      "state of at most {} values of which none is masked, but the shape is "
+      "({})",
+      kFewestPeriodicPoints, kMostWaveValues, fmt::join(layout.shape, ", "));
+}
+
+absl::Status CheckForm(const Options& given, const Snapshots& data) {
+  RETURN_IF_ERROR(CheckRange("degree", given.degree, 1, kMostDegree));
+  RETURN_IF_ERROR(CheckRange<Index>("units", given.units, 1, kMostUnits));
+  RETURN_IF_ERROR(CheckRange<Index>("delays", given.delays, 1, kMostDelays));
+  if (given.NeedsWaves()) return CheckWaves(given, data.layout());
+  const Options options = Settled(given);
+  if (options.form == Form::kTanh ? options.degree.has_value()
+                                  : options.units.has_value()) {
+    return InvalidArgument(
+        "`units` belong to `form=tanh`, which takes no `degree`");
+  }
+  if (options.delays > 1 &&
+      (options.form == Form::kContinuous || options.denoise == true)) {
+    return InvalidArgument(
+        "`delays` cannot be used with `form=continuous` or `denoise`");
+  }
+  if (options.denoise == true && options.clusters > 1)
+    return InvalidArgument("`denoise` takes one chart: leave out `clusters`");
+  const Index rank = std::min(options.rank.value_or(1), data.cols());
+  if (options.degree > 2 &&
+      CountMonomials(rank, *options.degree) > kMostTerms) {
+    return InvalidArgument(
+        "degree {} at rank {} takes more than {} monomials: lower either",
+        *options.degree, rank, kMostTerms);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckDynamics(const Options& options, const Snapshots& data) {
-  RETURN_IF_ERROR(CheckRange("degree", options.degree, 1, 2));
   RETURN_IF_ERROR(
       CheckRange("linear_penalty", options.linear_penalty, 0.0, 1e6));
   RETURN_IF_ERROR(
@@ -51,10 +108,13 @@ absl::Status CheckDynamics(const Options& options, const Snapshots& data) {
   RETURN_IF_ERROR(CheckRange<double>("effort", options.effort, 0.001, 1000));
   if (options.dynamics != DynamicsKind::kLearned &&
       (options.degree || options.linear_penalty || options.quadratic_penalty ||
-       options.band)) {
+       options.band || options.form != Form::kAny || options.units ||
+       options.delays || options.denoise || options.NeedsWaves())) {
     return InvalidArgument(
-        "degree, band and the penalties apply only to learned dynamics");
+        "degree, band, the penalties and the other options of a form apply "
+        "only to learned dynamics");
   }
+  RETURN_IF_ERROR(CheckForm(options, data));
   if (options.dynamics != DynamicsKind::kNone) {
     // A rank that is left out may come to 50 by energy; the search keeps to the
     // limit.
@@ -73,6 +133,31 @@ absl::Status CheckDynamics(const Options& options, const Snapshots& data) {
 
 }  // namespace
 
+bool Options::NeedsWaves() const {
+  return form == Form::kTriads || form == Form::kSmooth ||
+         !periodic_axes.empty();
+}
+
+bool Options::AllowsWaves() const {
+  // Whoever sizes the charts, or says how to cluster, expects POD.
+  return NeedsWaves() ||
+         (dynamics == DynamicsKind::kLearned && form == Form::kAny &&
+          !AsksForPod(*this) && !clusters && !rank &&
+          std::holds_alternative<PhysicalSpace>(cluster_space));
+}
+
+Options Settled(Options options) {
+  const bool plain = options.form == Form::kAny && options.degree;
+  if (options.form == Form::kAny && options.units) options.form = Form::kTanh;
+  if (options.form == Form::kAny && plain) options.form = Form::kPolynomial;
+  if (plain || options.clusters > 1 || options.denoise == true)
+    options.delays = options.delays.value_or(1);
+  if (plain || options.clusters > 1 || options.delays > 1)
+    options.denoise = options.denoise.value_or(false);
+  if (options.denoise == true) options.clusters = options.clusters.value_or(1);
+  return options;
+}
+
 absl::Status Validate(const Options& options, const Snapshots& data) {
   RETURN_IF_ERROR(
       CheckRange<Index>("clusters", options.clusters, 1, kMostClusters));
@@ -82,8 +167,10 @@ absl::Status Validate(const Options& options, const Snapshots& data) {
     return InvalidArgument(
         "overlap and transition snapshots cannot be used together: choose one");
   }
-  const bool quadratic = options.curved || options.degree == 2 ||
-                         options.dynamics == DynamicsKind::kGalerkin;
+  const bool quadratic =
+      options.curved || options.degree == 2 ||
+      (options.form == Form::kContinuous && !options.degree) ||
+      options.dynamics == DynamicsKind::kGalerkin;
   if (quadratic &&
       std::min(options.rank.value_or(0), data.cols()) > kMostQuadraticRank) {
     return InvalidArgument(

@@ -18,6 +18,12 @@ inline constexpr Index kMostRank = 2000;
 // A regression on the products of r coordinates holds about r⁴/4 values.
 inline constexpr Index kMostQuadraticRank = 160;
 
+inline constexpr int kMostDegree = 16;
+inline constexpr Index kMostUnits = 4000;
+inline constexpr Index kMostDelays = 256;
+// Of a regression: those of a quadratic at kMostQuadraticRank, and a few more.
+inline constexpr Index kMostTerms = 14'000;
+
 // The spaces in which snapshots can be clustered. Whichever is used, a chart's
 // centroid is the physical mean of its members.
 struct PhysicalSpace {};
@@ -43,6 +49,16 @@ enum class DynamicsKind {
   kNone,      // The model projects and reconstructs, but cannot forecast.
 };
 
+// The forms of learned dynamics.
+enum class Form {
+  kAny,
+  kPolynomial,  // The step, on monomials.
+  kTanh,        // The step, on a layer of tanh units.
+  kContinuous,  // The rate of change, on monomials.
+  kTriads,      // In a Fourier chart: a free coefficient for each triad.
+  kSmooth,      // In a Fourier chart: products of derivatives in space.
+};
+
 // What is left unset is chosen from the data.
 struct Options {
   std::optional<Index> clusters;  // K
@@ -66,8 +82,17 @@ struct Options {
   // For Galerkin dynamics: a built-in system and its KEY=VALUE settings.
   std::string system;
   std::vector<std::string> system_settings;
-  // For learned dynamics: 1 (linear) or 2 (quadratic).
+  // The rest is for learned dynamics.
+  Form form = Form::kAny;
+  // Of the monomials. Without a form, it asks for the plain polynomial step.
   std::optional<int> degree;
+  std::optional<Index> units;
+  // How many consecutive snapshots a step reads.
+  std::optional<Index> delays;
+  // Whether a filter takes the noise out of the training data and of a start.
+  std::optional<bool> denoise;
+  // The axes of the state, from 0, that a Fourier chart takes as periodic.
+  std::vector<Index> periodic_axes;
   // Ridge penalties, relative to the size of the coordinates.
   std::optional<double> linear_penalty;
   std::optional<double> quadratic_penalty;
@@ -77,7 +102,15 @@ struct Options {
   double effort = 1;
 
   uint64_t seed = 0;
+
+  bool Allows(Form other) const { return form == Form::kAny || form == other; }
+  // Whether the chart must be a Fourier one, and whether it may be.
+  bool NeedsWaves() const;
+  bool AllowsWaves() const;
 };
+
+// The same, with the options that others imply.
+Options Settled(Options options);
 
 // Names the first option that is out of range, or does not suit `data`.
 absl::Status Validate(const Options& options, const Snapshots& data);

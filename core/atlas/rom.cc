@@ -2,8 +2,10 @@
 // discrete state. The members in one chart step as one matrix product.
 
 #include <algorithm>
+#include <map>
 
 #include "core/atlas/charts/diagnostics.h"
+#include "core/atlas/dynamics/filter.h"
 #include "core/atlas/model.h"
 #include "core/base/random.h"
 #include "core/linalg/parallel.h"
@@ -50,31 +52,58 @@ struct Batches {
   }
 };
 
+// A member holds its delays one after another, each padded to the widest chart.
 void StepBatch(const Model& model, Batch& batch, Members& members,
                Vector& distances) {
   const Index rank = model.geometry.bases[batch.chart].rows();
+  const Index delays = model.dynamics->delays();
+  const Index width = members.latent.cols() / delays;
   Matrix& a = batch.coordinates;
-  a.resize(std::ssize(batch.members), rank);
-  for (Index i = 0; i < a.rows(); ++i)
-    a.row(i) = members.latent.row(batch.members[i]).head(rank);
+  a.resize(std::ssize(batch.members), delays * rank);
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (Index d = 0; d < delays; ++d)
+      std::copy_n(&members.latent(batch.members[i], d * width), rank,
+                  a.row(i).data() + d * rank);
+  }
   batch.guarded = model.dynamics->Step(batch.chart, a, batch.workspace);
-  model.switches.Locate(batch.chart, a, batch.workspace.mapped,
+  model.switches.Locate(batch.chart, a.leftCols(rank), batch.workspace.mapped,
                         batch.locations);
   for (Index i = 0; i < a.rows(); ++i) {
     const Index member = batch.members[i];
     const auto [chart, distance] = batch.locations[i];
     distances[member] = distance;
-    auto coordinates = members.latent.row(member);
-    if (chart == batch.chart || !std::isfinite(distance)) {
-      coordinates.head(rank) = a.row(i);
-      continue;
+    const bool stays = chart == batch.chart || !std::isfinite(distance);
+    for (Index d = 0; d < delays; ++d) {
+      const double* stepped = a.row(i).data() + d * rank;
+      auto coordinates = members.latent.row(member).segment(d * width, width);
+      if (stays) {
+        std::copy_n(stepped, rank, coordinates.data());
+        continue;
+      }
+      const Vector mapped = model.switches.Map(batch.chart, chart, stepped);
+      coordinates.setZero();
+      coordinates.head(mapped.size()) = mapped;
     }
-    const Vector mapped =
-        model.switches.Map(batch.chart, chart, a.data() + i * rank);
-    coordinates.setZero();
-    coordinates.head(mapped.size()) = mapped;
-    members.discrete[member] = chart;
+    if (!stays) members.discrete[member] = chart;
   }
+}
+
+// (count, delays r): the last `count` of the consecutive `states`, each with
+// those before it, all in its own chart.
+Matrix WithDelays(const Geometry& geometry, ConstMatrixRef states,
+                  const std::vector<Index>& charts, Index delays) {
+  const Index count = std::ssize(charts);
+  const Index r = geometry.rank();
+  std::map<Index, Matrix> in_chart;
+  Matrix latent = Matrix::Zero(count, delays * r);
+  for (Index i = 0; i < count; ++i) {
+    Matrix& all = in_chart[charts[i]];
+    if (all.rows() == 0) all = geometry.Coordinates(charts[i], states);
+    const Index row = states.rows() - count + i;
+    for (Index d = 0; d < std::min(delays, row + 1); ++d)
+      latent.row(i).segment(d * r, all.cols()) = all.row(row - d);
+  }
+  return latent;
 }
 
 class AtlasRom : public RomOf<Model> {
@@ -84,7 +113,8 @@ class AtlasRom : public RomOf<Model> {
   Signature signature() const override {
     const Envelope& envelope = model_->envelope;
     return {.extent = {envelope.mean, envelope.spread},
-            .history = model_->dynamics ? 1 : 0,
+            .history = model_->history(),
+            .window = model_->dynamics ? model_->dynamics->delays() : 1,
             .max_norm = 1000 * envelope.largest_distance,
             .labels = model_->labels};
   }
@@ -93,9 +123,18 @@ class AtlasRom : public RomOf<Model> {
                                 Index count) const override {
     const auto last = states.bottomRows(count);
     const ReducedStates reduced = model_->geometry.Encode(last);
-    return Starts{
+    Starts starts = {
         {reduced.coordinates, reduced.charts},
         std::ranges::count(model_->FindUnfamiliar(last, reduced), true)};
+    if (model_->history() <= 1) return starts;
+    const Dynamics& dynamics = *model_->dynamics;
+    starts.members.latent =
+        dynamics.filter() == nullptr
+            ? WithDelays(model_->geometry, states, reduced.charts,
+                         dynamics.delays())
+            : EstimateStarts(dynamics, model_->geometry.Coordinates(0, states),
+                             count, model_->history());
+    return starts;
   }
 
   absl::Status Step(Members& members, Index /*most*/,
@@ -121,7 +160,7 @@ class AtlasRom : public RomOf<Model> {
 
   Matrix Decode(const Members& members,
                 std::span<const Index> values) const override {
-    const ReducedStates reduced = {members.discrete, members.latent};
+    const ReducedStates reduced = {members.discrete, Newest(members)};
     if (values.empty()) return model_->geometry.Decode(reduced);
     return model_->geometry.AtValues({values.begin(), values.end()})
         .Decode(reduced);
@@ -153,19 +192,20 @@ class AtlasRom : public RomOf<Model> {
     }
     Members members =
         one.Pick(std::vector<Index>(count.value_or(kUsualMembers)));
-    members.latent.array() +=
-        Random(seed)
-            .Normal(members.size(), one.latent.cols())
-            .array()
-            .rowwise() *
-        (share * model_->envelope.deviations.row(one.discrete[0]).array());
+    const Vector sizes =
+        share * model_->envelope.deviations.row(one.discrete[0]);
+    // All delays move together, or the window would be rougher than any data.
+    members.latent +=
+        (Random(seed).Normal(members.size(), sizes.size()) * sizes.asDiagonal())
+            .eval()
+            .replicate(1, one.latent.cols() / sizes.size());
     return members;
   }
 
   absl::StatusOr<NamedArrays> Coordinates(
       const Members& members) const override {
     return NamedArrays{{"cluster", ToArray(members.discrete)},
-                       {"coordinates", ToArray(members.latent)}};
+                       {"coordinates", ToArray(Newest(members))}};
   }
 
   absl::StatusOr<Members> FromCoordinates(
@@ -217,6 +257,11 @@ class AtlasRom : public RomOf<Model> {
         {"boundary_squared_error", found.at_boundaries.mean_squared()},
         {"switch_relative_error", found.after_switches.mean_relative()}};
   }
+
+ private:
+  Matrix Newest(const Members& members) const {
+    return members.latent.leftCols(model_->geometry.rank());
+  }
 };
 
 }  // namespace
@@ -228,9 +273,7 @@ std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model) {
 absl::StatusOr<Run> StartRun(const Model& model, const Snapshots& data,
                              std::span<const Index> rows,
                              std::optional<double> max_norm) {
-  const std::shared_ptr<const Model> borrowed(std::shared_ptr<void>(), &model);
-  return Run::Start(orrery::Model(MakeRom(borrowed)), data, rows,
-                    {.max_norm = max_norm});
+  return Run::Start(Borrow(model), data, rows, {.max_norm = max_norm});
 }
 
 }  // namespace orrery::atlas

@@ -43,7 +43,8 @@ absl::StatusOr<SweepData> HoldOutEnd(const Snapshots& data) {
 absl::StatusOr<Index> StepsSurvived(const Model& model, const Snapshots& test,
                                     const Progress& progress) {
   const Index steps = test.extents()[0].size();
-  ASSIGN_OR_RETURN(Run run, StartRun(model, test, std::vector<Index>{0}));
+  const Index start = std::min(steps, model.dynamics->delays()) - 1;
+  ASSIGN_OR_RETURN(Run run, StartRun(model, test, std::vector{start}));
   RETURN_IF_ERROR(run.Advance(1, steps, progress).status());
   return run.diverged_at()[0].value_or(steps + 1) - 1;
 }
@@ -67,7 +68,7 @@ absl::StatusOr<SweepRow> SweepOnce(ChartFitter& fitter, const SweepData& split,
   ASSIGN_OR_RETURN(
       Fitted fitted,
       options.dynamics == DynamicsKind::kLearned
-          ? FitLearned(fitter, options, split.training, progress)
+          ? FitLearned(fitter, Settled(options), split.training, progress)
           : fitter.FitCharts(partition, *options.rank, split.training));
   Model& model = fitted.model;
   if (options.dynamics == DynamicsKind::kGalerkin) {
@@ -108,6 +109,9 @@ absl::StatusOr<SweepResult> Sweep(const Snapshots& data,
                                   const Progress& progress) {
   if (clusters.empty())
     return InvalidArgument("a sweep needs values of clusters, such as 2,3,4,6");
+  if (options.NeedsWaves())
+    return InvalidArgument(
+        "a Fourier chart is always one, so there is nothing to sweep");
   std::ranges::sort(clusters);
   clusters.erase(std::unique(clusters.begin(), clusters.end()), clusters.end());
   for (const Index count : clusters) {

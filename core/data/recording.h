@@ -17,8 +17,6 @@ struct Recording {
   static constexpr const char* kFeatures = "features";      // To cluster by.
   static constexpr const char* kLabels = "labels";          // A cnm's clusters.
   static constexpr const char* kObservable = "observable";  // Also forecast.
-  // (M, 1): when each snapshot was taken.
-  static constexpr const char* kTimes = "times";
 
   Snapshots states;
   // Each has a row for each snapshot.

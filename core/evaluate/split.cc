@@ -5,9 +5,6 @@
 #include "core/data/select.h"
 
 namespace orrery {
-namespace {
-
-// The length of the trajectory that the median row lies in.
 Index TypicalLength(std::vector<Range> trajectories) {
   std::ranges::sort(trajectories, {}, &Range::size);
   Index rest = CountRows(trajectories) / 2;
@@ -17,8 +14,6 @@ Index TypicalLength(std::vector<Range> trajectories) {
   }
   return 0;
 }
-
-}  // namespace
 
 std::optional<HoldOut> PlanHoldOut(const std::vector<Range>& trajectories) {
   const Index rows = CountRows(trajectories);

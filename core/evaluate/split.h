@@ -24,6 +24,9 @@ std::optional<HoldOut> PlanHoldOut(const std::vector<Range>& trajectories);
 std::vector<Index> RowsWithin(const std::vector<Index>& rows,
                               const std::vector<Range>& ranges);
 
+// The length of the trajectory that the median row lies in.
+Index TypicalLength(std::vector<Range> trajectories);
+
 Index CountRows(const std::vector<Range>& ranges);
 std::vector<Index> ListRows(const std::vector<Range>& ranges);
 

@@ -1,7 +1,5 @@
 #include "core/evaluate/statistics.h"
 
-#include <fftw3.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -9,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-#include "core/linalg/fftw_lock.h"
+#include "core/linalg/fft.h"
 
 namespace orrery {
 namespace {
@@ -19,23 +17,12 @@ constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 // The discrete Fourier transform of `signal`, whose length is fixed.
 class RealTransform {
  public:
-  explicit RealTransform(Index size) : signal(size), spectrum_(size / 2 + 1) {
-    const absl::MutexLock lock(&fftw_planner_mutex);
-    plan_ =
-        fftw_plan_dft_r2c_1d(static_cast<int>(size), signal.data(),
-                             reinterpret_cast<fftw_complex*>(spectrum_.data()),
-                             FFTW_ESTIMATE | FFTW_UNALIGNED);
-  }
-  RealTransform(const RealTransform&) = delete;
-  RealTransform& operator=(const RealTransform&) = delete;
-  ~RealTransform() {
-    const absl::MutexLock lock(&fftw_planner_mutex);
-    fftw_destroy_plan(plan_);
-  }
+  explicit RealTransform(Index size) : signal(size), fft_({size}) {}
 
-  const Eigen::RowVectorXcd& Run() {
-    fftw_execute(plan_);
-    return spectrum_;
+  Eigen::RowVectorXcd Run() const {
+    Eigen::ArrayXcd spectrum;
+    fft_.Forward(signal.transpose().array(), spectrum);
+    return spectrum.transpose();
   }
 
   // The transform of the even sequence whose first half is `half` (size/2 + 1).
@@ -47,8 +34,7 @@ class RealTransform {
   Vector signal;
 
  private:
-  Eigen::RowVectorXcd spectrum_;
-  fftw_plan plan_;
+  Fft fft_;
 };
 
 // About the first row, so that a constant series is exactly zero.

@@ -140,8 +140,7 @@ absl::StatusOr<AnyFitted> FitAuto(const Snapshots& states,
   Contest contest(data, options.seed, progress);
   RETURN_IF_ERROR(contest.Enter(
       koopman::Options(), transform.seasons.value_or(Seasonality::kNone), 0));
-  if (!transform.seasons && contest.Open() &&
-      !Seasons::CyclesIn(data.kept.states).empty()) {
+  if (!transform.seasons && contest.Open() && Seasons::Suit(data.kept.states)) {
     // Dated data is expected to have seasons, but a trend may not go on.
     RETURN_IF_ERROR(contest.Enter(koopman::Options(), Seasonality::kCycle, 0));
     RETURN_IF_ERROR(

@@ -80,14 +80,6 @@ absl::StatusOr<std::shared_ptr<const Autoregression>> FitBaseline(
                 : nullptr;
 }
 
-// It must outlive the result.
-template <typename FamilyModel>
-Model Borrow(const FamilyModel& model, const Transform& transform) {
-  return Model(MakeRom(std::shared_ptr<const FamilyModel>(
-                   std::shared_ptr<void>(), &model)),
-               transform);
-}
-
 }  // namespace
 
 absl::StatusOr<Screened> Screen(Recording recording, bool chooses,

@@ -58,11 +58,12 @@ inline Matrix Monomials(ConstMatrixRef a, Index degree,
   out.col(0).setOnes();
   out.middleCols(1, size) = a;
   for (auto row : out.rowwise()) {
-    Index next = 1 + size;
+    double* const first = row.data();
+    double* next = first + 1 + size;
     for (const auto& [column, range] : runs) {
-      row.segment(next, range.size()) =
-          row[column] * row.segment(range.begin, range.size());
-      next += range.size();
+      const double factor = first[column];
+      for (Index j = range.begin; j < range.end; ++j)
+        *next++ = factor * first[j];
     }
   }
   return out;

@@ -15,12 +15,6 @@ namespace {
 constexpr double kNoiselessError = 1e-3;
 constexpr double kMissedByModes = 0.1;
 
-// It must outlive the result.
-orrery::Model Borrow(const Model& model) {
-  return orrery::Model(
-      MakeRom(std::shared_ptr<const Model>(std::shared_ptr<void>(), &model)));
-}
-
 }  // namespace
 
 absl::Status TryRivals(const Snapshots& data, const EmbeddedData& embedded,

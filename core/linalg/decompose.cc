@@ -113,6 +113,28 @@ std::optional<Matrix> SolvePositiveDefinite(Matrix a, ConstMatrixRef b) {
   return x;
 }
 
+absl::StatusOr<ComplexSvd> DecomposeSingular(MatrixOf<std::complex<double>> a) {
+  PrepareBlas();
+  const int m = Int(a.rows());
+  const int n = Int(a.cols());
+  const Index count = std::min(m, n);
+  ComplexSvd svd = {Vector(count), {count, a.cols()}};
+  Vector reals(5 * count);
+  const auto entries = [](std::complex<double>* values) {
+    return reinterpret_cast<lapack_complex_double*>(values);
+  };
+  const auto decompose = [&](std::complex<double>* work, int size) {
+    return LAPACKE_zgesvd_work(LAPACK_COL_MAJOR, 'S', 'N', n, m,
+                               entries(a.data()), n, svd.values.data(),
+                               entries(svd.vectors.data()), n, nullptr, 1,
+                               entries(work), size, reals.data());
+  };
+  if (WithWorkspace<std::complex<double>>(decompose) == 0) return svd;
+  return Error(absl::StatusCode::kInternal,
+               "the singular values of a {} x {} matrix did not converge", m,
+               n);
+}
+
 void OrthonormalizeRows(Matrix& rows) {
   if (rows.rows() == 0) return;
   Matrix gram = Matrix::Zero(rows.rows(), rows.rows());

@@ -3,6 +3,7 @@
 #ifndef ORRERY_CORE_LINALG_DECOMPOSE_H_
 #define ORRERY_CORE_LINALG_DECOMPOSE_H_
 
+#include <complex>
 #include <optional>
 
 #include "absl/status/statusor.h"
@@ -22,6 +23,14 @@ absl::StatusOr<SymmetricEigen> DecomposeSymmetric(Matrix matrix);
 // triangle, and b (n, m). Returns nothing if A is not positive definite to
 // working precision.
 std::optional<Matrix> SolvePositiveDefinite(Matrix a, ConstMatrixRef b);
+
+struct ComplexSvd {
+  Vector values;                           // (min(m, n)), falling.
+  MatrixOf<std::complex<double>> vectors;  // The right ones, one a row.
+};
+
+// Each row of `a` (m, n) is a combination of the vectors.
+absl::StatusOr<ComplexSvd> DecomposeSingular(MatrixOf<std::complex<double>> a);
 
 // Makes `rows` (m, n), m <= n, orthonormal as Gram-Schmidt would: every
 // leading set of rows keeps its span, and every row its sense. Dependent rows

@@ -47,10 +47,6 @@ struct Metric {
                                 : difference.cwiseProduct(weights).norm()) /
            spread;
   }
-
-  double WeightOf(Index value) const {
-    return weights.size() == 0 ? 1 : weights[value];
-  }
 };
 
 }  // namespace orrery

@@ -77,6 +77,14 @@ class Model {
   std::shared_ptr<const Shared> shared_;
 };
 
+// A family's own model, which must outlive the result, as a Model.
+template <typename FamilyModel>
+Model Borrow(const FamilyModel& model, Transform transform = {}) {
+  return Model(MakeRom(std::shared_ptr<const FamilyModel>(
+                   std::shared_ptr<void>(), &model)),
+               std::move(transform));
+}
+
 // How many states of that many values to work on at a time.
 Index BlockRows(Index values);
 

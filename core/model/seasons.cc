@@ -13,12 +13,11 @@ namespace orrery {
 namespace {
 
 struct Cycle {
-  const char* name;
   double days;  // 0 for the calendar's year.
   int harmonics;
 };
 
-constexpr Cycle kCycles[] = {{"day", 1, 6}, {"week", 7, 3}, {"year", 0, 4}};
+constexpr Cycle kCycles[] = {{1, 6}, {7, 3}, {0, 4}};
 // A cycle must come this often to be told from what else goes on.
 constexpr double kFewestRepeats = 3;
 
@@ -26,15 +25,15 @@ double SecondsInAYear(CalendarKind calendar) {
   return StartOfMonth(calendar, 4800) / 400;
 }
 
-// Sets all but the coefficients and the extent, and names the cycles.
-std::vector<std::string> PlanSeasons(const Snapshots& data, Seasons& seasons) {
+// Sets all but the coefficients and the extent, and tells if there is a cycle.
+bool PlanSeasons(const Snapshots& data, Seasons& seasons) {
   const auto dated = [](const Trajectory& one) {
     return one.clock && one.clock->calendar;
   };
   const std::optional<RowClock> clock = data.ClockFrom(data.Longest().begin);
   if (!clock || !clock->calendar ||
       !std::ranges::all_of(data.trajectories(), dated))
-    return {};
+    return false;
   const double year = SecondsInAYear(*clock->calendar);
   const double unit = SecondsIn(clock->unit).value_or(0);
   seasons.monthly = clock->months > 0 || unit >= kSecondsInAMonth;
@@ -43,21 +42,19 @@ std::vector<std::string> PlanSeasons(const Snapshots& data, Seasons& seasons) {
                     : clock->step * unit / year;
   const Index middle = data.rows() / 2;
   seasons.middle = seasons.TimesOf(data.ClockFrom(middle), {0, 1})[0];
-  std::vector<std::string> names;
   std::vector<double> frequencies;
-  for (const auto& [name, days, harmonics] : kCycles) {
+  for (const auto& [days, harmonics] : kCycles) {
     const double frequency = days == 0 ? 1 : year / (days * kSecondsInADay);
     const double rows = 1 / (frequency * seasons.row);
     if (!(rows > 1.9 &&
           kFewestRepeats * rows <= static_cast<double>(data.rows() + 1)))
       continue;
-    names.emplace_back(name);
     for (int k = 1; k <= harmonics && 2 * k < rows + 0.1; ++k)
       frequencies.push_back(k * frequency);
   }
   seasons.frequencies =
       Vector::Map(frequencies.data(), std::ssize(frequencies));
-  return names;
+  return !frequencies.empty();
 }
 
 Matrix SeasonalTerms(const Seasons& seasons, std::span<const double> times) {
@@ -77,7 +74,7 @@ Matrix SeasonalTerms(const Seasons& seasons, std::span<const double> times) {
 
 }  // namespace
 
-std::vector<std::string> Seasons::CyclesIn(const Snapshots& data) {
+bool Seasons::Suit(const Snapshots& data) {
   Seasons seasons;
   return PlanSeasons(data, seasons);
 }
@@ -86,7 +83,7 @@ absl::StatusOr<Seasons> Seasons::Fit(const Snapshots& data,
                                      const std::vector<Index>& rows, bool trend,
                                      const Progress& progress) {
   Seasons seasons;
-  if (PlanSeasons(data, seasons).empty()) {
+  if (!PlanSeasons(data, seasons)) {
     return InvalidArgument(
         "`seasons` needs dated rows that span {:g} days, weeks or years, with "
         "at "

@@ -29,8 +29,8 @@ struct Seasons {
   Matrix coefficients;
   Extent extent;  // Of the training data, with its seasons.
 
-  // The cycles that the data has dates for, and repeats: "day", "week", "year".
-  static std::vector<std::string> CyclesIn(const Snapshots& data);
+  // Whether the data has dates, and repeats a day, a week or a year.
+  static bool Suit(const Snapshots& data);
   // From those `rows`. `extent` is always that of all rows.
   static absl::StatusOr<Seasons> Fit(const Snapshots& data,
                                      const std::vector<Index>& rows, bool trend,

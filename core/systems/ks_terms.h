@@ -9,9 +9,8 @@
 #ifndef ORRERY_CORE_SYSTEMS_KS_TERMS_H_
 #define ORRERY_CORE_SYSTEMS_KS_TERMS_H_
 
-#include <memory>
-
 #include "core/base/matrix.h"
+#include "core/linalg/fft.h"
 
 namespace orrery {
 
@@ -30,7 +29,6 @@ using Spectrum = Eigen::ArrayXcd;
 class KsTerms {
  public:
   explicit KsTerms(const KsParameters& parameters);
-  ~KsTerms();
 
   // The eigenvalue of the linear terms for each entry of a Spectrum.
   const Eigen::ArrayXd& symbol() const { return symbol_; }
@@ -49,17 +47,17 @@ class KsTerms {
   void Constrain(Spectrum& u) const;
 
  private:
-  class Fft;
-
   // The field whose spectrum is i k u.
-  void Derivative(const Eigen::ArrayXd& k, const Spectrum& u, double* field);
+  void Derivative(const Eigen::ArrayXd& k, const Spectrum& u,
+                  Eigen::ArrayXd& field);
 
   Index grid_;
   Eigen::ArrayXd symbol_;
   // kx and √α ky, with zero for the Nyquist modes.
   Eigen::ArrayXd kx_, ky_;
   Eigen::ArrayXd along_x_, along_y_;
-  std::unique_ptr<Fft> fft_;
+  Spectrum spectrum_;
+  Fft fft_;
 };
 
 }  // namespace orrery

@@ -86,8 +86,9 @@ class UmBridge {
         fmt::format("{}@{}", model->name(), model->version()));
     ASSIGN_OR_RETURN(call.layout, FromProto(model->layout()));
     // A cnm can use earlier states, but needs none.
-    call.history =
-        call.request.history.value_or(model->has_cnm() ? 1 : model->history());
+    call.history = call.request.history.value_or(
+        model->has_koopman() ? model->history()
+                             : std::max<Index>(1, model->atlas().delays()));
     if (call.history < 1 || call.history > model->history()) {
       return InvalidArgument("history is {}, but must be from 1 to {}",
                              call.history, model->history());

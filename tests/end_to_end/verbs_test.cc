@@ -215,7 +215,7 @@ TEST_F(PublicData, ForecastsHoldWithNoOptions) {
   };
   for (const Case& test : {Case{"vonKarman_a.dat", 2000, 1000, 0.05},
                            Case{"boundary_layer.npz", 360, 60, 1.3},
-                           Case{"ks1d.mat", 200, 51, 1.3}}) {
+                           Case{"ks1d.mat", 200, 51, 1e-4}}) {
     const std::string path = ORRERY_SOURCE_DIR "/../shared/data/" + test.file;
     if (!std::filesystem::exists(path))
       GTEST_SKIP() << test.file << " is absent";

@@ -56,8 +56,21 @@ std::vector<Argument> AtlasArguments::Arguments(
       {"--system SYSTEM", options.mutable_system(),
        "For galerkin: the system that made the data"},
       {"--set KEY=VALUE", &settings_, "That system's settings"},
-      {"--degree 1|2", Into(options, &Options::set_degree),
-       "Linear or quadratic (default: chosen)"},
+      {"--form FORM", options.mutable_form(),
+       "polynomial, tanh, continuous, triads or smooth (default: chosen)"},
+      {"--degree N", Into(options, &Options::set_degree),
+       "Of the monomials: 1 is linear, 2 quadratic (default: chosen)"},
+      {"--units N", Into(options, &Options::set_units),
+       "Of the tanh layer (default: chosen)"},
+      {"--delays D", Into(options, &Options::set_delays),
+       "The snapshots that a step reads (default: chosen)"},
+      {"--denoise", Into(options, &Options::set_denoise),
+       "Filter the noise out of the data and of each start (default: chosen)"},
+      {"--no-denoise",
+       Setter<bool>([&options](bool) { options.set_denoise(false); }),
+       "Take every snapshot as it is"},
+      {"--periodic-axes A,B", EachInto(options, &Options::add_periodic_axes),
+       "Use a Fourier chart along these axes, from 0 (default: chosen)"},
       {"--linear-penalty X", Into(options, &Options::set_linear_penalty),
        "A relative ridge penalty (default: chosen)"},
       {"--quadratic-penalty X", Into(options, &Options::set_quadratic_penalty),
@@ -191,27 +204,43 @@ ModelTable ChartTable(const v1::AtlasModel& atlas) {
   return {std::move(rows), charts};
 }
 
-// The best setting that was tried with each number of charts.
+std::string NameOfDynamics(const v1::AtlasTrial& trial) {
+  std::string name = trial.form();
+  if (name.empty()) name = trial.degree() == 1 ? "linear" : "quadratic";
+  if (name == "polynomial" || name == "continuous")
+    name += fmt::format(" {}", trial.degree());
+  if (trial.units() > 0) name += fmt::format(" {}", trial.units());
+  if (trial.delays() > 1) name += fmt::format(", {} delays", trial.delays());
+  if (trial.denoise()) name += ", filtered";
+  return trial.guard() ? name + ", guarded" : name;
+}
+
+// The best setting that was tried with each number of charts, and with one
+// chart in each form.
 ModelTable TrialTable(const v1::AtlasSelection& selection,
                       const v1::Layout& layout) {
-  std::map<int64_t, v1::AtlasTrial> best;
+  std::map<std::pair<int64_t, std::string>, v1::AtlasTrial> best;
   for (const v1::AtlasTrial& trial : selection.trials()) {
     v1::AtlasTrial& kept =
-        best.try_emplace(trial.clusters(), trial).first->second;
+        best.try_emplace(
+                {trial.clusters(), trial.clusters() == 1 ? trial.form() : ""},
+                trial)
+            .first->second;
     if (trial.error() < kept.error()) kept = trial;
   }
   TableRows rows = {{"charts", "rank", "dynamics", "band", "error", "horizon"}};
-  for (const auto& [clusters, trial] : best) {
-    rows.push_back({std::to_string(clusters), std::to_string(trial.rank()),
-                    std::string(trial.degree() == 1 ? "linear" : "quadratic") +
-                        (trial.guard() ? ", guarded" : ""),
+  for (const auto& [key, trial] : best) {
+    rows.push_back({std::to_string(trial.clusters()),
+                    std::to_string(trial.rank()), NameOfDynamics(trial),
                     fmt::format("{:g}", trial.band()),
                     fmt::format("{:.3g}", trial.error()),
                     FormatDuration(trial.horizon(), layout)});
   }
-  return {std::move(rows), std::ssize(best),
-          fmt::format("The best of the {} tried, by charts (--json lists all):",
-                      Counted(selection.trials_size(), "setting"))};
+  return {
+      std::move(rows), std::ssize(best),
+      fmt::format(
+          "The best of the {} tried, by charts and form (--json lists all):",
+          Counted(selection.trials_size(), "setting"))};
 }
 
 }  // namespace

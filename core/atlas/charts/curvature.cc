@@ -79,8 +79,7 @@ absl::StatusOr<std::vector<Curvature>> FitCurvatures(
   const Index most =
       MostSamples(geometry.clusters(), CountMonomials(geometry.rank(), 2));
   const auto fit = [&](Index k) -> absl::Status {
-    const std::vector<Index> rows =
-        distances.Sample(k, kBand, training, 0, most);
+    const std::vector<Index> rows = distances.Sample(k, kBand, training, most);
     Matrix all_modes(geometry.bases[k].rows() + extra_modes[k].rows(),
                      data.cols());
     all_modes << geometry.bases[k], extra_modes[k];

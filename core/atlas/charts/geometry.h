@@ -4,11 +4,14 @@
 #ifndef ORRERY_CORE_ATLAS_CHARTS_GEOMETRY_H_
 #define ORRERY_CORE_ATLAS_CHARTS_GEOMETRY_H_
 
+#include <memory>
 #include <vector>
 
 #include "core/base/matrix.h"
 
 namespace orrery::atlas {
+
+struct Waves;
 
 // States in reduced form, one a row.
 struct ReducedStates {
@@ -36,6 +39,8 @@ struct Geometry {
   Vector weights = {};
   // K of them, or none if the charts are flat.
   std::vector<Curvature> curvatures = {};
+  // While a Fourier chart is being fitted, what its coordinates are.
+  std::shared_ptr<const Waves> waves = {};
 
   Index clusters() const { return centroids.rows(); }
   Index state_size() const { return centroids.cols(); }

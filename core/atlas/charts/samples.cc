@@ -31,10 +31,10 @@ absl::StatusOr<CentroidDistances> CentroidDistances::Measure(
 
 std::vector<Index> CentroidDistances::Sample(Index k, double band,
                                              const std::vector<Range>& ranges,
-                                             Index ahead, Index most) const {
+                                             Index most) const {
   std::vector<Index> near;
   for (const Range range : ranges) {
-    for (Index row = range.begin; row + ahead < range.end; ++row) {
+    for (Index row = range.begin; row < range.end; ++row) {
       if (Within(row, k, band)) near.push_back(row);
     }
   }

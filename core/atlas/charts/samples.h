@@ -26,11 +26,10 @@ class CentroidDistances {
     return k == nearest_[row] || band * ratios_(row, k) > 1;
   }
 
-  // Up to `most` rows, spread evenly over those within `band` of chart k. Each
-  // has `ahead` more after it in one of `ranges`.
+  // Up to `most` rows, spread evenly over those of `ranges` that are within
+  // `band` of chart k.
   std::vector<Index> Sample(Index k, double band,
-                            const std::vector<Range>& ranges, Index ahead,
-                            Index most) const;
+                            const std::vector<Range>& ranges, Index most) const;
 
  private:
   FloatMatrix ratios_;  // (M, K): the nearest distance over each distance.

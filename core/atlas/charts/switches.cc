@@ -52,7 +52,7 @@ Switches::Switches(const Geometry& geometry, const Vector& mean)
   });
 }
 
-void Switches::Locate(Index k, const Matrix& a, QuadraticMap::Lines& space,
+void Switches::Locate(Index k, ConstMatrixRef a, QuadraticMap::Lines& space,
                       std::vector<Location>& locations) const {
   const Chart& chart = charts_[k];
   const Index clusters = std::ssize(charts_);

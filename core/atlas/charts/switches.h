@@ -28,7 +28,7 @@ class Switches {
   };
 
   // Where the states with coordinates `a` (members, r_k) in chart k lie.
-  void Locate(Index k, const Matrix& a, QuadraticMap::Lines& space,
+  void Locate(Index k, ConstMatrixRef a, QuadraticMap::Lines& space,
               std::vector<Location>& locations) const;
 
   // Projects the state with coordinates `a` (r_from) onto another chart:

@@ -7,8 +7,13 @@
 
 #include "core/atlas/charts/samples.h"
 #include "core/atlas/charts/switches.h"
+#include "core/atlas/dynamics/learner.h"
 
 namespace orrery::atlas {
+
+// Stretches of equal length, side by side: for each row of time, the
+// coordinates (stretches, r).
+using Stretches = std::vector<Matrix>;
 
 // The pairs that start within a band of each chart, both ends in its basis.
 class ChartPairs {
@@ -20,19 +25,27 @@ class ChartPairs {
     const CentroidDistances& distances;
   };
 
-  // Takes up to `most` for a chart. `switches` must outlive the result.
+  // `geometry` and `switches` must outlive the result.
   static absl::StatusOr<ChartPairs> Create(const Training& training,
                                            const Geometry& geometry,
                                            const Switches& switches,
-                                           double band, Index most,
+                                           double band, const Needs& needs,
                                            const Progress& progress);
 
   Index clusters() const { return std::ssize(charts_); }
+  const Geometry& geometry() const { return *geometry_; }
+  const Needs& needs() const { return needs_; }
+
   // Both (pairs, r_k). A pair that starts just after a switch has the input
   // that a run would have: the state projected on the chart before, and then on
   // this one.
   Matrix Inputs(Index k) const;
-  Matrix Outputs(Index k) const { return charts_[k].At(1); }
+  Matrix Outputs(Index k) const { return At(k, 1); }
+  // The coordinates `offset` rows after the first of each pair, within needs().
+  Matrix At(Index k, Index offset) const;
+
+  // Empty unless there is one chart.
+  const Stretches& stretches() const { return stretches_; }
 
  private:
   struct Chart {
@@ -44,14 +57,15 @@ class ChartPairs {
     Matrix coordinates;
 
     Index PositionOf(Index row) const;
-    // The coordinates `ahead` rows after each start.
-    Matrix At(Index ahead) const;
   };
 
-  absl::Status Project(const Snapshots& data, const Geometry& geometry,
-                       const Progress& progress);
+  absl::Status Project(const Snapshots& data, const Progress& progress);
+  Matrix Gather(Index k, std::vector<Index> rows, Index offset) const;
 
+  const Geometry* geometry_ = nullptr;
   const Switches* switches_ = nullptr;
+  Needs needs_;
+  Stretches stretches_;
   std::vector<Chart> charts_;
 };
 

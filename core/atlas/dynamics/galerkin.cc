@@ -1,14 +1,12 @@
 #include "core/atlas/dynamics/galerkin.h"
 
-#include <array>
 #include <cmath>
 #include <utility>
 
 #include "core/atlas/charts/chart_arrays.h"
 #include "core/data/array_reader.h"
 #include "core/features/monomials.h"
-#include "core/linalg/blas.h"
-#include "core/linalg/kernels.h"
+#include "core/linalg/integrator.h"
 #include "core/linalg/passes.h"
 
 namespace orrery::atlas {
@@ -16,92 +14,21 @@ namespace {
 
 constexpr Index kMostSubsteps = 100'000;
 
-// φ₀(Z) = exp Z, ..., φ₃(Z), where φ_k(Z) is the sum of Zʲ / (j + k)!.
-using Phis = std::array<Matrix, 4>;
-
-// The functions at 2Z from those at Z.
-Phis Doubled(const Phis& phi) {
-  return {Times(phi[0], phi[0]), (Times(phi[0], phi[1]) + phi[1]) / 2,
-          (Times(phi[0], phi[2]) + phi[1] + phi[2]) / 4,
-          (Times(phi[0], phi[3]) + phi[1] / 2 + phi[2] + phi[3]) / 8};
-}
-
-// By Taylor series and doubling, which unlike diagonalizing also suits a user's
-// operator that is defective or far from normal.
-Phis PhiFunctions(const Matrix& z) {
-  const int doublings = std::max(0, std::ilogb(z.norm() + 0.25) + 2);
-  const Matrix small = z * std::ldexp(1.0, -doublings);
-  const Matrix identity = Matrix::Identity(z.rows(), z.cols());
-  Phis phi;
-  phi[3] = identity;
-  for (int j = 16; j > 3; --j) phi[3] = identity + Times(small, phi[3]) / j;
-  phi[3] /= 6;
-  phi[2] = identity / 2 + Times(small, phi[3]);
-  phi[1] = identity + Times(small, phi[2]);
-  phi[0] = identity + Times(small, phi[1]);
-  for (int i = 0; i < doublings; ++i) phi = Doubled(phi);
-  return phi;
-}
-
-// ETDRK4 for one chart. States are rows, so all the
-// operators are held transposed.
-class ChartStepper {
- public:
-  ChartStepper(const ProjectedEquation& equation, double h) {
-    const Index r = equation.constant.size();
-    Matrix rest(CountMonomials(r, 2), r);
-    rest.row(0) = equation.constant;
-    rest.middleRows(1, r) = (equation.linear - equation.stiff).transpose();
-    for (Index j = 0; j < r; ++j) {
-      for (Index i = 0; i <= j; ++i) {
-        auto product = rest.row(1 + r + CountProducts(j) + i);
-        product = equation.quadratic.col(i * r + j).transpose();
-        if (i != j) product += equation.quadratic.col(j * r + i).transpose();
-      }
+// (monomials, r): all terms of the equation but the stiff.
+QuadraticMap RestOf(const ProjectedEquation& equation) {
+  const Index r = equation.constant.size();
+  Matrix rest(CountMonomials(r, 2), r);
+  rest.row(0) = equation.constant;
+  rest.middleRows(1, r) = (equation.linear - equation.stiff).transpose();
+  for (Index j = 0; j < r; ++j) {
+    for (Index i = 0; i <= j; ++i) {
+      auto product = rest.row(1 + r + CountProducts(j) + i);
+      product = equation.quadratic.col(i * r + j).transpose();
+      if (i != j) product += equation.quadratic.col(j * r + i).transpose();
     }
-    rest_ = QuadraticMap(rest);
-
-    const Phis half = PhiFunctions(h / 2 * equation.stiff.transpose());
-    const Phis whole = Doubled(half);
-    Matrix stacked(2 * r, r);
-    stacked << half[0], h / 2 * half[1];
-    half_step_ = NarrowMatrix<double>(stacked);
-    stacked.resize(4 * r, r);
-    stacked << whole[0], h * (whole[1] - 3 * whole[2] + 4 * whole[3]),
-        h * (2 * whole[2] - 4 * whole[3]), h * (4 * whole[3] - whole[2]);
-    whole_step_ = NarrowMatrix<double>(stacked);
   }
-
-  void Step(Matrix& v, Dynamics::Workspace& workspace) const {
-    const Index r = v.cols();
-    const auto times = [&](const NarrowMatrix<double>& factor,
-                           const Matrix& rows) -> Matrix {
-      factor.Apply(rows, workspace.product);
-      return workspace.product.leftCols(r);
-    };
-    const auto rest = [&](const Matrix& a) -> Matrix {
-      return rest_.Apply(a, workspace.mapped);
-    };
-    Matrix joined(v.rows(), 2 * r);
-    const auto half_step = [&](const Matrix& from, const Matrix& slope) {
-      joined << from, slope;
-      return times(half_step_, joined);
-    };
-    const Matrix at_v = rest(v);
-    const Matrix a = half_step(v, at_v);
-    const Matrix at_a = rest(a);
-    const Matrix at_b = rest(half_step(v, at_a));
-    const Matrix at_c = rest(half_step(a, 2 * at_b - at_v));
-    joined.resize(v.rows(), 4 * r);
-    joined << v, at_v, at_a + at_b, at_c;
-    v = times(whole_step_, joined);
-  }
-
- private:
-  QuadraticMap rest_;                // (monomials, r): all terms but the stiff.
-  NarrowMatrix<double> half_step_;   // (2 r, r)
-  NarrowMatrix<double> whole_step_;  // (4 r, r)
-};
+  return QuadraticMap(rest);
+}
 
 class GalerkinDynamics : public Dynamics {
  public:
@@ -109,12 +36,16 @@ class GalerkinDynamics : public Dynamics {
                    Index substeps)
       : equations_(std::move(equations)), dt_(dt), substeps_(substeps) {
     for (const ProjectedEquation& equation : equations_) {
-      steppers_.emplace_back(equation, dt / static_cast<double>(substeps));
+      integrators_.emplace_back(Matrix(equation.stiff.transpose()), dt,
+                                substeps);
+      rests_.push_back(RestOf(equation));
     }
   }
 
   Index Step(Index k, Matrix& a, Workspace& workspace) const override {
-    for (Index i = 0; i < substeps_; ++i) steppers_[k].Step(a, workspace);
+    integrators_[k].Step(a, [&](const Matrix& at) -> Matrix {
+      return rests_[k].Apply(at, workspace.mapped);
+    });
     return 0;
   }
 
@@ -147,7 +78,8 @@ class GalerkinDynamics : public Dynamics {
   std::vector<ProjectedEquation> equations_;
   double dt_;
   Index substeps_;
-  std::vector<ChartStepper> steppers_;
+  std::vector<Integrator> integrators_;
+  std::vector<QuadraticMap> rests_;
 };
 
 absl::StatusOr<SharedDynamics> MakeDynamics(

@@ -7,49 +7,50 @@
 namespace orrery::atlas {
 namespace {
 
-class GuardedDynamics : public Dynamics {
+// A coordinate that barely moved in training may well move this share of what
+// the largest did.
+constexpr double kLeastDeviation = 0.01;
+
+class GuardedDynamics : public WrappedDynamics {
  public:
   GuardedDynamics(SharedDynamics free, Guard guard)
-      : free_(std::move(free)), guard_(std::move(guard)) {}
+      : WrappedDynamics(std::move(free)), guard_(std::move(guard)) {}
 
   Index Step(Index k, Matrix& a, Workspace& workspace) const override {
-    Index guarded = free_->Step(k, a, workspace);
+    Index guarded = WrappedDynamics::Step(k, a, workspace);
     for (Index i = 0; i < a.rows(); ++i) {
-      if (const double size = a.row(i).cwiseProduct(guard_[k]).norm();
-          size > 1) {
-        a.row(i) /= size;
+      auto newest = a.row(i).head(guard_[k].size());
+      if (const double size = newest.cwiseProduct(guard_[k]).norm(); size > 1) {
+        newest /= size;
         ++guarded;
       }
     }
     return guarded;
   }
 
-  std::string_view tag() const override { return free_->tag(); }
-
   void Save(Index rank, NamedArrays& arrays) const override {
-    free_->Save(rank, arrays);
+    WrappedDynamics::Save(rank, arrays);
     arrays["guard"] = StackCharts({std::ssize(guard_), rank},
                                   [&](Index k) { return Matrix(guard_[k]); });
   }
 
  private:
-  SharedDynamics free_;
   Guard guard_;
 };
 
 // The factors that bring the furthest of the coordinates `seen` (n, r), in
-// units of each one's deviation, to length 1.
+// units of each one's deviation, to length 1 / kGuardRoom.
 Vector GuardFor(const Matrix& seen) {
-  if (seen.size() == 0) return Vector::Zero(seen.cols());
+  if (seen.isZero(0)) return Vector::Zero(seen.cols());
   const Vector deviations = seen.colwise().norm();
   const Vector factors =
-      (deviations.array() > 0).select(deviations.cwiseInverse(), 0);
-  const double furthest = (seen.array().rowwise() * factors.array())
-                              .matrix()
-                              .rowwise()
-                              .norm()
-                              .maxCoeff();
-  return furthest > 0 ? Vector(factors / furthest) : factors;
+      deviations.cwiseMax(kLeastDeviation * deviations.maxCoeff())
+          .cwiseInverse();
+  const double furthest =
+      (seen * factors.asDiagonal()).rowwise().norm().maxCoeff();
+  // At a high rank that ellipsoid reaches far along the leading modes.
+  return (factors / (kGuardRoom * furthest))
+      .cwiseMax(1 / (kGuardRoom * seen.rowwise().norm().maxCoeff()));
 }
 
 }  // namespace

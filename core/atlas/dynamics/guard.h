@@ -11,10 +11,14 @@
 
 namespace orrery::atlas {
 
+// Sound forecasts pass a little beyond the training data, the more so the
+// shorter it is. The guard stops only those that get this many times as far.
+inline constexpr double kGuardRoom = 1.5;
+
 // K of (r_k): factors g that hold a step's result a' to |a' ∘ g| <= 1.
 using Guard = std::vector<Vector>;
 
-// The guard that just lets the outputs of all pairs pass.
+// A guard that lets the outputs of all pairs pass, with room to spare.
 Guard FitGuard(const ChartPairs& pairs);
 
 SharedDynamics WithGuard(SharedDynamics dynamics, Guard guard);

@@ -1,9 +1,14 @@
 #include "core/atlas/dynamics/kinds.h"
 
+#include <algorithm>
 #include <string>
 
+#include "core/atlas/charts/samples.h"
+#include "core/atlas/dynamics/feature_dynamics.h"
+#include "core/atlas/dynamics/feature_learners.h"
 #include "core/atlas/dynamics/galerkin.h"
 #include "core/atlas/dynamics/polynomial.h"
+#include "core/atlas/dynamics/wave_dynamics.h"
 #include "core/base/status.h"
 
 namespace orrery::atlas {
@@ -36,18 +41,31 @@ absl::StatusOr<std::string> ReadTag(const NamedArrays& arrays) {
 std::vector<DynamicsEntry>& DynamicsKinds() {
   static auto* const kinds = new std::vector<DynamicsEntry>{
       {kPolynomialTag, LoadPolynomialDynamics, &OperatorInference()},
+      {kFeaturesTag, LoadFeatureDynamics, &FeatureLearner()},
+      {kContinuousTag, LoadContinuousDynamics, &ContinuousLearner()},
+      {kSmoothTag, LoadSmoothDynamics, &SmoothLearner()},
+      {kTriadsTag, LoadTriadDynamics, &TriadLearner()},
       {kGalerkinTag, LoadGalerkinDynamics, nullptr},
   };
   return *kinds;
 }
 
-std::vector<std::vector<Candidate>> ProposeAll(const Options& options) {
-  std::vector<std::vector<Candidate>> all;
+std::vector<Candidate> ProposeAll(const Situation& situation) {
+  std::vector<Candidate> all;
   for (const DynamicsEntry& kind : DynamicsKinds()) {
-    if (kind.learner != nullptr) all.push_back(kind.learner->Propose(options));
+    if (kind.learner != nullptr)
+      std::ranges::copy(kind.learner->Propose(situation), back_inserter(all));
   }
-  std::erase_if(all, [](const auto& own) { return own.empty(); });
   return all;
+}
+
+Needs Needs::OfRegression(const Setting& setting, Index terms) {
+  const auto count = static_cast<double>(terms);
+  return {.terms = terms,
+          .pairs = MostSamples(setting.clusters, terms),
+          .pair_work = count * count,
+          .solve_work = count * count * count / 3,
+          .step_work = 2 * count * static_cast<double>(setting.rank)};
 }
 
 absl::StatusOr<const DynamicsEntry*> FindKind(const NamedArrays& arrays) {

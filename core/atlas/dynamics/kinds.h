@@ -21,8 +21,8 @@ struct DynamicsEntry {
 // A program may add its own kinds, while it fits and loads no model.
 std::vector<DynamicsEntry>& DynamicsKinds();
 
-// The candidates of each learner that has any.
-std::vector<std::vector<Candidate>> ProposeAll(const Options& options);
+// The candidates of every learner.
+std::vector<Candidate> ProposeAll(const Situation& situation);
 
 // The kind whose tag the array 'dynamics' holds, or that a model of format 1
 // had, which stored no tag. Null if the model has no dynamics.

@@ -65,29 +65,37 @@ SharedDynamics SolveCharts(const std::vector<Regression>& regressions,
 
 class PolynomialLearner : public DynamicsLearner {
  public:
-  std::vector<Candidate> Propose(const Options& options) const override {
+  bool plain() const override { return true; }
+
+  std::vector<Candidate> Propose(const Situation& situation) const override {
+    const Options& options = situation.options;
+    if (!options.Allows(Form::kPolynomial) || situation.waves != nullptr ||
+        options.degree > 2 || options.delays > 1 || options.denoise == true)
+      return {};
     const std::vector<Candidate> all = {{this, "linear", 1, 1},
                                         {this, "quadratic", 2, 2}};
     return options.degree ? std::vector{all.at(*options.degree - 1)} : all;
   }
 
-  Index CountTerms(const Candidate& candidate, Index rank) const override {
-    return CountMonomials(rank, candidate.degree);
+  Needs NeedsOf(const Setting& setting,
+                const Texture& /*texture*/) const override {
+    return Needs::OfRegression(setting,
+                               CountMonomials(setting.rank, setting.degree));
   }
 
-  absl::StatusOr<Solver> Fit(const ChartPairs& pairs, const Candidate& widest,
+  absl::StatusOr<Solver> Fit(const ChartPairs& pairs, const Setting& setting,
                              const Progress& progress) const override {
     std::vector<Regression> regressions(pairs.clusters());
     const auto regress = [&](Index k) -> absl::Status {
       const Matrix inputs = pairs.Inputs(k);
       ASSIGN_OR_RETURN(
           regressions[k],
-          Regression::Create(inputs, pairs.Outputs(k) - inputs, widest.degree,
+          Regression::Create(inputs, pairs.Outputs(k) - inputs, setting.degree,
                              progress, "learning dynamics"));
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(TryParallelFor(pairs.clusters(), regress));
-    return Solver(std::bind_front(SolveCharts, std::move(regressions)));
+    return Solver{std::bind_front(SolveCharts, std::move(regressions))};
   }
 };
 

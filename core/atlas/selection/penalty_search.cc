@@ -9,6 +9,7 @@ namespace orrery::atlas {
 namespace {
 
 constexpr int kLowestExponent = -14;
+constexpr int kLowestPreciseExponent = -30;
 constexpr int kHighestExponent = 1;
 // A move must lower the score by this much to be followed further.
 constexpr double kWorthwhileGain = 0.02;
@@ -22,16 +23,13 @@ int ExponentOf(double penalty) {
 
 absl::StatusOr<PreparedFit> PreparedFit::Create(
     const ChartPairs::Training& training, const Model& charts,
-    const Setting& widest, Index thoroughness, const Progress& progress) {
-  const Geometry& geometry = charts.geometry;
-  const Index most = MostSamples(
-      geometry.clusters(), widest.learner->CountTerms(widest, geometry.rank()));
+    const Setting& setting, const Needs& needs, const Progress& progress) {
   ASSIGN_OR_RETURN(
       const ChartPairs pairs,
-      ChartPairs::Create(training, geometry, charts.switches, widest.band,
-                         thoroughness * most, progress));
-  ASSIGN_OR_RETURN(auto solve, widest.learner->Fit(pairs, widest, progress));
-  return PreparedFit{std::move(solve), FitGuard(pairs)};
+      ChartPairs::Create(training, charts.geometry, charts.switches,
+                         setting.band, needs, progress));
+  ASSIGN_OR_RETURN(auto solver, setting.learner->Fit(pairs, setting, progress));
+  return PreparedFit{std::move(solver), needs, FitGuard(pairs)};
 }
 
 Setting PenaltySearch::SettingAt(Exponents exponents) const {
@@ -61,7 +59,13 @@ absl::StatusOr<ScoredSetting> PenaltySearch::Score(const Attempt& attempt,
   scored.setting.guard = guard;
   ASSIGN_OR_RETURN(scored.errors,
                    validator.Score(ModelOf(attempt, guard), progress_));
-  scored.objective = scored.errors.score + (guard ? 2 * validation_.tie() : 0);
+  // The more terms for each row, the more a good score may be luck. Delays cost
+  // the user the choice of starting from a single snapshot.
+  const int costs = (guard ? 2 : 0) + (setting_.delays > 1 ? 2 : 0);
+  scored.objective =
+      scored.errors.score + costs * validation_.tie() +
+      static_cast<double>(setting_.clusters * fit_.needs.terms) /
+          static_cast<double>(CountRows(validation_.plan().training));
   steps_ += validator.runs() * validator.steps();
   return scored;
 }
@@ -72,14 +76,16 @@ absl::Status PenaltySearch::Try(const std::vector<Exponents>& list) {
     // An exponent that has no effect is held at 0, so that nothing runs twice.
     if (options_.linear_penalty || setting_.penalties < 1) linear = 0;
     if (options_.quadratic_penalty || setting_.penalties < 2) quadratic = 0;
+    const int lowest =
+        setting_.precise ? kLowestPreciseExponent : kLowestExponent;
     const Exponents exponents = {
-        std::clamp(linear, kLowestExponent, kHighestExponent),
-        std::clamp(quadratic, kLowestExponent, kHighestExponent)};
+        std::clamp(linear, lowest, kHighestExponent),
+        std::clamp(quadratic, lowest, kHighestExponent)};
     if (trials_.try_emplace(exponents).second) fresh.push_back(exponents);
   }
   return TryParallelFor(std::ssize(fresh), [&](Index i) -> absl::Status {
     Attempt attempt = {{SettingAt(fresh[i]), {}}, {}};
-    attempt.dynamics = fit_.solve(attempt.scored.setting);
+    attempt.dynamics = fit_.solver.solve(attempt.scored.setting);
     if (attempt.dynamics == nullptr) return absl::OkStatus();
     ASSIGN_OR_RETURN(attempt.scored, Score(attempt, false));
     if (attempt.scored.errors.diverged > 0) {
@@ -94,10 +100,12 @@ std::optional<PenaltySearch::Exponents> PenaltySearch::Leader() const {
   std::optional<Exponents> leader;
   double least = 0;
   for (const auto& [exponents, attempt] : trials_) {
+    // Of penalties that only round-off tells apart, the largest.
     if (attempt.has_value() &&
-        (!leader || attempt->scored.objective <= least)) {
+        (!leader || attempt->scored.objective <= least + 1e-3)) {
+      least = leader ? std::min(least, attempt->scored.objective)
+                     : attempt->scored.objective;
       leader = exponents;
-      least = attempt->scored.objective;
     }
   }
   return leader;
@@ -122,6 +130,16 @@ absl::Status PenaltySearch::Climb(const std::vector<Exponents>& moves) {
 
 absl::Status PenaltySearch::Scan() {
   std::vector<Exponents> diagonal;
+  if (setting_.precise) {
+    // No penalty far below the square of the noise has any effect.
+    const double noise = validation_.texture().noise;
+    const int first = noise > 1e-5 && noise < 0.5 ? -14 : -27;
+    const int stride = first / -4;
+    for (int i = 0; i < 4; ++i)
+      diagonal.emplace_back(first + i * stride, first + i * stride);
+    RETURN_IF_ERROR(Try(diagonal));
+    return Climb({{-3, -3}, {3, 3}});
+  }
   for (int exponent = -12; exponent <= 0; exponent += 2) {
     diagonal.emplace_back(exponent, exponent);
   }
@@ -132,24 +150,46 @@ absl::Status PenaltySearch::Scan() {
 absl::Status PenaltySearch::WalkFrom(const Setting& known) {
   RETURN_IF_ERROR(Try({{ExponentOf(known.linear_penalty),
                         ExponentOf(known.quadratic_penalty)}}));
-  return Leader().has_value() ? Climb({{-1, -1}, {1, 1}}) : Scan();
+  const int stride = setting_.precise ? 3 : 1;
+  return Leader().has_value() ? Climb({{-stride, -stride}, {stride, stride}})
+                              : Scan();
 }
 
 absl::Status PenaltySearch::CheckStability(Attempt& attempt) {
   const Validator& validator = validation_.validator();
-  attempt.checked = true;
   if (attempt.scored.setting.guard) return absl::OkStatus();
   steps_ += validator.runs() * validator.long_run_steps();
-  ASSIGN_OR_RETURN(
-      const bool diverges,
-      validator.Diverges(ModelOf(attempt, false), validator.runs(), progress_));
+  ASSIGN_OR_RETURN(const bool diverges,
+                   validator.Diverges(ModelOf(attempt, false), validator.runs(),
+                                      fit_.needs.step_work, progress_));
   if (!diverges) return absl::OkStatus();
-  ASSIGN_OR_RETURN(ScoredSetting guarded, Score(attempt, true));
+  // Growth is real if holding runs to the training data's range spoils them.
+  Guard tight = fit_.guard;
+  for (Vector& factors : tight) factors *= kGuardRoom;
+  Model held = charts_;
+  held.dynamics = WithGuard(attempt.dynamics, std::move(tight));
+  ASSIGN_OR_RETURN(const RunErrors spoiled, validator.Score(held, progress_));
   const RunErrors& free = attempt.scored.errors;
   // Only a model that foresees the growth closely is trusted to carry it on.
-  attempt.scored.grows = guarded.errors.score > free.score + 1 &&
+  attempt.scored.grows = spoiled.score > free.score + 1 &&
                          free.curve.errors.back() < 10 * kHorizonError;
-  if (!attempt.scored.grows) attempt.scored = std::move(guarded);
+  if (attempt.scored.grows) return absl::OkStatus();
+  ASSIGN_OR_RETURN(attempt.scored, Score(attempt, true));
+  return absl::OkStatus();
+}
+
+// The held-out stretches can miss a part of the recording, such as a transient.
+// Doing well on training rows proves little, but doing badly there counts.
+absl::Status PenaltySearch::CheckEverywhere(Attempt& attempt) {
+  const std::optional<Validator> validator =
+      validation_.validator().Everywhere(setting_.delays);
+  if (!validator.has_value()) return absl::OkStatus();
+  ScoredSetting& scored = attempt.scored;
+  steps_ += validator->runs() * validator->steps();
+  ASSIGN_OR_RETURN(
+      const RunErrors errors,
+      validator->Score(ModelOf(attempt, scored.setting.guard), progress_));
+  scored.objective += std::max(0.0, errors.score - scored.errors.score) / 2;
   return absl::OkStatus();
 }
 
@@ -161,10 +201,13 @@ absl::StatusOr<std::optional<ScoredSetting>> PenaltySearch::Best(
     if (best.objective >= to_beat) return best;
     if (leader.checked) {
       best.charts = charts_.geometry;
-      best.dynamics = ModelOf(leader, best.setting.guard).dynamics;
+      best.dynamics = leader.dynamics;
+      best.guard = fit_.guard;
       return best;
     }
+    leader.checked = true;
     RETURN_IF_ERROR(CheckStability(leader));
+    RETURN_IF_ERROR(CheckEverywhere(leader));
   }
   return std::nullopt;
 }

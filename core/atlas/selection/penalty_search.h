@@ -11,18 +11,35 @@
 #include <vector>
 
 #include "core/atlas/dynamics/guard.h"
-#include "core/atlas/selection/search.h"
+#include "core/atlas/selection/validation_set.h"
 
 namespace orrery::atlas {
 
+// A setting and how it did on the held-out stretches.
+struct ScoredSetting {
+  Setting setting;
+  RunErrors errors;
+  // The score, and a cost for its risks: many terms, delays or the guard.
+  double objective = 0;
+  // Its long runs leave the data's range, but holding them back made its
+  // forecasts worse: the growth is real.
+  bool grows = false;
+  // Of a finalist: what the search fitted to the training rows. The guard is
+  // there whether it is on or not.
+  Geometry charts = {};
+  SharedDynamics dynamics = {};
+  Guard guard = {};
+};
+
 // A learner's fit to some pairs, which lacks only the penalties.
 struct PreparedFit {
-  // `charts` has its switches. Takes `thoroughness` times the pairs of a trial.
+  // `charts` has its switches.
   static absl::StatusOr<PreparedFit> Create(
       const ChartPairs::Training& training, const Model& charts,
-      const Setting& widest, Index thoroughness, const Progress& progress);
+      const Setting& setting, const Needs& needs, const Progress& progress);
 
-  DynamicsLearner::Solver solve;
+  DynamicsLearner::Solver solver;
+  Needs needs;
   Guard guard;
 };
 
@@ -37,7 +54,7 @@ class PenaltySearch {
         options_(options),
         charts_(charts),
         fit_(fit),
-        setting_(setting),
+        setting_(std::move(setting)),
         progress_(progress) {}
 
   // Scans the whole range, then varies each penalty about the best.
@@ -67,6 +84,7 @@ class PenaltySearch {
   absl::Status Try(const std::vector<Exponents>& list);
   absl::Status Climb(const std::vector<Exponents>& moves);
   absl::Status CheckStability(Attempt& attempt);
+  absl::Status CheckEverywhere(Attempt& attempt);
   std::optional<Exponents> Leader() const;
 
   const ValidationSet& validation_;

@@ -2,271 +2,283 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <map>
+#include <set>
 #include <utility>
 
+#include "core/atlas/dynamics/filter.h"
 #include "core/atlas/dynamics/kinds.h"
-#include "core/atlas/fit.h"
-#include "core/atlas/selection/penalty_search.h"
 
 namespace orrery::atlas {
 namespace {
 
-// Work is counted in floating-point operations. This much, at effort 1, is
-// about a minute on two cores.
-constexpr double kBudget = 5e12;
-// Work under this share of the budget is too cheap to economize on.
-constexpr double kCheapShare = 0.005;
-// What a step costs besides its arithmetic.
-constexpr double kStepOverhead = 15'000;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// The work for the candidates that are not plain, at effort 1: for each
+// training row, and at least and at most.
+constexpr double kRichWorkPerRow = 3e7;
+constexpr double kLeastRichWork = 1.5e11;
+constexpr double kMostRichWork = 1e12;
+// They start at the highest rank up to this, at the highest that a Kalman
+// filter takes, at the best for the plain ones, and at the lowest whose
+// projection error is under this.
+constexpr Index kHighestRichRank = 64;
+constexpr double kRoughProjection = 0.1;
+// A state that is forecast this well lacks nothing that delays could supply.
+constexpr double kWholeStateError = 1e-4;
 
-// The numbers that a model holds, for a state of `size` values.
-Index ModelSize(const Setting& setting, Index size) {
-  return setting.clusters * setting.rank *
-         (size + setting.learner->CountTerms(setting, setting.rank));
-}
-
-double CountTerms(const Geometry& charts, const Candidate& candidate) {
-  return static_cast<double>(
-      candidate.learner->CountTerms(candidate, charts.rank()));
-}
+// K charts at each rank that is worth trying.
+struct Ladder {
+  Index clusters;
+  Geometry charts;
+  CentroidDistances distances;
+  // By rank: the score of the projection, which no dynamics can beat.
+  std::map<Index, double> bounds = {};
+};
 
 class Search {
  public:
-  Search(const ValidationSet& validation, const Options& options,
-         const Progress& progress)
-      : validation_(validation),
+  Search(const ChartFitter& fitter, const ValidationSet& validation,
+         const Options& options, const Progress& progress)
+      : fitter_(fitter),
+        validation_(validation),
         options_(options),
-        budget_(kBudget * options.effort),
-        progress_([this, &progress](std::string_view, double) {
-          return progress
-              .Report("trying settings", std::min(1.0, spent_ / budget_))
-              .ok();
-        }) {}
+        judge_(validation, options, progress) {}
 
   absl::StatusOr<SearchResult> Run() && {
-    const std::vector<Index> ladder = options_.clusters
+    const std::vector<Index> counts = options_.clusters
                                           ? std::vector{*options_.clusters}
                                           : validation_.ClusterLadder();
+    // On chaos, rank is worth more than charts, so one chart gets the most.
+    ASSIGN_OR_RETURN(std::optional<Ladder> first, MakeLadder(counts[0]));
+    if (!first.has_value()) return SearchResult();
+    ASSIGN_OR_RETURN(const Index best_rank,
+                     Climb(*first, counts.size() == 1 ? 1 : 0.6));
+    const double plain = judge_.best();
+    if (counts[0] == 1 || std::isinf(plain))
+      RETURN_IF_ERROR(Explore(*first, best_rank));
+
+    // If one chart gained much from richer dynamics, only many can compete.
+    const bool rich = judge_.best() < plain - 0.5;
     int failures = 0;
-    for (const Index clusters : ladder) {
-      // On chaos, rank is worth more than charts, so one chart gets the most.
-      const double share = ladder.size() == 1 ? 1 : clusters == 1 ? 0.6 : 0.33;
-      const double before = best_;
-      RETURN_IF_ERROR(
-          TryClusters(clusters, spent_ + share * (budget_ - spent_)));
-      failures = best_ < before - validation_.tie() ? 0 : failures + 1;
-      if (Perfect() || (failures >= 2 && spent_ > 0.05 * budget_)) break;
+    for (const Index clusters : std::span(counts).subspan(1)) {
+      const bool patient = !rich && judge_.spent() < 0.01 * judge_.budget();
+      if (judge_.Perfect() || (!patient && failures >= (rich ? 1 : 2))) break;
+      if (rich && clusters < std::min<Index>(12, counts.back())) continue;
+      const double before = judge_.best();
+      ASSIGN_OR_RETURN(const std::optional<Ladder> ladder,
+                       MakeLadder(clusters));
+      if (ladder.has_value()) RETURN_IF_ERROR(Climb(*ladder, 0.33).status());
+      failures = judge_.best() < before - validation_.tie() ? 0 : failures + 1;
     }
-    return SearchResult{RankFinalists(), std::move(tried_)};
+    return std::move(judge_).Finish();
   }
 
  private:
-  // Those of one learner, the simplest first.
-  using Candidates = std::vector<Candidate>;
-
-  std::vector<Index> RankLadder(const Geometry& charts) const {
-    if (options_.rank.has_value()) return {*options_.rank};
+  std::vector<Index> ListRanks(const Geometry& charts) const {
+    if (options_.rank.has_value())
+      return {std::min(*options_.rank, charts.rank())};
     // A chart needs a few snapshots for each coordinate.
-    const Index most =
-        std::clamp<Index>(TrainingRows() / (4 * charts.clusters()), 1,
-                          std::min<Index>(charts.rank(), 128));
-    std::vector<Index> ladder = {1,  2,  3,  4,  6,  8,  11,
-                                 16, 23, 32, 45, 64, 80, 100};
-    std::erase_if(ladder, [&](Index rank) { return rank >= most; });
-    ladder.push_back(most);
+    const Index most = std::clamp<Index>(
+        CountRows(validation_.plan().training) / (4 * charts.clusters()), 1,
+        std::min<Index>(charts.rank(), 128));
+    std::vector<Index> ranks = {1,  2,  3,  4,  6,  8,  11,
+                                16, 23, 32, 45, 64, 80, 100};
+    std::erase_if(ranks, [&](Index rank) { return rank >= most; });
+    ranks.push_back(most);
+    return ranks;
+  }
+
+  absl::StatusOr<std::optional<Ladder>> MakeLadder(Index clusters) const {
+    ASSIGN_OR_RETURN(std::optional<Geometry> charts,
+                     validation_.Charts(fitter_, clusters));
+    if (!charts.has_value()) return std::nullopt;
+    ASSIGN_OR_RETURN(
+        CentroidDistances distances,
+        CentroidDistances::Measure(validation_.data(), charts->centroids,
+                                   judge_.progress()));
+    Ladder ladder = {clusters, *std::move(charts), std::move(distances)};
+    for (const Index rank : ListRanks(ladder.charts)) {
+      if (!CheckSwitchesFit(clusters, rank).ok()) break;
+      ASSIGN_OR_RETURN(const RunErrors bound,
+                       validation_.validator().ScoreProjection(
+                           ladder.charts.Truncated(rank)));
+      ladder.bounds[rank] = bound.score;
+    }
+    if (ladder.bounds.empty()) return std::nullopt;
     return ladder;
   }
 
-  // Whether nothing could do more than tie with the best.
-  bool Perfect() const {
-    return best_ < std::log(kNegligibleError) + validation_.tie();
+  Situation SituationAt(Index rank) const {
+    return {options_, validation_.texture(), rank};
   }
 
-  Index TrainingRows() const { return CountRows(validation_.plan().training); }
-
-  double GramWork(const Geometry& charts, const Candidate& candidate) const {
-    const double terms = CountTerms(charts, candidate);
-    const Index each =
-        MostSamples(charts.clusters(), static_cast<Index>(terms));
-    const Index pairs = std::min(TrainingRows(), charts.clusters() * each);
-    return static_cast<double>(pairs) *
-           (terms * terms +
-            100.0 * static_cast<double>(validation_.data().cols()));
-  }
-
-  static double TrialWork(const Geometry& charts, const Candidate& candidate,
-                          Index solves, Index steps) {
-    const double terms = CountTerms(charts, candidate);
-    return static_cast<double>(solves * charts.clusters()) *
-               std::pow(terms, 3) / 3 +
-           static_cast<double>(steps) *
-               (2 * terms * static_cast<double>(charts.rank()) + kStepOverhead);
-  }
-
-  // A guess at the work of a local search of the penalties.
-  double ExpectedWork(const Geometry& charts,
-                      const Candidate& candidate) const {
-    const Validator& validator = validation_.validator();
-    return GramWork(charts, candidate) +
-           TrialWork(charts, candidate, 4,
-                     8 * validator.runs() * validator.steps());
-  }
-
-  // The candidates that the data and the work up to `limit` allow on these
-  // charts. The first rung is tried at any cost.
-  std::vector<Candidates> Affordable(const Geometry& charts,
-                                     double limit) const {
-    const bool must = tried_.empty();
-    const auto allows = [&](const Candidates& own) {
-      const double terms = CountTerms(charts, own.back());
-      const double total = static_cast<double>(charts.clusters()) * terms;
-      const bool feasible =
-          (must || total <= static_cast<double>(TrainingRows())) &&
-          total * terms <= kMostGramValues;
-      return (feasible || own.size() == 1) &&
-             (must || spent_ + ExpectedWork(charts, own.back()) <= limit);
-    };
-    std::vector<Candidates> all;
-    for (Candidates& own : ProposeAll(options_)) {
-      while (!own.empty() && !allows(own)) own.pop_back();
-      if (!own.empty()) all.push_back(std::move(own));
-    }
-    return all;
-  }
-
-  // Climbs the ranks until they stop helping, or the work reaches `limit`.
-  absl::Status TryClusters(Index clusters, double limit) {
-    ASSIGN_OR_RETURN(const std::optional<Geometry> charts,
-                     validation_.Charts(clusters));
-    if (!charts.has_value()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const CentroidDistances distances,
-                     CentroidDistances::Measure(validation_.data(),
-                                                charts->centroids, progress_));
-    double best_here = kInfinity;
-    int failures = 0;
-    for (const Index rank : RankLadder(*charts)) {
-      if (!CheckSwitchesFit(clusters, std::min(rank, charts->rank())).ok())
-        break;
-      Model model;
-      model.geometry = charts->Truncated(rank);
-      model.envelope = validation_.envelope();
-      const std::vector<Candidates> all = Affordable(model.geometry, limit);
-      double work = 0;
-      for (const auto& own : all)
-        work += ExpectedWork(model.geometry, own.back());
-      const bool cheap = work < kCheapShare * budget_;
-      if (Perfect() || all.empty() || (failures >= 2 && !cheap)) break;
-      ASSIGN_OR_RETURN(const RunErrors bound,
-                       validation_.validator().ScoreProjection(model.geometry));
-      if (bound.score > best_ + validation_.tie()) continue;
-
-      model.switches = Switches(model.geometry, model.envelope.mean);
-      double objective = kInfinity;
-      for (const Candidates& own : all) {
-        ASSIGN_OR_RETURN(const double least,
-                         TryBands(model, distances, clusters, own, limit));
-        objective = std::min(objective, least);
-      }
-      failures = objective < best_here - validation_.tie() ? 0 : failures + 1;
-      best_here = std::min(best_here, objective);
-    }
-    return absl::OkStatus();
+  bool Promising(const Ladder& ladder, const Setting& setting,
+                 double limit) const {
+    return !judge_.Perfect() &&
+           ladder.bounds.at(setting.rank) < judge_.best() &&
+           judge_.Affords(setting, limit);
   }
 
   // Widens the band while that helps. Returns the best objective.
-  absl::StatusOr<double> TryBands(const Model& model,
-                                  const CentroidDistances& distances,
-                                  Index clusters, const Candidates& candidates,
-                                  double limit) {
+  absl::StatusOr<double> Try(const Ladder& ladder, Setting setting,
+                             double limit) {
+    Model model;
+    model.geometry = ladder.charts.Truncated(setting.rank);
+    model.envelope = validation_.envelope();
+    model.switches = Switches(model.geometry, model.envelope.mean);
     std::vector<double> bands = {1, 1.5, 2.5};
-    if (options_.band.has_value() || clusters == 1) {
+    if (options_.band.has_value() || ladder.clusters == 1)
       bands = {options_.band.value_or(1)};
-    }
-    const Candidate& widest = candidates.back();
-    const Index rank = model.geometry.rank();
-    double best = kInfinity;
+    double best = HUGE_VAL;
     for (const double band : bands) {
-      if (best < kInfinity &&
-          spent_ + ExpectedWork(model.geometry, widest) > limit)
-        break;
-      ASSIGN_OR_RETURN(
-          const PreparedFit fit,
-          PreparedFit::Create(
-              {validation_.data(), validation_.plan().training, distances},
-              model, {widest, clusters, rank, band}, 1, progress_));
-      spent_ += GramWork(model.geometry, widest);
-      const double before = best;
-      for (const Candidate& candidate : candidates) {
-        ASSIGN_OR_RETURN(
-            const double objective,
-            TryPenalties(model, fit, {candidate, clusters, rank, band}));
-        best = std::min(best, objective);
-      }
-      if (best > before - validation_.tie()) break;
+      if (best < HUGE_VAL && !judge_.Affords(setting, limit)) break;
+      setting.band = band;
+      ASSIGN_OR_RETURN(const PreparedFit fit,
+                       judge_.Prepare(model, ladder.distances, setting));
+      ASSIGN_OR_RETURN(const double objective, judge_.Try(model, fit, setting));
+      const double gain = best - objective;
+      best = std::min(best, objective);
+      if (!(gain > validation_.tie())) break;
     }
     return best;
   }
 
-  absl::StatusOr<double> TryPenalties(const Model& model,
-                                      const PreparedFit& fit,
-                                      const Setting& setting) {
-    PenaltySearch search(validation_, options_, model, fit, setting, progress_);
-    const auto known = std::find_if(
-        tried_.rbegin(), tried_.rend(), [&](const ScoredSetting& other) {
-          return other.setting.name == setting.name &&
-                 other.setting.clusters == setting.clusters;
-        });
-    const bool cheap =
-        ExpectedWork(model.geometry, setting) < kCheapShare * budget_;
-    RETURN_IF_ERROR(cheap || known == tried_.rend()
-                        ? search.Scan()
-                        : search.WalkFrom(known->setting));
-    const double to_beat = best_ + validation_.tie();
-    ASSIGN_OR_RETURN(const std::optional<ScoredSetting> found,
-                     search.Best(to_beat));
-    spent_ +=
-        TrialWork(model.geometry, setting, search.solves(), search.steps());
-    if (!found.has_value()) return kInfinity;
-    tried_.push_back(*found);
-    if (found->objective < to_beat) finalists_.push_back(*found);
-    best_ = std::min(best_, found->objective);
-    return found->objective;
-  }
-
-  std::vector<ScoredSetting> RankFinalists() {
-    std::ranges::stable_sort(finalists_, {}, &ScoredSetting::objective);
-    for (auto first = finalists_.begin(); first != finalists_.end(); ++first) {
-      const auto ties_end = std::ranges::upper_bound(
-          first, finalists_.end(), first->objective + validation_.tie(), {},
-          &ScoredSetting::objective);
-      const auto smallest = std::ranges::min_element(
-          first, ties_end, {}, [&](const ScoredSetting& c) {
-            return ModelSize(c.setting, validation_.data().cols());
-          });
-      std::rotate(first, smallest, smallest + 1);
+  // Takes the plain candidates up the ranks, until those stop helping or that
+  // `share` of the remaining work is spent. Returns the best rank.
+  absl::StatusOr<Index> Climb(const Ladder& ladder, double share) {
+    const double limit =
+        judge_.spent() + share * (judge_.budget() - judge_.spent());
+    std::pair best = {HUGE_VAL, ladder.bounds.rbegin()->first};
+    int failures = 0;
+    for (const auto& [rank, bound] : ladder.bounds) {
+      std::vector<Setting> settings;
+      for (const Candidate& candidate : ProposeAll(SituationAt(rank))) {
+        const Setting setting = {candidate, ladder.clusters, rank};
+        if (candidate.learner->plain() && Promising(ladder, setting, limit))
+          settings.push_back(setting);
+      }
+      if (settings.empty()) continue;
+      if (failures >= 2 && !judge_.Cheap(settings.back())) break;
+      double least = HUGE_VAL;
+      for (const Setting& setting : settings) {
+        if (judge_.Perfect()) break;
+        ASSIGN_OR_RETURN(const double objective, Try(ladder, setting, limit));
+        least = std::min(least, objective);
+      }
+      failures = least < best.first - validation_.tie() ? 0 : failures + 1;
+      best = std::min(best, {least, rank});
     }
-    return std::move(finalists_);
+    return best.second;
   }
 
+  // Starts each of the other candidates small, on little data, and grows those
+  // that do well.
+  absl::Status Explore(const Ladder& ladder, Index plain_rank) {
+    const auto rows =
+        static_cast<double>(CountRows(validation_.plan().training));
+    const double limit =
+        judge_.spent() + options_.effort * std::clamp(kRichWorkPerRow * rows,
+                                                      kLeastRichWork,
+                                                      kMostRichWork);
+    std::set<Index, std::greater<>> ranks = {plain_rank};
+    bool rough = true;
+    Index highest = plain_rank;
+    Index low = plain_rank;
+    for (const auto& [rank, bound] : ladder.bounds) {
+      if (rank <= kHighestRichRank) highest = rank;
+      if (rank <= kMostKalmanRank) low = rank;
+      if (bound < std::log(kRoughProjection + validation_.texture().noise) &&
+          std::exchange(rough, false))
+        ranks.insert(rank);
+    }
+    ranks.insert({highest, low});
+    std::vector<std::pair<double, Setting>> seeds;
+    for (const Index rank : ranks) {
+      for (const Candidate& candidate : ProposeAll(SituationAt(rank))) {
+        const Setting setting = {candidate, ladder.clusters, rank};
+        const bool needless =
+            candidate.delays > 1 && judge_.best() < std::log(kWholeStateError);
+        if (candidate.learner->plain() || needless ||
+            !Fresh(ladder, setting, limit))
+          continue;
+        ASSIGN_OR_RETURN(const double objective, Try(ladder, setting, limit));
+        seeds.emplace_back(objective, setting);
+      }
+    }
+    std::ranges::stable_sort(seeds, {},
+                             [](const auto& seed) { return seed.first; });
+    for (const auto& [objective, setting] : seeds)
+      RETURN_IF_ERROR(Grow(ladder, setting, objective, limit));
+    return absl::OkStatus();
+  }
+
+  // Whether to try it, which is then noted.
+  bool Fresh(const Ladder& ladder, const Setting& setting, double limit) {
+    const std::pair<Candidate, Index> key = {setting, setting.rank};
+    if (!Promising(ladder, setting, limit) ||
+        std::ranges::count(explored_, key) > 0)
+      return false;
+    explored_.push_back(key);
+    return true;
+  }
+
+  // Its learner's variants, and itself at the ranks on either side.
+  std::vector<Setting> Neighbours(const Ladder& ladder,
+                                  const Setting& setting) const {
+    std::vector<Setting> all;
+    for (const Candidate& candidate :
+         setting.learner->Vary(setting, SituationAt(setting.rank)))
+      all.push_back({candidate, ladder.clusters, setting.rank});
+    if (setting.delays > 1) return all;
+    const auto own = ladder.bounds.find(setting.rank);
+    if (own != ladder.bounds.begin())
+      all.push_back({setting, ladder.clusters, std::prev(own)->first});
+    if (std::next(own) != ladder.bounds.end())
+      all.push_back({setting, ladder.clusters, std::next(own)->first});
+    return all;
+  }
+
+  // How far behind the best a setting may be and still grow. While nothing does
+  // well, little is known of what will.
+  double Leeway() const {
+    return std::max(-0.1 * judge_.best(), 1 + 0.3 * judge_.best());
+  }
+
+  // Moves to a better neighbour, for as long as there is one and the setting
+  // could catch up with the best at the rate that it gains.
+  absl::Status Grow(const Ladder& ladder, Setting setting, double objective,
+                    double limit) {
+    // The first neighbour shows that rate.
+    double gain = 0.2 * std::abs(judge_.best());
+    for (bool moved = std::isfinite(objective); std::exchange(moved, false);) {
+      for (const Setting& next : Neighbours(ladder, setting)) {
+        if (objective - 4 * gain > judge_.best() + Leeway()) break;
+        if (!Fresh(ladder, next, limit)) continue;
+        ASSIGN_OR_RETURN(const double tried, Try(ladder, next, limit));
+        gain = std::max(0.0, objective - tried);
+        moved = gain > validation_.tie();
+        if (!moved) continue;
+        setting = next;
+        objective = tried;
+        break;
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const ChartFitter& fitter_;
   const ValidationSet& validation_;
   const Options& options_;
-  const double budget_;
-  const Progress progress_;
-  double spent_ = 0;
-  double best_ = kInfinity;
-  std::vector<ScoredSetting> tried_;
-  // Those that led or tied when they were tried, and so had their long runs.
-  std::vector<ScoredSetting> finalists_;
+  Judge judge_;
+  std::vector<std::pair<Candidate, Index>> explored_;  // With their ranks.
 };
 
 }  // namespace
 
-absl::StatusOr<SearchResult> SearchSettings(const ValidationSet& validation,
+absl::StatusOr<SearchResult> SearchSettings(const ChartFitter& fitter,
+                                            const ValidationSet& validation,
                                             const Options& options,
                                             const Progress& progress) {
-  return Search(validation, options, progress).Run();
+  return Search(fitter, validation, options, progress).Run();
 }
 
 }  // namespace orrery::atlas

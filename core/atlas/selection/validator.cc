@@ -8,6 +8,7 @@
 #include "core/base/random.h"
 #include "core/base/status.h"
 #include "core/evaluate/statistics.h"
+#include "core/evaluate/trials.h"
 #include "core/linalg/parallel.h"
 
 namespace orrery::atlas {
@@ -18,23 +19,62 @@ constexpr Index kMostSteps = 1000;
 constexpr Index kLeads = 32;
 constexpr double kDivergenceDistance = 3;
 constexpr double kWorstError = 10;
+// Past this error a forecast is lost, and how far it then strays counts only
+// this much. Otherwise a model that decays to the mean would beat one that
+// follows chaos for a while.
+constexpr double kLostError = 0.3;
+constexpr double kLostWeight = 0.33;
+// Long runs that take more work than this each are fewer in proportion.
+constexpr double kLongRunWork = 1.5e9;
 
 }  // namespace
 
 Validator::Validator(Snapshots data, const std::vector<Range>& stretches,
-                     Envelope envelope, Vector unseen)
+                     Index window, Envelope envelope, double precision,
+                     Vector unseen)
     : data_(std::move(data)),
       envelope_(std::move(envelope)),
+      precision_(precision),
       unseen_(std::move(unseen)) {
   const Index length = stretches[0].size();
-  leads_ = SpreadLeads(std::min(kMostSteps, length * 3 / 4), kLeads);
-  const Index room = length - steps();
+  // A stretch that opens a trajectory spends its first rows on the window.
+  Index skipped = 0;
+  for (const Range stretch : stretches) {
+    skipped = std::max(
+        skipped, std::min(length - 2, data_.ExtentOf(stretch.begin).begin +
+                                          window - 1 - stretch.begin));
+  }
+  leads_ =
+      SpreadLeads(std::min(kMostSteps, (length - skipped) * 3 / 4), kLeads);
+  const Index room = length - skipped - steps();
   const Index each = std::clamp<Index>(kRuns / std::ssize(stretches), 1, room);
   for (const Range stretch : stretches) {
     for (Index i = 1; i <= each; ++i) {
-      starts_.push_back(stretch.begin + i * room / each - 1);
+      starts_.push_back(stretch.begin + skipped + i * room / each - 1);
     }
   }
+}
+
+Validator Validator::On(Snapshots data, Envelope envelope) const {
+  Validator other = *this;
+  other.data_ = std::move(data);
+  other.envelope_ = std::move(envelope);
+  other.unseen_ = {};
+  return other;
+}
+
+std::optional<Validator> Validator::Everywhere(Index delays) const {
+  if (steps() == kMostSteps) return std::nullopt;
+  Validator other = *this;
+  other.starts_ = SpreadStarts(data_, data_.extents(), delays, steps(), kRuns);
+  return other;
+}
+
+Index Validator::window() const {
+  Index window = data_.rows();
+  for (const Index start : starts_)
+    window = std::min(window, start - data_.ExtentOf(start).begin + 1);
+  return window;
 }
 
 absl::StatusOr<RunErrors> Validator::ScoreForecasts(
@@ -56,9 +96,17 @@ absl::StatusOr<RunErrors> Validator::ScoreForecasts(
     result.curve.errors.push_back(errors.col(l).mean());
   }
   result.curve.leads = leads_;
-  const auto squares = errors.array().square();
-  result.score =
-      (squares + kNegligibleError * kNegligibleError).log().mean() / 2;
+  // Early leads lie closer together, and count for less each.
+  Vector weights(errors.cols());
+  for (Index l = 0; l < weights.size(); ++l)
+    weights[l] = std::sqrt(leads_[l] - (l > 0 ? leads_[l - 1] : 0));
+  const Matrix logs = errors.unaryExpr([&](double error) {
+    const double own = std::log(std::hypot(error, precision_));
+    return error < kWorstError ? std::min(own, std::lerp(std::log(kLostError),
+                                                         own, kLostWeight))
+                               : own;
+  });
+  result.score = logs.colwise().mean().dot(weights) / weights.sum();
   result.error = std::exp(errors.array().max(1e-16).log().mean());
   result.horizon = MedianHorizon(errors, leads_);
   return result;
@@ -93,9 +141,21 @@ absl::StatusOr<RunErrors> Validator::ScoreMean() const {
 }
 
 absl::StatusOr<bool> Validator::Diverges(const Model& model, Index count,
+                                         double step_work,
                                          const Progress& progress) const {
-  std::vector<Index> rows = Random(0).Stratified(data_.rows(), count);
+  const double affordable =
+      kLongRunWork /
+      (step_work *
+       static_cast<double>(long_run_steps() * model.dynamics->substeps()));
+  std::vector<Index> rows = Random(0).Stratified(
+      data_.rows(),
+      std::max<Index>(2, std::lround(std::min(1.0, affordable) *
+                                     static_cast<double>(count))));
   rows.back() = data_.rows() - 1;
+  std::erase_if(rows, [&](Index row) {
+    return row - data_.ExtentOf(row).begin + 1 < model.dynamics->delays();
+  });
+  if (rows.empty()) return false;
   ASSIGN_OR_RETURN(Run run,
                    StartRun(model, data_, rows,
                             kDivergenceDistance * envelope_.largest_distance));

@@ -14,16 +14,12 @@
 
 namespace orrery::atlas {
 
-// Normalized errors well below this are as good as none.
-inline constexpr double kNegligibleError = 1e-3;
-
 // How forecasts from the held-out starts did.
 struct RunErrors {
   // The geometric mean of the normalized error over starts and leads. A run
   // that diverged counts as 10.
   double error = 0;
-  // Its logarithm, but with each error raised to about kNegligibleError at
-  // least.
+  // A mean of its logarithm, in which every digit above round-off counts.
   double score = 0;
   double horizon = 0;   // The median, in steps.
   double diverged = 0;  // The share of the runs.
@@ -34,9 +30,20 @@ class Validator {
  public:
   // `stretches` are of equal length, 2 or more. `unseen` is each row's squared
   // error that `data`, if compressed, cannot show: (M), or empty.
-  Validator(Snapshots data, const std::vector<Range>& stretches,
-            Envelope envelope, Vector unseen = {});
+  // Normalized errors well below `precision` are as good as none.
+  // Every start has a `window` of rows in its trajectory, if there is room.
+  Validator(Snapshots data, const std::vector<Range>& stretches, Index window,
+            Envelope envelope, double precision, Vector unseen = {});
 
+  // The same starts and leads, in other `data` for the same snapshots.
+  Validator On(Snapshots data, Envelope envelope) const;
+
+  // The same leads from starts all over the data, with room for `delays`.
+  // Nothing if the held-out stretches are long enough to stand for it.
+  std::optional<Validator> Everywhere(Index delays) const;
+
+  // The most delays that a model may have.
+  Index window() const;
   Index runs() const { return std::ssize(starts_); }
   Index steps() const { return leads_.back(); }
   Index long_run_steps() const { return std::max<Index>(1000, 3 * steps()); }
@@ -49,9 +56,11 @@ class Validator {
   // The same for "always the mean".
   absl::StatusOr<RunErrors> ScoreMean() const;
 
-  // Whether any of `count` runs, from all over the data and from its last row,
-  // diverges within long_run_steps().
+  // Whether any run, from all over the data and from its last row, diverges
+  // within long_run_steps(). There are `count`, or fewer if each step takes
+  // much `step_work`.
   absl::StatusOr<bool> Diverges(const Model& model, Index count,
+                                double step_work,
                                 const Progress& progress) const;
 
  private:
@@ -63,6 +72,7 @@ class Validator {
 
   Snapshots data_;
   Envelope envelope_;
+  double precision_;
   Vector unseen_;
   std::vector<Index> starts_;
   std::vector<Index> leads_;

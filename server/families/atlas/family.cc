@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/atlas/sweep.h"
+#include "core/base/check_range.h"
 #include "proto/wire/tensor.h"
 #include "server/families/atlas/views.h"
 #include "server/families/describe.h"
@@ -67,10 +68,25 @@ absl::Status ReadDynamics(const v1::AtlasOptions& given,
   options.system = given.system();
   options.system_settings.assign(given.system_settings().begin(),
                                  given.system_settings().end());
-  if (!std::in_range<int>(given.degree())) {
-    return InvalidArgument("degree is {}, but must be 1 or 2", given.degree());
+  using atlas::Form;
+  ASSIGN_OR_RETURN(options.form,
+                   Choose<Form>("form", given.form(),
+                                {{"any", Form::kAny},
+                                 {"polynomial", Form::kPolynomial},
+                                 {"tanh", Form::kTanh},
+                                 {"continuous", Form::kContinuous},
+                                 {"triads", Form::kTriads},
+                                 {"smooth", Form::kSmooth}}));
+  if (given.has_degree()) {
+    RETURN_IF_ERROR(
+        CheckRange<int64_t>("degree", given.degree(), 1, atlas::kMostDegree));
+    options.degree = static_cast<int>(given.degree());
   }
-  if (given.has_degree()) options.degree = static_cast<int>(given.degree());
+  if (given.has_units()) options.units = given.units();
+  if (given.has_delays()) options.delays = given.delays();
+  if (given.has_denoise()) options.denoise = given.denoise();
+  options.periodic_axes.assign(given.periodic_axes().begin(),
+                               given.periodic_axes().end());
   if (given.has_linear_penalty()) {
     options.linear_penalty = given.linear_penalty();
   }
@@ -87,6 +103,12 @@ v1::AtlasTrial ToProto(const atlas::Trial& trial) {
   message.set_clusters(trial.setting.clusters);
   message.set_rank(trial.setting.rank);
   message.set_degree(trial.setting.degree);
+  message.set_form(std::string(trial.setting.name));
+  message.set_units(trial.setting.units);
+  message.set_delays(trial.setting.delays);
+  message.set_components(trial.setting.components);
+  message.set_denoise(trial.setting.denoise);
+  CopyValues(trial.setting.periodic_axes, message.mutable_periodic_axes());
   message.set_band(trial.setting.band);
   message.set_linear_penalty(trial.setting.linear_penalty);
   message.set_quadratic_penalty(trial.setting.quadratic_penalty);
@@ -222,12 +244,12 @@ absl::StatusOr<FittedModel> DescribeFit(Fitted<atlas::Options> fitted,
                                         const FitInput& input,
                                         const Progress& progress) {
   const atlas::Model& model = fitted.model;
-  FittedModel result = {
-      MetadataOf(fitted, model.dynamics ? 1 : 0), {}, fitted.states};
+  FittedModel result = {MetadataOf(fitted, model.history()), {}, fitted.states};
   v1::AtlasModel& details = *result.metadata.mutable_atlas();
   details = ToProto(fitted.summary);
   *details.mutable_options() = input.request.atlas();
   details.mutable_options()->clear_weights();
+  if (model.dynamics) details.set_delays(model.dynamics->delays());
   ASSIGN_OR_RETURN(
       result.arrays,
       report::KeepSample(

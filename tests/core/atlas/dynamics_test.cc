@@ -76,16 +76,17 @@ TEST(LearnedDynamics, TrainOnArrivalsAsARunMeetsThem) {
       const CentroidDistances distances,
       CentroidDistances::Measure(data, geometry.centroids, {}));
   const Switches switches(geometry, Vector::Zero(2));
-  ASSERT_OK_AND_ASSIGN(const ChartPairs pairs,
-                       ChartPairs::Create({data, data.extents(), distances},
-                                          geometry, switches, 1, 100, {}));
+  ASSERT_OK_AND_ASSIGN(
+      const ChartPairs pairs,
+      ChartPairs::Create({data, data.extents(), distances}, geometry, switches,
+                         1, {.pairs = 100}, {}));
   Setting setting;
   setting.linear_penalty = 1e-12;
-  ASSERT_OK_AND_ASSIGN(const auto solve,
+  ASSERT_OK_AND_ASSIGN(const auto solver,
                        OperatorInference().Fit(pairs, setting, {}));
   Matrix a{{0}, {5}};
   Dynamics::Workspace workspace;
-  solve(setting)->Step(1, a, workspace);
+  solver.solve(setting)->Step(1, a, workspace);
   EXPECT_TRUE(a.isApprox(Matrix{{5}, {7}}, 1e-9));
 }
 

@@ -45,16 +45,17 @@ class KinkedDynamics : public Dynamics {
 
 class KinkLearner : public DynamicsLearner {
  public:
-  std::vector<Candidate> Propose(const Options& /*options*/) const override {
+  bool plain() const override { return true; }
+  std::vector<Candidate> Propose(
+      const Situation& /*situation*/) const override {
     return {{this, "kinked"}};
   }
-  Index CountTerms(const Candidate& /*candidate*/,
-                   Index /*rank*/) const override {
-    return 3;
+  Needs NeedsOf(const Setting& setting,
+                const Texture& /*texture*/) const override {
+    return Needs::OfRegression(setting, 3);
   }
-
   absl::StatusOr<Solver> Fit(const ChartPairs& pairs,
-                             const Candidate& /*widest*/,
+                             const Setting& /*setting*/,
                              const Progress& /*progress*/) const override {
     const Matrix from = pairs.Inputs(0);
     const Matrix to = pairs.Outputs(0);
@@ -72,9 +73,9 @@ class KinkLearner : public DynamicsLearner {
                   .value()
                   .transpose(),
         kink;
-    return Solver([values](const Setting&) {
+    return Solver{[values](const Setting&) {
       return std::make_shared<KinkedDynamics>(values);
-    });
+    }};
   }
 };
 
@@ -88,14 +89,14 @@ TEST(DynamicsKinds, TheSearchTriesANewOneAndItsModelIsStored) {
     DynamicsKinds().push_back({"kinked", KinkedDynamics::Load, &learner});
     const absl::Cleanup remove = [] { DynamicsKinds().pop_back(); };
 
-    ASSERT_OK_AND_ASSIGN(
-        const Fitted fitted,
-        Fit(Snapshots(x), Sized(1, 1, DynamicsKind::kLearned)));
+    Options options = Sized(1, 1, DynamicsKind::kLearned);
+    options.degree = 2;
+    ASSERT_OK_AND_ASSIGN(const Fitted fitted, Fit(Snapshots(x), options));
     std::vector<std::string_view> tried;
     for (const Trial& trial : fitted.summary.selection->trials) {
       tried.push_back(trial.setting.name);
     }
-    EXPECT_THAT(tried, testing::ElementsAre("linear", "quadratic", "kinked"));
+    EXPECT_THAT(tried, testing::ElementsAre("quadratic", "kinked"));
     EXPECT_THAT(fitted.summary.choices, Mentions("kinked dynamics"));
     arrays = ToArrays(fitted.model);
     ASSERT_OK_AND_ASSIGN(const Model loaded, FromArrays(arrays));

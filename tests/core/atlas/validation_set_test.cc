@@ -22,9 +22,9 @@ TEST(AtlasValidationSet, RanksChartsEvenIfAllErrorsPassTheSpread) {
                        ChartFitter::Create(Snapshots(x), options, progress));
   ASSERT_OK_AND_ASSIGN(
       const ValidationSet validation,
-      ValidationSet::Create(fitter, {{{0, 400}}, {{400, 420}}}));
+      ValidationSet::Create(fitter, {{{0, 400}}, {{400, 420}}}, options));
   // The held-out rows take the third cluster.
-  EXPECT_EQ(validation.ClustersByProjection(1).value(), 3);
+  EXPECT_EQ(validation.ClustersByProjection(fitter, 1).value(), 3);
 }
 
 }  // namespace

@@ -174,16 +174,16 @@ TEST(FitModel, ScreensSideDataWithTheStates) {
 
 TEST(Recording, SelectsEveryChannelAlike) {
   const Matrix rows = Eigen::VectorXd::LinSpaced(10, 0, 9);
-  // The times come in other pieces than the states.
+  // The observable comes in other pieces than the states.
   Recording recording = {
       Snapshots(rows),
-      {{Recording::kTimes,
+      {{Recording::kObservable,
         SelectRanges(Snapshots(0.5 * rows), {{0, 3}, {3, 10}})}}};
   ASSERT_OK_AND_ASSIGN(const Recording part,
                        recording.Select({{1, 5}, {8, 10}}));
   EXPECT_THAT(part.states.extents(),
               testing::ElementsAre(Range{0, 4}, Range{4, 6}));
-  EXPECT_EQ(part.Find(Recording::kTimes)->Read({0, 6})->transpose(),
+  EXPECT_EQ(part.Find(Recording::kObservable)->Read({0, 6})->transpose(),
             (Vector{{0.5, 1, 1.5, 2, 4, 4.5}}));
   recording.side.emplace(Recording::kLabels, Snapshots(rows.topRows(9)));
   EXPECT_THAT(recording.Select({{1, 5}}), IsRejected("9 rows of labels"));

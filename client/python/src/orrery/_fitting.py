@@ -56,6 +56,12 @@ class Fitting:
         clusters: int | None = None,
         rank: int | None = None,
         dynamics: str | None = None,
+        form: str | None = None,
+        degree: int | None = None,
+        units: int | None = None,
+        delays: int | None = None,
+        denoise: bool | None = None,
+        periodic_axes: Sequence[int] | None = None,
         curved: bool | None = None,
         weights: ArrayLike | None = None,
         cluster_features: Data | None = None,
@@ -68,6 +74,13 @@ class Fitting:
         clusters, rank: the number of charts, and the most modes in each.
         dynamics: "learned", "galerkin" (of the built-in `system`), or "none" for a
             model that only compresses.
+        form: of learned dynamics: "polynomial", "tanh", "continuous", "triads" or
+            "smooth".
+        degree, units: of the monomials, or of the tanh layer.
+        delays: how many consecutive snapshots a step reads.
+        denoise: whether a filter takes the noise out of the data and of a start.
+        periodic_axes: the axes of the state, from 0, along which the chart is a
+            Fourier one.
         curved: adds a quadratic term to each chart.
         weights: a quadrature weight for each point of the state.
         cluster_features: what to cluster by, a row for each snapshot.

@@ -1,0 +1,128 @@
+#include "core/atlas/selection/judge.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/atlas/fit.h"
+
+namespace orrery::atlas {
+namespace {
+
+// At effort 1, about a minute on two cores.
+constexpr double kBudget = 5e12;
+// Work under this share of the budget is too cheap to economize on.
+constexpr double kCheapShare = 0.002;
+// What a step costs besides its arithmetic.
+constexpr double kStepOverhead = 15'000;
+constexpr size_t kMostFinalists = 3;
+
+}  // namespace
+
+Judge::Judge(const ValidationSet& validation, const Options& options,
+             const Progress& progress)
+    : validation_(validation),
+      options_(options),
+      budget_(kBudget * options.effort),
+      progress_([this, &progress](std::string_view, double) {
+        return progress
+            .Report("trying settings", std::min(1.0, spent_ / budget_))
+            .ok();
+      }) {}
+
+Needs Judge::NeedsOf(const Setting& setting) const {
+  return setting.learner->NeedsOf(setting, validation_.texture());
+}
+
+double Judge::FitWork(const Setting& setting) const {
+  const Needs needs = NeedsOf(setting);
+  const Index pairs = std::min(CountRows(validation_.plan().training),
+                               setting.clusters * needs.pairs);
+  return static_cast<double>(pairs) *
+         (needs.pair_work +
+          100 * static_cast<double>(validation_.data().cols()));
+}
+
+double Judge::TrialWork(const Setting& setting, Index solves,
+                        Index steps) const {
+  const Needs needs = NeedsOf(setting);
+  return static_cast<double>(solves * setting.clusters) * needs.solve_work +
+         static_cast<double>(steps) * (needs.step_work + kStepOverhead);
+}
+
+double Judge::ExpectedWork(const Setting& setting) const {
+  const Validator& validator = validation_.validator();
+  const Index solves = setting.penalties > 0 ? 4 : 1;
+  return FitWork(setting) +
+         TrialWork(setting, solves,
+                   2 * solves * validator.runs() * validator.steps());
+}
+
+bool Judge::Cheap(const Setting& setting) const {
+  return ExpectedWork(setting) < kCheapShare * budget_;
+}
+
+bool Judge::Affords(const Setting& setting, double limit) const {
+  const Index terms = NeedsOf(setting).terms;
+  const auto total = static_cast<double>(setting.clusters * terms);
+  const bool linear = terms <= setting.rank + 1;
+  const bool determined =
+      total <= static_cast<double>(CountRows(validation_.plan().training));
+  if (setting.delays > validation_.validator().window() ||
+      (!linear && total * static_cast<double>(terms) > kMostGramValues))
+    return false;
+  return tried_.empty() ||
+         ((linear || determined) && spent_ + ExpectedWork(setting) <= limit);
+}
+
+absl::StatusOr<PreparedFit> Judge::Prepare(const Model& charts,
+                                           const CentroidDistances& distances,
+                                           const Setting& setting) {
+  spent_ += FitWork(setting);
+  return PreparedFit::Create(
+      {validation_.data(), validation_.plan().training, distances}, charts,
+      setting, NeedsOf(setting), progress_);
+}
+
+absl::StatusOr<double> Judge::Try(const Model& charts, const PreparedFit& fit,
+                                  const Setting& setting) {
+  PenaltySearch search(validation_, options_, charts, fit, setting, progress_);
+  const auto known = std::find_if(
+      tried_.rbegin(), tried_.rend(), [&](const ScoredSetting& other) {
+        return other.setting.name == setting.name &&
+               other.setting.clusters == setting.clusters &&
+               other.setting.penalties == setting.penalties;
+      });
+  RETURN_IF_ERROR(Cheap(setting) || known == tried_.rend()
+                      ? search.Scan()
+                      : search.WalkFrom(known->setting));
+  const double to_beat = best_ + validation_.tie();
+  ASSIGN_OR_RETURN(const std::optional<ScoredSetting> found,
+                   search.Best(to_beat));
+  spent_ += TrialWork(setting, search.solves(), search.steps());
+  if (!found.has_value()) return HUGE_VAL;
+  tried_.push_back({found->setting, found->errors, found->objective});
+  if (found->objective < to_beat) finalists_.push_back(*found);
+  best_ = std::min(best_, found->objective);
+  perfect_ = perfect_ || validation_.AtFloor(found->errors);
+  return found->objective;
+}
+
+SearchResult Judge::Finish() && {
+  const auto size = [&](const ScoredSetting& scored) {
+    const Setting& setting = scored.setting;
+    return setting.clusters * setting.rank *
+           (validation_.data().cols() + NeedsOf(setting).terms);
+  };
+  std::ranges::stable_sort(finalists_, {}, &ScoredSetting::objective);
+  for (auto first = finalists_.begin(); first != finalists_.end(); ++first) {
+    const auto ties_end = std::ranges::upper_bound(
+        first, finalists_.end(), first->objective + validation_.tie(), {},
+        &ScoredSetting::objective);
+    const auto smallest = std::ranges::min_element(first, ties_end, {}, size);
+    std::rotate(first, smallest, smallest + 1);
+  }
+  finalists_.resize(std::min(finalists_.size(), kMostFinalists));
+  return {std::move(finalists_), std::move(tried_)};
+}
+
+}  // namespace orrery::atlas

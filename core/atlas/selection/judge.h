@@ -1,0 +1,73 @@
+// Tries settings for a search, and keeps the score and the count of the work.
+// That is counted in operations, not seconds, so a search repeats exactly.
+
+#ifndef ORRERY_CORE_ATLAS_SELECTION_JUDGE_H_
+#define ORRERY_CORE_ATLAS_SELECTION_JUDGE_H_
+
+#include <cmath>
+#include <vector>
+
+#include "core/atlas/selection/penalty_search.h"
+
+namespace orrery::atlas {
+
+struct SearchResult {
+  // The best few; of settings that tie, the smaller model. Empty if none
+  // could be tried.
+  std::vector<ScoredSetting> finalists;
+  // The best penalties of each setting, in the order tried.
+  std::vector<ScoredSetting> tried;
+};
+
+// Its arguments must outlive it.
+class Judge {
+ public:
+  Judge(const ValidationSet& validation, const Options& options,
+        const Progress& progress);
+
+  const Progress& progress() const { return progress_; }
+  double budget() const { return budget_; }
+  double spent() const { return spent_; }
+  // The best objective so far.
+  double best() const { return best_; }
+  // Whether nothing could do more than tie with the best.
+  bool Perfect() const { return perfect_; }
+
+  // A guess at the work of trying a setting.
+  double ExpectedWork(const Setting& setting) const;
+  bool Cheap(const Setting& setting) const;
+  // Whether the data suffices for it, and the work would stay within `limit`.
+  // The first setting is tried at any cost.
+  bool Affords(const Setting& setting, double limit) const;
+
+  // `charts` has its switches, and no dynamics.
+  absl::StatusOr<PreparedFit> Prepare(const Model& charts,
+                                      const CentroidDistances& distances,
+                                      const Setting& setting);
+  // Returns its objective at the best penalties; infinite if none has a
+  // solution.
+  absl::StatusOr<double> Try(const Model& charts, const PreparedFit& fit,
+                             const Setting& setting);
+
+  SearchResult Finish() &&;
+
+ private:
+  Needs NeedsOf(const Setting& setting) const;
+  double FitWork(const Setting& setting) const;
+  double TrialWork(const Setting& setting, Index solves, Index steps) const;
+
+  const ValidationSet& validation_;
+  const Options& options_;
+  const double budget_;
+  const Progress progress_;
+  double spent_ = 0;
+  double best_ = HUGE_VAL;
+  bool perfect_ = false;
+  std::vector<ScoredSetting> tried_;
+  // Those that led or tied when they were tried, and so had their long runs.
+  std::vector<ScoredSetting> finalists_;
+};
+
+}  // namespace orrery::atlas
+
+#endif  // ORRERY_CORE_ATLAS_SELECTION_JUDGE_H_
