@@ -18,9 +18,13 @@
 namespace orrery::atlas {
 namespace {
 
-// A Fourier chart whose held-out error is this low has the equation itself, so
-// POD charts are not tried.
-constexpr double kUnrivalledError = 1e-4;
+// Whether a Fourier chart has the equation itself, so that POD charts need not
+// be tried.
+bool Unrivalled(const Fitted& waves) {
+  const std::optional<Selection>& selection = waves.summary.selection;
+  return selection && selection->lead > std::log(1e4) &&
+         !selection->chosen.setting.guard;
+}
 
 // Without learned dynamics to judge them by, r goes by energy and K by the
 // held-out projection error.
@@ -154,11 +158,10 @@ absl::StatusOr<Fitted> FitPodCharts(const Snapshots& data,
 
 // Both were run from the same held-out starts. The winner lists all the trials.
 Fitted BetterOf(Fitted waves, Fitted pod) {
-  if (!pod.summary.selection) return waves;
+  if (!pod.summary.selection || !waves.summary.selection) return waves;
   Selection& first = *waves.summary.selection;
   Selection& second = *pod.summary.selection;
-  const bool periodic = first.chosen.error / first.mean_error <
-                        0.9 * second.chosen.error / second.mean_error;
+  const bool periodic = first.lead > second.lead + 0.1;
   std::ranges::copy(second.trials, std::back_inserter(first.trials));
   second.trials = first.trials;
   return periodic ? std::move(waves) : std::move(pod);
@@ -183,8 +186,7 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   if (options.AllowsWaves()) {
     ASSIGN_OR_RETURN(waves, FitWaves(data, settled, progress));
   }
-  if (waves && (options.NeedsWaves() ||
-                waves->summary.selection->chosen.error < kUnrivalledError))
+  if (waves && (options.NeedsWaves() || Unrivalled(*waves)))
     return *std::move(waves);
   if (options.NeedsWaves()) {
     RETURN_IF_ERROR(CheckAllFinite(data));

@@ -34,10 +34,11 @@ double GramValues(const Options& options, const Snapshots& data,
     return clusters * monomials * monomials;
   };
   if (options.degree > 2 || options.units) {
-    const auto terms = static_cast<double>(
-        std::min(kMostTerms, CountMonomials(rank, options.degree.value_or(1)) +
-                                 options.units.value_or(0)));
-    return 2 * clusters * terms * terms;
+    const auto terms = static_cast<double>(std::min(
+        options.rank ? kMostTerms : std::min(data.rows(), kMostTerms / 4),
+        CountMonomials(rank, options.degree.value_or(1)) +
+            options.units.value_or(0)));
+    return 2 * (options.clusters ? clusters : 1) * terms * terms;
   }
   if (options.curved || (options.degree == 2 && options.rank)) return gram(2);
   if (options.degree == 1) return gram(1);

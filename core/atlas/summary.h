@@ -28,8 +28,10 @@ struct Selection {
   Index held_out_snapshots = 0;
   Index runs = 0;
   double run_time = 0;
-  // The best penalties of each K, r, candidate and band, in the order tried.
+  // The best penalties of each setting, in the order tried.
   std::vector<Trial> trials;
+  // By how much the search's score of it beats that of "always the mean".
+  double lead = 0;
 };
 
 struct Summary {

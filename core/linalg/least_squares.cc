@@ -114,18 +114,10 @@ LeastSquares LeastSquares::Select(std::vector<Index> terms) const {
   return part;
 }
 
-Vector LeastSquares::Worth(const Vector& penalties) const {
-  const Eigen::MatrixXd upper = Penalized(penalties);
-  const Index targets = upper.cols() - terms_;
-  Eigen::MatrixXd both(terms_, upper.cols());
-  both << Eigen::MatrixXd::Identity(terms_, terms_),
-      upper.topRightCorner(terms_, targets);
-  BackSubstitute(upper, both);
-  return both.rightCols(targets)
-      .rowwise()
-      .squaredNorm()
-      .cwiseQuotient(both.leftCols(terms_).rowwise().squaredNorm())
-      .transpose();
+Vector LeastSquares::OwnParts(const Vector& penalties) const {
+  Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(terms_, terms_);
+  BackSubstitute(Penalized(penalties), inverse);
+  return inverse.rowwise().squaredNorm().cwiseInverse().transpose();
 }
 
 }  // namespace orrery

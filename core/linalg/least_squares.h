@@ -14,6 +14,7 @@ namespace orrery {
 
 class LeastSquares {
  public:
+  LeastSquares() = default;
   // `tile` gives some of the `rows`: the `terms`, and then the `targets`. It is
   // called from many threads, so the whole matrix is never held.
   LeastSquares(Index rows, Index terms, Index targets,
@@ -35,15 +36,16 @@ class LeastSquares {
   // The same regression on only the listed terms.
   LeastSquares Select(std::vector<Index> terms) const;
 
-  // (terms): how much the mean squared error of that solution would grow
-  // without each one. The penalties must be positive.
-  Vector Worth(const Vector& penalties) const;
+  // (terms): the mean square of the part of each that the others do not
+  // explain. Without a term, the mean squared error grows by that times the
+  // square of its coefficient. The penalties must be positive.
+  Vector OwnParts(const Vector& penalties) const;
 
  private:
   Eigen::MatrixXd Penalized(const Vector& penalties) const;
 
-  Index rows_;
-  Index terms_;
+  Index rows_ = 0;
+  Index terms_ = 0;
   // The R of [terms, targets] / √rows: square and upper triangular.
   Eigen::MatrixXd factor_;
 };

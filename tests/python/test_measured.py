@@ -291,3 +291,22 @@ def test_columns_in_another_order_cannot_be_mistaken(client):
         assert model.forecast(weather()[["p", "T"]], 1).columns == ["T", "p"]
     with warnings.catch_warnings(action="error"):
         model.forecast(weather(), 1)
+
+
+def test_a_noisy_wake_still_grows_to_its_cycle(client):
+    clean = wake(1500, start=0.02)
+    noisy = np.random.default_rng(0).normal(clean, 0.05 * clean.std(axis=0))
+    model = client.fit_atlas(noisy, effort=0.3)
+    final = model.forecast(noisy[:500], steps=1500).states[-200:]
+    assert_allclose(np.hypot(final[:, 0], final[:, 1]).mean(), 1, atol=0.03)
+
+
+def test_an_atlas_with_delays_has_every_verb(client):
+    series = np.sin(0.3 * np.arange(500))[:, None]
+    model = client.fit_atlas(series[:400], form="polynomial", degree=1, delays=3)
+    assert_allclose(
+        model.forecast(series[:400], steps=100).states, series[400:], atol=1e-6
+    )
+    assert_allclose(model.project(series).residual, 0, atol=1e-12)
+    with pytest.raises(orrery.OrreryError, match="3 consecutive snapshots"):
+        model.forecast(series[:2], steps=1)

@@ -10,9 +10,6 @@ namespace orrery::atlas {
 
 namespace {
 
-// Long enough for a filter to settle, and for slow errors to show.
-constexpr Index kLongestStretch = 200;
-
 // The first rows of stretches of that `length` that cover the `ranges`, or of
 // `most` of them.
 std::vector<Index> Tile(const std::vector<Range>& ranges, Index length,
@@ -81,7 +78,7 @@ absl::StatusOr<ChartPairs> ChartPairs::Create(const Training& training,
   }
 
   const Index length =
-      std::min({kLongestStretch, TypicalLength(training.stretches),
+      std::min({needs.stretch_rows, TypicalLength(training.stretches),
                 std::max<Index>(2, needs.refining_rows / 16)});
   std::vector<Index> firsts;
   if (needs.refining_rows > 0 && pairs.clusters() == 1 && length > 1)

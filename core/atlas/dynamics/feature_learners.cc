@@ -164,9 +164,10 @@ class RegressionLearner : public DynamicsLearner {
     }
     if (!continuous_ && !setting.denoise) return needs;
     const auto moved = static_cast<double>(terms * setting.rank);
-    needs.refining_rows = setting.denoise ? 3200 : 32;
-    if (Refines(setting, setting.rank)) {
-      needs.refining_rows = setting.denoise ? 3200 : 640;
+    const bool refines = Refines(setting, setting.rank);
+    AddStretches(refines ? 640 : 32, texture, needs);
+    if (setting.denoise) needs.refining_rows = 16 * needs.stretch_rows;
+    if (refines) {
       // About six rounds, each of three plain passes and one with slopes.
       needs.solve_work +=
           6 * static_cast<double>(needs.refining_rows * (setting.rank + 1)) *
@@ -416,8 +417,18 @@ std::vector<bool> ListDenoising(const Situation& situation) {
 
 void AddStencil(const Setting& setting, const Texture& texture, Needs& needs) {
   needs.before = needs.after =
-      setting.denoise ? std::clamp<Index>(texture.room / 6, 1, 24)
-                      : std::clamp<Index>((texture.room - 1) / 3, 1, 5);
+      setting.denoise
+          ? std::clamp<Index>(
+                texture.room / 6, 1,
+                std::clamp<Index>(std::lround(2 * texture.pace), 24, 100))
+          : std::clamp<Index>((texture.room - 1) / 3, 1, 5);
+}
+
+void AddStretches(Index rows, const Texture& texture, Needs& needs) {
+  // Long enough for a filter to settle, and for slow errors to show.
+  needs.stretch_rows =
+      std::clamp<Index>(std::lround(25 * texture.pace), 200, 1200);
+  needs.refining_rows = rows;
 }
 
 Slopes SlopesOf(const ChartPairs& pairs, Index k, bool denoise) {

@@ -23,6 +23,8 @@ const DynamicsLearner& ContinuousLearner();
 std::vector<bool> ListDenoising(const Situation& situation);
 // Adds the rows on each side of a pair that its rate is taken from.
 void AddStencil(const Setting& setting, const Texture& texture, Needs& needs);
+// Adds about that many rows to refine on.
+void AddStretches(Index rows, const Texture& texture, Needs& needs);
 Slopes SlopesOf(const ChartPairs& pairs, Index k, bool denoise);
 
 }  // namespace orrery::atlas

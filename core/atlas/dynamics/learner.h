@@ -74,9 +74,10 @@ struct Needs {
   Index after = 1;
   // The consecutive rows, in all, to refine the simulation error on.
   Index refining_rows = 0;
-  double pair_work = 0;   // To fit, for each pair.
-  double solve_work = 0;  // For each chart and choice of the penalties.
-  double step_work = 0;   // For each step of each run.
+  Index stretch_rows = 0;  // The most in each stretch of them.
+  double pair_work = 0;    // To fit, for each pair.
+  double solve_work = 0;   // For each chart and choice of the penalties.
+  double step_work = 0;    // For each step of each run.
 
   // Those of a regression by its Gram matrix.
   static Needs OfRegression(const Setting& setting, Index terms);

@@ -119,11 +119,11 @@ class Refinement {
     }
     if (!noisy_) return std::move(dynamics_);
     filter_.noise *= misfit_.variance();
+    filter_.history = std::max<Index>(128, std::ssize(stretches_) * 2 / 3);
     // Nudging forgets in about 1 / √process steps.
-    filter_.history = filter_.noise.size() == 1 && stretches_[0].cols() > 1
-                          ? static_cast<Index>(std::min(
-                                128.0, 2 + 5 / std::sqrt(filter_.process)))
-                          : 128;
+    if (stretches_[0].cols() > kMostKalmanRank)
+      filter_.history = std::min<Index>(
+          filter_.history, std::lround(2 + 5 / std::sqrt(filter_.process)));
     return WithFilter(std::move(dynamics_), std::move(filter_));
   }
 
@@ -131,10 +131,6 @@ class Refinement {
   Vector FreeValues(const Tunable& dynamics) const {
     const Matrix coefficients = dynamics.tuning().coefficients;
     return Vector::Map(coefficients.data(), coefficients.size())(free_);
-  }
-
-  double PriorCost(const Vector& values) const {
-    return values.cwiseAbs2().dot(precisions_);
   }
 
   SharedTunable Moved(const Vector& change) const {
@@ -290,7 +286,7 @@ class Refinement {
     const Matrix curvature = gram.topLeftCorner(p, p);
     const Vector slope = gram.row(p).head(p);
     if (noisy_ && by_terms_) UpdatePriors(curvature, slope);
-    const double before = misfit_.cost() + PriorCost(values);
+    const double before = misfit_.cost() + values.cwiseAbs2().dot(precisions_);
     for (int attempt = 0; attempt < 4;
          ++attempt, damping_ = std::max(100 * damping_, 1e-6)) {
       Matrix damped = curvature;
@@ -302,8 +298,8 @@ class Refinement {
       if (!change.has_value()) continue;
       const SharedTunable moved = Moved(change->transpose());
       const Misfit misfit = Measure(*moved, filter_);
-      const double gain =
-          before - misfit.cost() - PriorCost(FreeValues(*moved));
+      const double gain = before - misfit.cost() -
+                          FreeValues(*moved).cwiseAbs2().dot(precisions_);
       if (!(gain > 0)) continue;
       dynamics_ = moved;
       misfit_ = misfit;

@@ -119,11 +119,12 @@ std::optional<Vector> SolveSparsely(LeastSquares fit) {
   const double enough = kLeastGain * fit.residual() + kLeastShare * fit.total();
   while (!kept.empty()) {
     const Vector penalties = kSmoothPenalty * fit.Sizes().cwiseAbs2();
-    const Vector worth = fit.Worth(penalties);
+    const std::optional<Matrix> values = fit.Solve(penalties);
+    if (!values.has_value()) return std::nullopt;
+    const Vector worth =
+        fit.OwnParts(penalties).cwiseProduct(values->transpose().cwiseAbs2());
     if (!worth.allFinite()) return std::nullopt;
     if (worth.minCoeff() > enough) {
-      const std::optional<Matrix> values = fit.Solve(penalties);
-      if (!values.has_value()) return std::nullopt;
       solution(kept) = values->transpose();
       break;
     }
@@ -161,11 +162,12 @@ class LocalLearner : public DynamicsLearner {
     const double step = 8000 * static_cast<double>(setting.rank);
     Needs needs = {.terms = 1,
                    .pairs = rows,
-                   .refining_rows = rows,
+
                    .pair_work = 5 * step,
                    .solve_work = 50 * step * static_cast<double>(rows),
                    .step_work = step};
     AddStencil(setting, texture, needs);
+    AddStretches(rows, texture, needs);
     return needs;
   }
 

@@ -168,6 +168,16 @@ LeastSquares RegressGroup(const Triads& triads, Index g, const Slopes& slopes) {
   return {2 * slopes.values.rows(), 2 * count, std::ssize(group), tile};
 }
 
+// Whether the first `count` terms, which are the linear ones, all but follow
+// from the others. That is so where a wave is slaved to larger ones, or the
+// motion is regular. The regression then cannot tell damping from transfer, and
+// finds growth that sets in after any trial has ended.
+bool Confounded(const LeastSquares& fit, Index count) {
+  const Vector sizes = fit.Sizes().cwiseAbs2();
+  const Vector own = fit.OwnParts(1e-20 * sizes);
+  return (own.head(count).array() < 1e-8 * sizes.head(count).array()).any();
+}
+
 class FreeTriadLearner : public DynamicsLearner {
  public:
   std::vector<Candidate> Propose(const Situation& situation) const override {
@@ -195,11 +205,12 @@ class FreeTriadLearner : public DynamicsLearner {
     Needs needs = {
         .terms = terms,
         .pairs = std::max<Index>(setting.denoise ? 2500 : 600, 12 * terms),
-        .refining_rows = setting.denoise ? 1024 : 32,
+
         .pair_work = 3 * cube,
         .solve_work = cube * static_cast<double>(setting.rank),
         .step_work = 400 * static_cast<double>(terms * setting.rank)};
     AddStencil(setting, texture, needs);
+    AddStretches(setting.denoise ? 1000 : 32, texture, needs);
     return needs;
   }
 
@@ -209,7 +220,7 @@ class FreeTriadLearner : public DynamicsLearner {
     const auto triads = std::make_shared<const Triads>(WaveAmplitudes(
         *pairs.geometry().waves,
         std::sqrt(slopes.values.rowwise().squaredNorm().mean())));
-    std::vector<std::optional<LeastSquares>> fits(triads->terms.size());
+    std::vector<LeastSquares> fits(triads->terms.size());
     Stage work(progress, "learning dynamics", std::ssize(fits));
     RETURN_IF_ERROR(TryParallelFor(std::ssize(fits), [&](Index g) {
       fits[g] = RegressGroup(*triads, g, slopes);
@@ -217,9 +228,13 @@ class FreeTriadLearner : public DynamicsLearner {
     }));
     double residual = 0;
     double total = 0;
-    for (const auto& fit : fits) {
-      residual += fit->residual();
-      total += fit->total();
+    bool confounded = false;
+    for (size_t g = 0; g < fits.size(); ++g) {
+      residual += fits[g].residual();
+      total += fits[g].total();
+      confounded =
+          confounded ||
+          Confounded(fits[g], 2 * std::ssize(triads->amplitudes.groups()[g]));
     }
     const auto solve = [triads, fits = std::move(fits),
                         stretches = pairs.stretches()](
@@ -228,12 +243,12 @@ class FreeTriadLearner : public DynamicsLearner {
       for (size_t g = 0; g < fits.size(); ++g) {
         // A weak wave's own amplitude is penalized no more than a strong one's,
         // or it would lose its damping.
-        const Vector sizes = fits[g]->Sizes().cwiseAbs2();
+        const Vector sizes = fits[g].Sizes().cwiseAbs2();
         const Index linear = 2 * std::ssize(triads->amplitudes.groups()[g]);
         Vector penalties = Vector::Constant(sizes.size(), sizes.maxCoeff());
         penalties.head(linear) = 1e-3 * sizes.head(linear);
         const std::optional<Matrix> own =
-            fits[g]->Solve(chosen.linear_penalty * penalties);
+            fits[g].Solve(chosen.linear_penalty * penalties);
         if (!own.has_value()) return nullptr;
         Matrix::Map(&tuning.coefficients(triads->firsts[g], 0), own->cols(),
                     own->rows()) = own->transpose();
@@ -241,7 +256,7 @@ class FreeTriadLearner : public DynamicsLearner {
       return Refine(std::make_shared<TriadDynamics>(triads, std::move(tuning)),
                     stretches, chosen.denoise);
     };
-    return Solver{solve, residual / total};
+    return Solver{solve, confounded ? 1 : residual / total};
   }
 };
 

@@ -70,8 +70,10 @@ bool Judge::Affords(const Setting& setting, double limit) const {
   if (setting.delays > validation_.validator().window() ||
       (!linear && total * static_cast<double>(terms) > kMostGramValues))
     return false;
-  return tried_.empty() ||
-         ((linear || determined) && spent_ + ExpectedWork(setting) <= limit);
+  if (tried_.empty() && (options_.rank || linear)) return true;
+  return (linear || determined) &&
+         spent_ + ExpectedWork(setting) <=
+             (tried_.empty() ? std::max(limit, kBudget / 10) : limit);
 }
 
 absl::StatusOr<PreparedFit> Judge::Prepare(const Model& charts,
@@ -103,7 +105,9 @@ absl::StatusOr<double> Judge::Try(const Model& charts, const PreparedFit& fit,
   tried_.push_back({found->setting, found->errors, found->objective});
   if (found->objective < to_beat) finalists_.push_back(*found);
   best_ = std::min(best_, found->objective);
-  perfect_ = perfect_ || validation_.AtFloor(found->errors);
+  perfect_ =
+      perfect_ || (found->objective < found->errors.score + 0.5 &&
+                   !found->setting.guard && validation_.AtFloor(found->errors));
   return found->objective;
 }
 

@@ -37,7 +37,7 @@ class Judge {
   double ExpectedWork(const Setting& setting) const;
   bool Cheap(const Setting& setting) const;
   // Whether the data suffices for it, and the work would stay within `limit`.
-  // The first setting is tried at any cost.
+  // The first setting gets more, and any if its rank was given.
   bool Affords(const Setting& setting, double limit) const;
 
   // `charts` has its switches, and no dynamics.

@@ -221,7 +221,8 @@ absl::StatusOr<Fitted> RefitWinner(
       CountRows(validation.plan().stretches),
       validation.validator().runs(),
       static_cast<double>(validation.validator().steps()) * dt,
-      {}};
+      {},
+      mean.score - best_score};
   for (const ScoredSetting& tried : result.tried)
     selection.trials.push_back(ToTrial(tried, dt));
   Explain(options, selection, best->summary);

@@ -181,10 +181,14 @@ absl::Status PenaltySearch::CheckStability(Attempt& attempt) {
 // The held-out stretches can miss a part of the recording, such as a transient.
 // Doing well on training rows proves little, but doing badly there counts.
 absl::Status PenaltySearch::CheckEverywhere(Attempt& attempt) {
-  const std::optional<Validator> validator =
-      validation_.validator().Everywhere(setting_.delays);
-  if (!validator.has_value()) return absl::OkStatus();
   ScoredSetting& scored = attempt.scored;
+  // Runs that stay close and yet need the guard go wrong after the held-out
+  // ones have ended.
+  const bool late = scored.setting.guard &&
+                    scored.errors.curve.errors.back() < 0.1 * kHorizonError;
+  const std::optional<Validator> validator =
+      validation_.validator().Everywhere(setting_.delays, late);
+  if (!validator.has_value()) return absl::OkStatus();
   steps_ += validator->runs() * validator->steps();
   ASSIGN_OR_RETURN(
       const RunErrors errors,

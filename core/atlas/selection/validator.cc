@@ -63,10 +63,17 @@ Validator Validator::On(Snapshots data, Envelope envelope) const {
   return other;
 }
 
-std::optional<Validator> Validator::Everywhere(Index delays) const {
+std::optional<Validator> Validator::Everywhere(Index delays,
+                                               bool longer) const {
   if (steps() == kMostSteps) return std::nullopt;
   Validator other = *this;
-  other.starts_ = SpreadStarts(data_, data_.extents(), delays, steps(), kRuns);
+  if (longer) {
+    const Index room = (data_.Longest().size() - delays) / 2;
+    other.leads_ =
+        SpreadLeads(std::max(steps(), std::min(room, kMostSteps)), kLeads);
+  }
+  other.starts_ = SpreadStarts(data_, data_.extents(), delays, other.steps(),
+                               longer ? kRuns / 3 : kRuns);
   return other;
 }
 

@@ -38,9 +38,10 @@ class Validator {
   // The same starts and leads, in other `data` for the same snapshots.
   Validator On(Snapshots data, Envelope envelope) const;
 
-  // The same leads from starts all over the data, with room for `delays`.
-  // Nothing if the held-out stretches are long enough to stand for it.
-  std::optional<Validator> Everywhere(Index delays) const;
+  // Runs from all over the data, with room for `delays`. They are as long as
+  // these or, if `longer`, as the data allows. Nothing if these are long enough
+  // to stand for them.
+  std::optional<Validator> Everywhere(Index delays, bool longer) const;
 
   // The most delays that a model may have.
   Index window() const;

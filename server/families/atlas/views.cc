@@ -72,6 +72,9 @@ class AtlasPainter {
     facts.emplace_back("rank", std::to_string(geometry_.rank()));
     facts.emplace_back("dynamics",
                        asked.dynamics().empty() ? "learned" : asked.dynamics());
+    if (const std::string& form = found_.selection().chosen().form();
+        !form.empty())
+      facts.emplace_back("form", form);
     facts.emplace_back("k-means",
                        asked.kmeans().empty() ? "full" : asked.kmeans());
     if (!asked.cluster_space().empty())

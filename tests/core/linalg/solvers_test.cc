@@ -34,8 +34,9 @@ TEST(LeastSquares, PenalizesAndWeighsEachTerm) {
   EXPECT_TRUE(fit.Solve(Vector{{1, 2, 0}})
                   .value_or(Matrix::Zero(3, 1))
                   .isApprox(Matrix{{1}, {1}, {0}}));
-  EXPECT_TRUE(
-      fit.Worth(Vector::Constant(3, 1e-20)).isApprox(Vector{{4, 9, 0}}));
+  EXPECT_TRUE(LeastSquares(Matrix{{1, 2}, {1, 0}}, Matrix{{0}, {0}})
+                  .OwnParts(Vector::Constant(2, 1e-20))
+                  .isApprox(Vector{{0.5, 1}}));
   EXPECT_NEAR(fit.total(), 13, 1e-12);
   EXPECT_NEAR(fit.Select({1}).Solve(Vector{{0}}).value_or(Matrix{{0}})(0), 3,
               1e-12);
