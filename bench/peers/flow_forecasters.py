@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from reservoirpy.nodes import Reservoir, Ridge
 from scipy.linalg import qr
 from sklearn.preprocessing import PolynomialFeatures
@@ -29,9 +30,11 @@ def polynomials(rows: Array) -> Iterator[Forecaster]:
         if (count := len(powers)) > 500:
             return
 
-        def terms(x: Array, powers: Array = powers, degree: int = degree) -> Array:
+        def terms(
+            x: Array, powers: NDArray[np.intp] = powers, degree: int = degree
+        ) -> Array:
             table = x[:, :, None] ** np.arange(degree + 1)
-            return np.prod(table[:, np.arange(x.shape[1]), powers], axis=2)
+            return np.asarray(table[:, np.arange(x.shape[1]), powers].prod(axis=2))
 
         factor = qr(np.hstack([terms(rows[:-1]), np.diff(rows, axis=0)]), mode="r")[0]
         for penalty in (1e-24, 1e-14, 1e-4):

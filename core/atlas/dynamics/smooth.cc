@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "core/atlas/dynamics/feature_learners.h"
 #include "core/atlas/dynamics/local_terms.h"
+#include "core/atlas/dynamics/rates.h"
 #include "core/atlas/dynamics/refine.h"
 #include "core/atlas/options.h"
 #include "core/data/array_reader.h"

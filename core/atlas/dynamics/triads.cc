@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/atlas/dynamics/feature_learners.h"
+#include "core/atlas/dynamics/rates.h"
 #include "core/atlas/dynamics/refine.h"
 #include "core/atlas/dynamics/wave_dynamics.h"
 #include "core/atlas/options.h"

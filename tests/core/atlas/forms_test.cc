@@ -115,6 +115,17 @@ TEST(Forms, DelaysCrossFromChartToChart) {
   EXPECT_LT(ErrorAfter(fitted.model, x, x, 500), 1e-7);
 }
 
+TEST(Forms, AChartWithoutModesStaysPut) {
+  Matrix x = Matrix::Constant(260, 2, 50);
+  x.topRows(200) = Spiral(200, 0.17);
+  for (const Form form : {Form::kTanh, Form::kContinuous}) {
+    Options options = OfForm(form, 0.001);
+    options.clusters = 2;
+    ASSERT_OK_AND_ASSIGN(const Fitted fitted, Fit(Snapshots(x), options));
+    EXPECT_LT(ErrorAfter(fitted.model, x, x, 250), 1e-12);
+  }
+}
+
 TEST(Forms, ContinuousTimeFindsAQuadraticEquationInAnyAxes) {
   Matrix turn = Random(4).Normal(14, 14);
   OrthonormalizeRows(turn);
