@@ -308,5 +308,5 @@ def test_an_atlas_with_delays_has_every_verb(client):
         model.forecast(series[:400], steps=100).states, series[400:], atol=1e-6
     )
     assert_allclose(model.project(series).residual, 0, atol=1e-12)
-    with pytest.raises(orrery.OrreryError, match="3 consecutive snapshots"):
+    with pytest.raises(ValueError, match="3 consecutive snapshots"):
         model.forecast(series[:2], steps=1)

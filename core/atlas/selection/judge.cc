@@ -115,7 +115,8 @@ SearchResult Judge::Finish() && {
   const auto size = [&](const ScoredSetting& scored) {
     const Setting& setting = scored.setting;
     return setting.clusters * setting.rank *
-           (validation_.data().cols() + NeedsOf(setting).terms);
+               (validation_.data().cols() + NeedsOf(setting).terms) +
+           (setting.denoise ? 1 : 0);
   };
   std::ranges::stable_sort(finalists_, {}, &ScoredSetting::objective);
   for (auto first = finalists_.begin(); first != finalists_.end(); ++first) {

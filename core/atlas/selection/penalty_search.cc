@@ -61,7 +61,10 @@ absl::StatusOr<ScoredSetting> PenaltySearch::Score(const Attempt& attempt,
                    validator.Score(ModelOf(attempt, guard), progress_));
   // The more terms for each row, the more a good score may be luck. Delays cost
   // the user the choice of starting from a single snapshot.
-  const int costs = (guard ? 2 : 0) + (setting_.delays > 1 ? 2 : 0);
+  // A penalty that visibly bends the linear terms must gain more than luck
+  // could.
+  const double costs = (guard ? 2 : 0) + (setting_.delays > 1 ? 2 : 0) +
+                       std::min(1.0, 3 * scored.setting.linear_penalty);
   scored.objective =
       scored.errors.score + costs * validation_.tie() +
       static_cast<double>(setting_.clusters * fit_.needs.terms) /

@@ -175,10 +175,11 @@ class Search {
   absl::Status Explore(const Ladder& ladder, Index plain_rank) {
     const auto rows =
         static_cast<double>(CountRows(validation_.plan().training));
+    // A low effort cuts this less, since the seeds alone tell much.
     const double limit =
-        judge_.spent() + options_.effort * std::clamp(kRichWorkPerRow * rows,
-                                                      kLeastRichWork,
-                                                      kMostRichWork);
+        judge_.spent() +
+        std::max(options_.effort, std::sqrt(options_.effort)) *
+            std::clamp(kRichWorkPerRow * rows, kLeastRichWork, kMostRichWork);
     std::set<Index, std::greater<>> ranks = {plain_rank};
     bool rough = true;
     Index highest = plain_rank;
