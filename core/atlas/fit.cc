@@ -193,8 +193,7 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     return InvalidArgument(
         "these data determine no such equation in a Fourier chart. It takes 25 "
         "snapshots or more, and `form=smooth` at most {} values at each point "
-        "of "
-        "the periodic axes",
+        "of the periodic axes",
         kMostVariables);
   }
   ASSIGN_OR_RETURN(Fitted pod, FitPodCharts(data, settled, progress));

@@ -54,9 +54,8 @@ absl::Status CheckWaves(const Options& options, const StateLayout& layout) {
       !(options.Allows(Form::kTriads) || options.Allows(Form::kSmooth))) {
     return InvalidArgument(
         "a Fourier chart is one flat chart with `form=triads` or "
-        "`form=smooth`, "
-        "so it takes no `clusters`, `curved`, `weights`, `degree`, `units` or "
-        "`delays`");
+        "`form=smooth`, so it takes no `clusters`, `curved`, `weights`, "
+        "`degree`, `units` or `delays`");
   }
   for (const Index axis : options.periodic_axes) {
     RETURN_IF_ERROR(CheckRange<Index>("a periodic axis", axis, 0,

@@ -168,9 +168,10 @@ void Explain(const Options& options, const Selection& selection,
                        setting.clusters > 1 ? "s" : "", what);
   }
   summary.choices.push_back(fmt::format(
-      "{}: the smallest model that ties for the best of {} settings, in "
+      "{}: the smallest model that ties for the best of {} setting{}, in "
       "closed-loop runs on {} held-out snapshots",
-      what, selection.trials.size(), selection.held_out_snapshots));
+      what, selection.trials.size(), selection.trials.size() > 1 ? "s" : "",
+      selection.held_out_snapshots));
   if (setting.denoise) {
     summary.choices.emplace_back(
         "the data is noisy, so the dynamics were fitted to many steps at once, "

@@ -180,7 +180,7 @@ class Search {
         judge_.spent() +
         std::max(options_.effort, std::sqrt(options_.effort)) *
             std::clamp(kRichWorkPerRow * rows, kLeastRichWork, kMostRichWork);
-    std::set<Index, std::greater<>> ranks = {plain_rank};
+    std::set<Index> ranks = {plain_rank};
     bool rough = true;
     Index highest = plain_rank;
     Index low = plain_rank;
@@ -193,7 +193,13 @@ class Search {
     }
     ranks.insert({highest, low});
     std::vector<std::pair<double, Setting>> seeds;
-    for (const Index rank : ranks) {
+    for (auto rung = ladder.bounds.rbegin(); rung != ladder.bounds.rend();
+         ++rung) {
+      const Index rank = rung->first;
+      // A form that was asked for may be too large at all of those ranks.
+      if (!ranks.contains(rank) &&
+          (rank > highest || std::isfinite(judge_.best())))
+        continue;
       for (const Candidate& candidate : ProposeAll(SituationAt(rank))) {
         const Setting setting = {candidate, ladder.clusters, rank};
         const bool needless =

@@ -80,6 +80,15 @@ TEST(Forms, AHighDegreeFollowsLorenzForTenLyapunovTimes) {
   EXPECT_LT(ErrorAfter(fitted.model, x, x, 2000), 0.01);
 }
 
+TEST(Forms, AHighDegreeGetsTheRankThatTheRowsCanDetermine) {
+  Options options;
+  options.degree = 6;
+  ASSERT_OK_AND_ASSIGN(const Fitted fitted,
+                       Fit(Snapshots(Random(8).Normal(150, 30)), options));
+  EXPECT_EQ(Chosen(fitted).degree, 6);
+  EXPECT_LE(fitted.summary.rank, 3);
+}
+
 TEST(Forms, TanhUnitsLearnAMapThatIsNoPolynomial) {
   Matrix x = Matrix::Constant(810, 1, 0.3);
   for (Index i = 1; i < x.rows(); ++i)
