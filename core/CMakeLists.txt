@@ -11,7 +11,7 @@ orrery_library(data
 orrery_library(core
   FOLDERS model evaluate families linalg cluster pod features
     atlas atlas/charts atlas/dynamics atlas/selection
-    cnm koopman systems report
+    cnm koopman driven systems report
   PUBLIC orrery::data orrery::formats
   PRIVATE absl::cleanup absl::strings absl::synchronization
           hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)

@@ -27,7 +27,8 @@ orrery_embed(orrery_web web_files.h EmbeddedWebFiles
   ${web_files} ${CMAKE_CURRENT_BINARY_DIR}/plotly.js)
 
 orrery_library(service
-  FOLDERS families families/atlas families/cnm families/koopman report service
+  FOLDERS families families/atlas families/cnm families/driven
+    families/koopman report service
   PUBLIC orrery::store orrery::core orrery::web absl::synchronization
   PRIVATE orrery::formats OpenSSL::Crypto absl::cleanup ${CMAKE_DL_LIBS})
 

@@ -40,7 +40,7 @@ target_link_libraries(consumer_objects PRIVATE orrery::core)
 orrery_test(cnm FOLDERS core/cnm
   LINK orrery::core orrery::formats nlohmann_json::nlohmann_json)
 
-orrery_test(koopman FOLDERS core/koopman
+orrery_test(koopman FOLDERS core/driven core/koopman
   LINK orrery::core orrery::formats nlohmann_json::nlohmann_json)
 
 orrery_test(http FOLDERS server/http LINK orrery::http orrery::grpc)

@@ -44,7 +44,8 @@ struct Argument {
   // messages need it.
   std::string syntax;
   // Where its value goes. An option that fills a vector may be repeated and, if
-  // its syntax ends in "DATA...", takes all the words that follow it.
+  // its syntax ends in "DATA..." or "FILE...", takes all the words that follow
+  // it.
   std::variant<bool*, std::string*, std::vector<std::string>*,
                std::optional<int64_t>*, std::optional<double>*, Setter<bool>,
                Setter<int64_t>, Setter<double>, ListSetter<int64_t>,

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/session.h"
 #include "core/data/select.h"
+#include "core/formats/common/names.h"
 #include "core/formats/common/stored_array.h"
 #include "core/formats/conform.h"
 #include "proto/convert/convert.h"
@@ -91,6 +93,66 @@ std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
   };
 }
 
+Argument DataArguments::InputsFromArgument() {
+  return {"--inputs-from FILE...", &input_files_,
+          "The inputs at DATA's rows, unless it holds them: a file for each "
+          "trajectory"};
+}
+
+void DataArguments::NameInputs(std::vector<std::string> names) {
+  inputs_ = std::move(names);
+  keeps_inputs_ = true;
+}
+
+std::vector<std::string> DataArguments::Columns() const {
+  std::vector<std::string> columns = SplitList(columns_);
+  if (columns.empty() || !keeps_inputs_ || !input_files_.empty())
+    return columns;
+  for (const std::string& input : inputs_) {
+    if (!NameIndex(columns).Find(input)) columns.push_back(input);
+  }
+  return columns;
+}
+
+std::vector<std::string> DataArguments::InputColumns() const {
+  const std::vector<std::string> columns = Columns();
+  std::vector<std::string> inputs = inputs_;
+  // Among the selected columns, an index has moved.
+  for (std::string& input : inputs) {
+    if (Index index = 0; !columns.empty() && absl::SimpleAtoi(input, &index))
+      input =
+          std::to_string(std::ranges::find(columns, input) - columns.begin());
+  }
+  return inputs;
+}
+
+DataArguments DataArguments::OfInputs() const {
+  DataArguments side;
+  side.items_ = input_files_;
+  side.rows_ = rows_;
+  side.usual_variables_ = inputs_;
+  side.separate_ = separate_;
+  if (!side.AreFiles()) return side;
+  side.missing_ = missing_;
+  side.missing_value_ = missing_value_;
+  side.resample_ = resample_;
+  return side;
+}
+
+absl::StatusOr<std::vector<std::string>> DataArguments::ShareFutureInputs(
+    Session& session, std::vector<std::string> items) const {
+  DataArguments side = OfInputs().ForOther(std::move(items), "");
+  side.separate_ = true;
+  ASSIGN_OR_RETURN(Shared shared, side.Share(session));
+  return std::move(shared.states);
+}
+
+std::vector<std::string> DataArguments::Files() const {
+  std::vector<std::string> files = items_;
+  files.insert(files.end(), input_files_.begin(), input_files_.end());
+  return files;
+}
+
 bool DataArguments::AreFiles() const {
   return std::ranges::none_of(items_, IsDataset);
 }
@@ -147,7 +209,7 @@ absl::StatusOr<OpenedData> DataArguments::OpenDataset(
   return OpenedData{std::move(data), {std::move(file)}, {}};
 }
 
-void DataArguments::ReadFor(const v1::Model& model) {
+void DataArguments::ReadFor(const v1::Model& model, bool with_inputs) {
   const v1::Layout& layout = model.layout();
   // An output in NetCDF has a variable for each of a table's columns.
   const auto& names =
@@ -155,13 +217,24 @@ void DataArguments::ReadFor(const v1::Model& model) {
   usual_variables_.assign(names.begin(), names.end());
   if (names.empty() && !layout.quantity().empty())
     usual_variables_ = {layout.quantity()};
+  // The values of an array u are u[0], u[1], ...
+  for (const v1::Driver& input : model.inputs()) {
+    const std::string& name = input.name();
+    inputs_.push_back(name.ends_with(']') ? name.substr(0, name.rfind('['))
+                                          : name);
+  }
+  inputs_.erase(std::unique(inputs_.begin(), inputs_.end()), inputs_.end());
+  keeps_inputs_ = with_inputs && !layout.names().empty();
 }
 
 absl::Status DataArguments::ReadFor(Session& session,
-                                    const std::string& model) {
+                                    const std::vector<std::string>& models) {
   ASSIGN_OR_RETURN(const Client client, session.Connect());
-  ASSIGN_OR_RETURN(const v1::Model metadata, client.GetModel(model));
-  ReadFor(metadata);
+  std::vector<v1::Model> all;
+  for (const std::string& model : models) {
+    ASSIGN_OR_RETURN(all.emplace_back(), client.GetModel(model));
+  }
+  ReadFor(*std::ranges::max_element(all, {}, &v1::Model::inputs_size));
   return absl::OkStatus();
 }
 
@@ -204,7 +277,9 @@ absl::StatusOr<OpenOptions> DataArguments::Options() const {
   }
   options.variables = SplitList(variables_);
   options.usual_variables = usual_variables_;
-  options.columns = SplitList(columns_);
+  options.columns = Columns();
+  options.inputs = inputs_;
+  options.allow_gaps = allow_gaps_;
   if (time_axis_) {
     if (!std::in_range<int>(*time_axis_)) {
       return InvalidArgument("--time-axis {} is no axis", *time_axis_);
@@ -239,10 +314,11 @@ absl::StatusOr<OpenedData> DataArguments::Open(
   return opened;
 }
 
-absl::StatusOr<std::vector<std::string>> DataArguments::Share(
+absl::StatusOr<DataArguments::Shared> DataArguments::Share(
     Session& session, std::vector<Snapshots>* parts) const {
   RETURN_IF_ERROR(CheckForDatasets());
-  std::vector<std::string> names;
+  Shared shared;
+  std::vector<std::string>& names = shared.states;
   for (auto item = items_.begin(); item != items_.end();) {
     if (IsDataset(*item)) {
       if (session.readers() != nullptr) {
@@ -262,23 +338,52 @@ absl::StatusOr<std::vector<std::string>> DataArguments::Share(
     ASSIGN_OR_RETURN(const OpenedData opened, Open(session, {item, end}));
     ASSIGN_OR_RETURN(names.emplace_back(), session.Share(opened.snapshots));
     if (parts != nullptr) parts->push_back(opened.snapshots);
+    if (opened.inputs && input_files_.empty()) {
+      ASSIGN_OR_RETURN(shared.inputs.emplace_back(),
+                       session.Share(*opened.inputs));
+    }
     item = end;
   }
-  return names;
+  if (input_files_.empty()) return shared;
+  ASSIGN_OR_RETURN(const Shared inputs, OfInputs().Share(session));
+  shared.inputs = inputs.states;
+  return shared;
 }
 
-absl::StatusOr<std::string> DataArguments::ShareStart(
-    Session& session, const v1::Model& model, int64_t row,
-    std::vector<Snapshots>& parts) const {
-  ASSIGN_OR_RETURN(const OpenedData opened, Open(session));
-  const Snapshots& data = parts.emplace_back(opened.snapshots);
-  // The service refuses another size, and tells from the number of rows whether
-  // the file is transposed. Otherwise it needs only the rows that the model
-  // reads.
-  if (data.cols() != model.state_size()) return session.Share(data);
-  ASSIGN_OR_RETURN(const Index last, FindRow(data, row));
-  return session.Share(
-      RowsEndingAt(data, last, std::max<Index>(1, model.history())));
+absl::StatusOr<DataArguments::Shared> DataArguments::ShareStart(
+    Session& session, const v1::Model& model, std::optional<int64_t> row,
+    Index after) const {
+  DataArguments plan = *this;
+  plan.allow_gaps_ = after > 0;
+  ASSIGN_OR_RETURN(OpenedData opened, plan.Open(session));
+  const Snapshots& data = opened.snapshots;
+  if (!input_files_.empty()) {
+    ASSIGN_OR_RETURN(const OpenedData inputs, OfInputs().Open(session));
+    opened.inputs = inputs.snapshots;
+  }
+  ASSIGN_OR_RETURN(const Index start, after > 0 && !row
+                                          ? LastWholeRow(data)
+                                          : FindRow(data, row.value_or(-1)));
+  const Range extent = data.ExtentOf(start);
+  Range rows = {
+      std::max(extent.begin, start + 1 - std::max<Index>(1, model.history())),
+      start + 1 + std::min(after, extent.end - start - 1)};
+  // The service refuses other sizes, and tells from the number of rows whether
+  // the file is transposed.
+  const Index spare = data.cols() - model.state_size();
+  if ((spare != 0 && spare != model.inputs_size()) ||
+      (opened.inputs && opened.inputs->rows() != data.rows()))
+    rows = {0, data.rows()};
+  const auto share = [&](const Snapshots& all) {
+    return session.Share(
+        rows.size() == data.rows() ? all : SelectRanges(all, {rows}));
+  };
+  Shared shared = {.row = start - rows.begin, .clock = data.ClockFrom(start)};
+  ASSIGN_OR_RETURN(shared.states.emplace_back(), share(data));
+  if (opened.inputs) {
+    ASSIGN_OR_RETURN(shared.inputs.emplace_back(), share(*opened.inputs));
+  }
+  return shared;
 }
 
 absl::StatusOr<std::string> DataArguments::ShareAlongside(
@@ -287,14 +392,14 @@ absl::StatusOr<std::string> DataArguments::ShareAlongside(
   side.items_ = {item};
   side.rows_ = rows_;
   if (!IsDataset(item)) side.missing_value_ = missing_value_;
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, side.Share(session));
-  return names.front();
+  ASSIGN_OR_RETURN(const Shared shared, side.Share(session));
+  return shared.states.front();
 }
 
 v1::Selection DataArguments::Selection() const {
   v1::Selection selection;
   selection.set_rows(rows_);
-  for (const std::string& column : SplitList(columns_)) {
+  for (const std::string& column : Columns()) {
     selection.add_columns(column);
   }
   if (dt_) selection.set_dt(*dt_);

@@ -22,45 +22,62 @@ class DataArguments {
   std::vector<Argument> Arguments(const std::string& syntax = "DATA");
 
   const std::vector<std::string>& items() const { return items_; }
+  // Those, and the files of their inputs.
+  std::vector<std::string> Files() const;
   // Whether no item is a dataset:NAME.
   bool AreFiles() const;
 
   // Opens the items in this process, and prints their warnings.
   absl::StatusOr<OpenedData> Open(Session& session) const;
 
-  // Makes files give the model's own variables, unless --var names others.
-  void ReadFor(const v1::Model& model);
-  absl::Status ReadFor(Session& session, const std::string& model);
+  // --inputs-from, for the commands that take inputs.
+  Argument InputsFromArgument();
+  // For a fit: what --inputs names. Files that have them as variables give them
+  // apart, and otherwise they are columns, which --columns then keeps.
+  void NameInputs(std::vector<std::string> names);
+  // Those, as the service finds them among the columns that it gets.
+  std::vector<std::string> InputColumns() const;
+
+  // Makes files give the model's own variables, unless --var names others, and
+  // its inputs. --columns keeps those too if they must come `with_inputs`.
+  void ReadFor(const v1::Model& model, bool with_inputs = true);
+  // For the first of the `models` that has the most inputs.
+  absl::Status ReadFor(Session& session,
+                       const std::vector<std::string>& models);
 
   // Sets a request's `datasets` and `selection`. Files become temporary data
   // sets. Any `parts` get what was selected, though no data set's values.
   template <typename Request>
   absl::Status AddTo(Session& session, Request& request,
                      std::vector<Snapshots>* parts = nullptr) const {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names,
-                     Share(session, parts));
-    request.mutable_datasets()->Assign(names.begin(), names.end());
+    ASSIGN_OR_RETURN(const Shared shared, Share(session, parts));
+    shared.AddTo(request);
     *request.mutable_selection() = Selection();
     return absl::OkStatus();
   }
 
-  // The same, and sets `row`, for a request that starts from one row. Returns
-  // the clock from that row on, if it has a time.
+  // The same, and sets `row`, for a request that starts from one row: by
+  // default, the last that has a state. Returns the clock from that row on, if
+  // it has a time.
   template <typename Request>
   absl::StatusOr<std::optional<RowClock>> AddStartTo(Session& session,
                                                      const v1::Model& model,
-                                                     int64_t row,
+                                                     std::optional<int64_t> row,
                                                      Request& request) const {
-    std::vector<Snapshots> parts;
-    request.set_row(row);
-    if (AreFiles()) {
-      ASSIGN_OR_RETURN(*request.add_datasets(),
-                       ShareStart(session, model, row, parts));
-      request.set_row(parts[0].cols() == model.state_size() ? -1 : row);
-    } else {
+    if (!AreFiles()) {
+      std::vector<Snapshots> parts;
+      request.set_row(row.value_or(-1));
       RETURN_IF_ERROR(AddTo(session, request, &parts));
+      return ClockAt(parts, request.row());
     }
-    return ClockAt(parts, row);
+    const bool own_inputs =
+        !model.inputs().empty() && request.future_input_datasets().empty();
+    ASSIGN_OR_RETURN(
+        const Shared shared,
+        ShareStart(session, model, row, own_inputs ? request.steps() : 0));
+    shared.AddTo(request);
+    request.set_row(shared.row);
+    return shared.clock;
   }
 
   // The layout of a model's reconstruction of `parts`: its own, with their dt.
@@ -79,12 +96,34 @@ class DataArguments {
     return other;
   }
 
+  // The data sets for files or dataset:NAME that hold a model's future inputs.
+  absl::StatusOr<std::vector<std::string>> ShareFutureInputs(
+      Session& session, std::vector<std::string> items) const;
+
   // The data set for a further file or dataset:NAME whose rows go with the
   // data's, so that --rows narrows it too.
   absl::StatusOr<std::string> ShareAlongside(Session& session,
                                              const std::string& item) const;
 
  private:
+  // The names of data sets. For a start, also its row in them and its clock.
+  struct Shared {
+    std::vector<std::string> states = {};
+    std::vector<std::string> inputs = {};
+    int64_t row = -1;
+    std::optional<RowClock> clock = {};
+
+    template <typename Request>
+    void AddTo(Request& request) const {
+      request.mutable_datasets()->Assign(states.begin(), states.end());
+      if constexpr (requires { request.input_datasets(); })
+        request.mutable_input_datasets()->Assign(inputs.begin(), inputs.end());
+    }
+  };
+
+  std::vector<std::string> Columns() const;
+  // For the files of --inputs-from.
+  DataArguments OfInputs() const;
   absl::StatusOr<OpenOptions> Options() const;
   // Fails if a data set is given with an option that only files take.
   absl::Status CheckForDatasets() const;
@@ -92,17 +131,20 @@ class DataArguments {
                                          const std::string& item) const;
   absl::StatusOr<OpenedData> Open(Session& session,
                                   const std::vector<std::string>& paths) const;
-  absl::StatusOr<std::vector<std::string>> Share(
-      Session& session, std::vector<Snapshots>* parts = nullptr) const;
-  // A data set that ends at the start, if the files' states are the model's
-  // size. `parts` gets all of the files.
-  absl::StatusOr<std::string> ShareStart(Session& session,
-                                         const v1::Model& model, int64_t row,
-                                         std::vector<Snapshots>& parts) const;
+  absl::StatusOr<Shared> Share(Session& session,
+                               std::vector<Snapshots>* parts = nullptr) const;
+  // Only the rows that the model reads, and `after` more for their inputs.
+  absl::StatusOr<Shared> ShareStart(Session& session, const v1::Model& model,
+                                    std::optional<int64_t> row,
+                                    Index after) const;
   static std::optional<RowClock> ClockAt(const std::vector<Snapshots>& parts,
                                          int64_t row);
 
   std::vector<std::string> items_;
+  std::vector<std::string> input_files_;
+  std::vector<std::string> inputs_;
+  bool keeps_inputs_ = false;  // Whether --columns has them too.
+  bool allow_gaps_ = false;
   std::string rows_;
   std::string variables_;
   std::vector<std::string> usual_variables_;

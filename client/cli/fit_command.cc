@@ -36,8 +36,19 @@ absl::StatusOr<v1::Layout> TrainingCommand::FinishRequest(Session& session) {
 
 Usage FitCommand::Describe() {
   return DescribeWith(
-      {{"NAME", request().mutable_name(),
-        "The model; a name that is taken gets a new version", kRequired}});
+             {{"NAME", request().mutable_name(),
+               "The model; a name that is taken gets a new version", kRequired},
+              {"--inputs A,B", &inputs_,
+               "Columns or variables of DATA that act on the state, and are no "
+               "part of it"},
+              data().InputsFromArgument(),
+              {"--input-delays N",
+               Into(request(), &v1::FitRequest::set_input_delays),
+               "The rows of each input that a step reads (default: chosen)"},
+              {"--latent N", Into(request(), &v1::FitRequest::set_latent),
+               "With inputs or parameters: the coordinates that the state does "
+               "not show (default: chosen)"}})
+      .With(parameters_.Arguments());
 }
 
 absl::Status FitCommand::Run(Session& session) {
@@ -54,7 +65,13 @@ absl::Status FitCommand::Run(Session& session) {
         "before it",
         request().name());
   }
+  RETURN_IF_ERROR(parameters_.AddTo(data().items(), request()));
+  data().NameInputs(SplitList(inputs_));
   RETURN_IF_ERROR(FinishRequest(session).status());
+  if (request().input_datasets().empty() || data().Files() != data().items()) {
+    for (const std::string& column : data().InputColumns())
+      request().add_inputs(column);
+  }
   ASSIGN_OR_RETURN(const Client client, session.Connect());
   ASSIGN_OR_RETURN(const v1::Model model,
                    client.Fit(request(), ProgressBar().AsObserver()));

@@ -6,6 +6,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/data_arguments.h"
+#include "client/cli/forcing_arguments.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/sweep.pb.h"
 
@@ -15,7 +16,7 @@ namespace orrery::cli {
 class TrainingCommand : public Command {
  protected:
   v1::FitRequest& request() { return request_; }
-  const DataArguments& data() const { return data_; }
+  DataArguments& data() { return data_; }
 
   // The family's usage, then `own`, then DATA and the options of all families.
   Usage DescribeWith(const std::vector<Argument>& own);
@@ -42,6 +43,10 @@ class FitCommand : public TrainingCommand {
  public:
   Usage Describe() final;
   absl::Status Run(Session& session) final;
+
+ private:
+  std::string inputs_;
+  FitParameters parameters_;
 };
 
 // What `sweep FAMILY DATA...` does for every family.

@@ -8,7 +8,45 @@
 namespace orrery::cli {
 namespace {
 
+FamilyText DescribeDriven(const v1::Model& model) {
+  const v1::DrivenModel& driven = model.driven();
+  std::string form = driven.form();
+  if (driven.degree() > 1)
+    form += fmt::format(" of degree {}", driven.degree());
+  if (driven.units() > 0) form += ", of " + Counted(driven.units(), "unit");
+  FamilyText text = {
+      fmt::format("{} of rank {} with {}",
+                  model.has_koopman() ? "a Koopman model" : "an atlas",
+                  driven.rank() + driven.latent(),
+                  model.inputs().empty()
+                      ? Counted(model.parameters_size(), "parameter")
+                      : Counted(model.inputs_size(), "input")),
+      {{"dynamics", form + ", with " + Counted(driven.weights(), "weight")},
+       {"memory", driven.latent() > 0
+                      ? Counted(driven.latent(), "latent coordinate")
+                      : Counted(driven.delays(), "row") + " of states"}}};
+  if (!model.inputs().empty())
+    text.facts.back().back() +=
+        ", and " + Counted(driven.input_delays(), "row") + " of inputs";
+  if (std::ranges::any_of(driven.dead_times(), std::identity()))
+    text.facts.push_back(
+        {"dead times", fmt::format("at least {} rows",
+                                   fmt::join(driven.dead_times(), ", "))});
+  if (model.has_koopman()) text.tables = DescribeKoopman(model).tables;
+  return text;
+}
+
+std::string DescribeDrivers(
+    const google::protobuf::RepeatedPtrField<v1::Driver>& drivers) {
+  std::vector<std::string> texts;
+  for (const v1::Driver& one : drivers)
+    texts.push_back(fmt::format("{} from {:.4g} to {:.4g}", one.name(),
+                                one.low(), one.high()));
+  return fmt::to_string(fmt::join(texts, ", "));
+}
+
 FamilyText DescribeFamily(const v1::Model& model) {
+  if (model.has_driven()) return DescribeDriven(model);
   switch (model.details_case()) {
     case v1::Model::kAtlas:
       return DescribeAtlas(model);
@@ -124,6 +162,10 @@ void PrintModel(Session& session, const v1::Model& model, Tables tables) {
     facts.push_back(
         {"columns", fmt::to_string(fmt::join(model.layout().names(), ", "))});
   }
+  if (!model.inputs().empty())
+    facts.push_back({"inputs", DescribeDrivers(model.inputs())});
+  if (!model.parameters().empty())
+    facts.push_back({"parameters", DescribeDrivers(model.parameters())});
   if (!model.scale().empty()) {
     facts.push_back(
         {"scale", model.scale() +

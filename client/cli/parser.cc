@@ -116,7 +116,8 @@ void Declare(CLI::App& app, const std::vector<Argument>& arguments) {
         },
         argument.target);
     if (argument.syntax.starts_with('-'))
-      option->allow_extra_args(argument.syntax.ends_with("DATA..."));
+      option->allow_extra_args(argument.syntax.ends_with("DATA...") ||
+                               argument.syntax.ends_with("FILE..."));
     if (!IsPath(argument)) option->transform(ToUtf8);
     if (argument.from_environment) {
       option->envname(absl::AsciiStrToUpper(absl::StrReplaceAll(

@@ -13,12 +13,12 @@ namespace {
 
 void ShareOptions(Channel& channel, OpenOptions& options) {
   // This stops compiling if an option is added and not shared.
-  auto& [rows, variables, usual_variables, columns, time_axis, dt,
+  auto& [rows, variables, usual_variables, columns, inputs, time_axis, dt,
          interpolate_missing, resample, time, runs, missing_value, series,
          separate, presume_mask, mask] = options;
   [&](auto&... all) {
     (channel.Share(all), ...);
-  }(rows, variables, usual_variables, columns, time_axis, dt,
+  }(rows, variables, usual_variables, columns, inputs, time_axis, dt,
     interpolate_missing, resample, time, runs, missing_value, series, separate,
     presume_mask, *mask);
 }

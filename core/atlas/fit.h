@@ -15,7 +15,7 @@
 namespace orrery::atlas {
 
 struct Fitted {
-  static constexpr const char* kFamily = "atlas";
+  static constexpr const char* family() { return "atlas"; }
 
   Model model;
   Summary summary;

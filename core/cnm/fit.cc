@@ -10,6 +10,7 @@
 #include "core/cluster/clustering.h"
 #include "core/cnm/likelihood.h"
 #include "core/cnm/parametric.h"
+#include "core/data/forcing.h"
 #include "core/evaluate/implied_time_scale.h"
 #include "core/evaluate/partition.h"
 #include "core/linalg/passes.h"
@@ -77,7 +78,7 @@ absl::StatusOr<Index> ChooseClusters(const Compression& compression,
       "to within 10% of the best",
       chosen.clusters, chosen.autocorrelation_error, chosen.distribution_error,
       chosen.representation_error));
-  if (options.parameters.empty()) {
+  if (!fitted.model.parametric()) {
     ASSIGN_OR_RETURN(
         fitted.finalist,
         FitTrial(compression, *plan, chosen.clusters, options.seed, progress));
@@ -122,7 +123,7 @@ absl::Status FitParametric(const Snapshots& data, const Options& options,
       const Compression compression,
       Compression::Create(data, kDirections, options.seed, progress));
   ASSIGN_OR_RETURN(const CommonSpace space,
-                   AlignTrajectories(compression, options.parameters,
+                   AlignTrajectories(compression, fitted.model.parameters,
                                      options.seed, progress));
   ASSIGN_OR_RETURN(const Clustering common,
                    FindClusters(space.snapshots, options, fitted, progress));
@@ -135,7 +136,7 @@ absl::Status FitParametric(const Snapshots& data, const Options& options,
     fitted.summary.choices.push_back(fmt::format(
         "a rotation at the parameter {}: it at least halves the mismatch with "
         "the value below",
-        options.parameters[t]));
+        fmt::join(fitted.model.parameters.row(static_cast<Index>(t)), ", ")));
   }
   return absl::OkStatus();
 }
@@ -222,9 +223,8 @@ void ChooseLag(Fitted& fitted) {
                   model.lag));
 }
 
-// The same clusters, with the jumps and centroids of the training rows alone.
-absl::StatusOr<Model> WithoutHeldOut(const Model& model, const Snapshots& data,
-                                     const HoldOut& plan) {
+// The same clusters, with the jumps of the training rows alone.
+Model WithTrainingJumps(const Model& model, const HoldOut& plan) {
   Model part = model;
   part.labels.clear();
   part.trajectories.clear();
@@ -234,6 +234,30 @@ absl::StatusOr<Model> WithoutHeldOut(const Model& model, const Snapshots& data,
     part.labels.insert(part.labels.end(), model.labels.begin() + rows.begin,
                        model.labels.begin() + rows.end);
   }
+  return part;
+}
+
+// For a plan that holds out whole trajectories of a parametric model.
+Model WithoutSettings(const Model& model, const HoldOut& plan) {
+  Model part = WithTrainingJumps(model, plan);
+  const Index clusters = model.clusters();
+  std::vector<Index> kept;
+  for (Index t = 0; t < model.parameters.rows(); ++t) {
+    if (std::ranges::count(plan.training, model.trajectories[t]) == 0) continue;
+    part.parameter_centroids.middleRows(std::ssize(kept) * clusters, clusters) =
+        model.CentroidsOf(t);
+    kept.push_back(t);
+  }
+  part.parameters = model.parameters(kept, Eigen::all);
+  part.parameter_centroids.conservativeResize(std::ssize(kept) * clusters,
+                                              Eigen::NoChange);
+  return part;
+}
+
+// The jumps and the centroids of the training rows.
+absl::StatusOr<Model> WithoutHeldOut(const Model& model, const Snapshots& data,
+                                     const HoldOut& plan) {
+  Model part = WithTrainingJumps(model, plan);
   Vector counts = Vector::Zero(model.clusters());
   for (const Index label : part.labels) ++counts[label];
   for (const Range stretch : plan.stretches) {
@@ -262,13 +286,14 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   model.trajectories = data.extents();
   model.lag = options.lag.value_or(1);
   model.dt = data.layout().step();
-  model.parameters = options.parameters;
+  model.drivers = data.layout().drivers;
+  if (model.parametric()) model.parameters = ParametersOf(data);
   std::optional<SnapshotSpan> span;
   if (!options.labels) {
     ASSIGN_OR_RETURN(span, SnapshotSpan::Find(data, {}, progress));
   }
   const Snapshots& states = span ? span->coordinates() : data;
-  if (model.parameters.empty()) {
+  if (!model.parametric()) {
     ASSIGN_OR_RETURN(Clustering clustering,
                      FindClusters(states, options, fitted, progress));
     AdoptClusters(std::move(clustering), fitted);
@@ -284,8 +309,7 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
   }
   if (span) {
     std::vector<Matrix*> centroids = {&model.centroids};
-    if (!model.parameters.empty())
-      centroids.push_back(&model.parameter_centroids);
+    if (model.parametric()) centroids.push_back(&model.parameter_centroids);
     if (fitted.finalist) centroids.push_back(&fitted.finalist->centroids);
     RETURN_IF_ERROR(span->Lift(centroids, {}, progress));
   }
@@ -300,6 +324,9 @@ absl::StatusOr<Fitted> Fit(const Snapshots& data, const Options& options,
     fitted.finalist->spread = model.spread;
     fitted.finalist->reach = model.reach;
     fitted.finalist->persistence = model.persistence;
+  } else if (const auto plan = PlanHoldOut(data);
+             plan && HoldsOutSettings(data)) {
+    fitted.finalist = WithoutSettings(model, *plan);
   }
   return fitted;
 }

@@ -14,7 +14,7 @@
 namespace orrery::cnm {
 
 struct Fitted {
-  static constexpr const char* kFamily = "cnm";
+  static constexpr const char* family() { return "cnm"; }
 
   Model model;
   Summary summary;

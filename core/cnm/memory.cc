@@ -29,7 +29,9 @@ double FitBytes(const Options& options, const Snapshots& data) {
   const double by_row = rows * (16 + std::min<double>(cols, kDirections));
   // Centroids are held as anchors, as sums and as the model.
   const double centroids =
-      3 * clusters * cols * static_cast<double>(1 + options.parameters.size());
+      3 * clusters * cols *
+      static_cast<double>(
+          1 + (data.layout().drivers.empty() ? 0 : data.extents().size()));
   return sizeof(double) * (kWorkspaceValues + compressed + by_row + centroids +
                            6 * clusters * clusters);
 }

@@ -32,7 +32,7 @@ std::vector<Index> NearestCentroids(ConstMatrixRef states,
 
 Projection Project(const Model& model, ConstMatrixRef states) {
   const Matrix& centroids =
-      model.parameters.empty() ? model.centroids : model.parameter_centroids;
+      model.parametric() ? model.parameter_centroids : model.centroids;
   Projection projection = {NearestCentroids(states, centroids), {}};
   projection.centroids = centroids(projection.clusters, Eigen::all);
   for (Index& cluster : projection.clusters) cluster %= model.clusters();

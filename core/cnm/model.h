@@ -35,11 +35,13 @@ struct Model {
   // row.
   double persistence = 0;
 
-  // Empty unless the model is parametric. For each of the P trajectories, its
-  // parameter, and (P K, N) where the clusters lie at that value.
-  std::vector<double> parameters;
+  // Empty unless the model is parametric. (P, q): the parameters of each
+  // trajectory, and (P K, N) where the clusters lie at those.
+  Drivers drivers;
+  Matrix parameters;
   Matrix parameter_centroids;
 
+  bool parametric() const { return !drivers.empty(); }
   Index clusters() const { return centroids.rows(); }
   Index state_size() const { return centroids.cols(); }
   Visits visits() const { return MergeVisits(labels, trajectories); }

@@ -95,12 +95,24 @@ absl::Status LoadSettings(const NamedArrays& arrays, Model& model) {
 absl::Status LoadParameters(const NamedArrays& arrays, Model& model) {
   const Index count = std::ssize(model.trajectories);
   ArrayReader reader(arrays);
-  const auto values = reader.View("parameters", {count}).values;
-  model.parameters.assign(values.begin(), values.end());
+  ASSIGN_OR_RETURN(model.drivers, Drivers::Load(arrays));
+  model.drivers.inputs.clear();
+  std::vector<Driver>& known = model.drivers.parameters;
+  // Format 1 had one parameter, without a name.
+  if (known.empty()) known = {{kUsualParameterName}};
+  model.parameters =
+      known.size() == 1 ? Matrix(reader.Read("parameters", {count}).transpose())
+                        : reader.Read("parameters", {count, std::ssize(known)});
   model.parameter_centroids = reader.Read(
       "parameter_centroids", {count, model.clusters(), model.state_size()});
   RETURN_IF_ERROR(reader.status());
-  return CheckParameters(model.parameters, count);
+  for (Index j = 0; j < std::ssize(known); ++j) {
+    known[j].low = model.parameters.col(j).minCoeff();
+    known[j].high = model.parameters.col(j).maxCoeff();
+  }
+  if (count < 2)
+    return InvalidArgument("the array 'parameters' needs two trajectories");
+  return CheckDistinct(model.parameters);
 }
 
 }  // namespace
@@ -119,8 +131,10 @@ NamedArrays ToArrays(const Model& model) {
   arrays["spread"] = {{1}, std::vector{model.spread}};
   arrays["reach"] = {{1}, std::vector{model.reach}};
   arrays["persistence"] = {{1}, std::vector{model.persistence}};
-  if (const Index count = std::ssize(model.parameters); count > 0) {
-    arrays["parameters"] = {{count}, model.parameters};
+  if (const Index count = model.parameters.rows(); count > 0) {
+    model.drivers.Save(arrays);
+    arrays["parameters"] = ToArray(model.parameters);
+    if (model.parameters.cols() == 1) arrays["parameters"].shape = {count};
     arrays["parameter_centroids"] = {
         {count, model.clusters(), model.state_size()},
         ToArray(model.parameter_centroids).values};

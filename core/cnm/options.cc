@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/base/check_range.h"
 #include "core/base/status.h"
 #include "core/cnm/model.h"
 #include "core/cnm/network.h"
+#include "core/data/forcing.h"
+#include "fmt/format.h"
 
 namespace orrery::cnm {
 namespace {
@@ -51,26 +54,23 @@ absl::Status CheckLag(Index lag, const std::vector<Range>& trajectories) {
       lag, rows - 1, rows);
 }
 
-absl::Status CheckParameters(std::vector<double> parameters,
-                             Index trajectories) {
-  if (std::ssize(parameters) != trajectories || trajectories < 2) {
+absl::Status CheckDistinct(const Matrix& parameters) {
+  std::set<std::vector<double>> seen;
+  for (const auto row : parameters.rowwise()) {
+    if (seen.emplace(row.begin(), row.end()).second) continue;
     return InvalidArgument(
-        "the number of parameters is {} and that of trajectories is {}: give "
-        "two trajectories or more, and one value for each",
-        parameters.size(), trajectories);
+        "parameters holds {} twice: give one trajectory for each value",
+        fmt::join(row, ", "));
   }
-  for (const double value : parameters) {
-    if (std::isfinite(value)) continue;
-    return InvalidArgument("parameters holds {}, but must be finite", value);
-  }
-  std::ranges::sort(parameters);
-  const auto repeat = std::ranges::adjacent_find(parameters);
-  if (repeat == parameters.end()) return absl::OkStatus();
-  return InvalidArgument(
-      "parameters holds {} twice: give one trajectory for each value", *repeat);
+  return absl::OkStatus();
 }
 
 absl::Status Validate(const Options& options, const Snapshots& data) {
+  if (!data.layout().drivers.inputs.empty()) {
+    return InvalidArgument(
+        "a cnm takes no inputs: fit an atlas or a koopman model, or let `fit "
+        "auto` choose between them");
+  }
   if (data.rows() > kMostVisits) {
     return InvalidArgument(
         "there are {} snapshots, but a cnm takes at most {}: thin them with "
@@ -81,8 +81,8 @@ absl::Status Validate(const Options& options, const Snapshots& data) {
   if (options.order) RETURN_IF_ERROR(CheckOrder(*options.order));
   RETURN_IF_ERROR(CheckLag(options.lag.value_or(1), data.extents()));
   if (options.labels) RETURN_IF_ERROR(CheckLabelShape(options, data));
-  if (options.parameters.empty()) return absl::OkStatus();
-  return CheckParameters(options.parameters, std::ssize(data.extents()));
+  if (data.layout().drivers.parameters.empty()) return absl::OkStatus();
+  return CheckDistinct(ParametersOf(data));
 }
 
 }  // namespace orrery::cnm

@@ -22,8 +22,6 @@ struct Options {
   std::optional<Index> lag;
   // In place of k-means: one whole number for each snapshot.
   std::optional<Snapshots> labels;
-  // For a parametric model: a different value for each trajectory.
-  std::vector<double> parameters;
   uint64_t seed = 0;
 };
 
@@ -34,8 +32,8 @@ absl::Status Validate(const Options& options, const Snapshots& data);
 absl::Status CheckClusters(Index clusters);
 absl::Status CheckOrder(Index order);
 absl::Status CheckLag(Index lag, const std::vector<Range>& trajectories);
-absl::Status CheckParameters(std::vector<double> parameters,
-                             Index trajectories);
+// `parameters` is (trajectories, parameters).
+absl::Status CheckDistinct(const Matrix& parameters);
 
 }  // namespace orrery::cnm
 

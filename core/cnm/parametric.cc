@@ -10,6 +10,8 @@
 #include "core/evaluate/partition.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
+#include "core/linalg/least_squares.h"
+#include "fmt/format.h"
 
 namespace orrery::cnm {
 namespace {
@@ -21,11 +23,48 @@ constexpr double kWorthTurning = 0.5;
 // The furthest extrapolation, in widths of the trained range.
 constexpr double kFurthestReach = 10;
 
-std::vector<Index> RisingOrder(const std::vector<double>& values) {
-  std::vector<Index> order(values.size());
+// Of the rows, by their first parameter, then by their second, and so on.
+std::vector<Index> RisingOrder(const Matrix& values) {
+  std::vector<Index> order(values.rows());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](Index i) { return values[i]; });
+  std::ranges::sort(order, [&](Index i, Index j) {
+    return std::ranges::lexicographical_compare(values.row(i), values.row(j));
+  });
   return order;
+}
+
+// (P): shares of the trajectories that sum to 1, and mix their parameters to
+// `at`. With several parameters, they are those of Shepard's moving least
+// squares, in which the nearest count for far the most.
+Vector SharesAt(const Model& model, const Vector& at) {
+  const Matrix& values = model.parameters;
+  Vector shares = Vector::Zero(values.rows());
+  if (values.cols() == 1) {
+    const std::vector<Index> order = RisingOrder(values);
+    const auto above = std::find_if(order.begin() + 1, order.end() - 1,
+                                    [&](Index t) { return values(t) > at[0]; });
+    const Index low = *(above - 1);
+    shares[*above] = (at[0] - values(low)) / (values(*above) - values(low));
+    shares[low] = 1 - shares[*above];
+    return shares;
+  }
+  Matrix terms(values.rows(), 1 + values.cols());
+  terms.col(0).setOnes();
+  for (Index j = 0; j < values.cols(); ++j) {
+    const double width = values.col(j).maxCoeff() - values.col(j).minCoeff();
+    terms.col(1 + j) =
+        (values.col(j).array() - at[j]) * (width > 0 ? 1 / width : 0);
+  }
+  Eigen::VectorXd roots =
+      (terms.rightCols(at.size()).rowwise().squaredNorm().array() + 1e-12)
+          .inverse();
+  roots /= roots.maxCoeff();
+  Vector penalties = Vector::Constant(terms.cols(), 1e-12);
+  penalties[0] = 0;
+  return LeastSquares(roots.asDiagonal() * terms, Matrix(roots.asDiagonal()))
+      .Solve(penalties)
+      .value_or(Matrix::Constant(1, values.rows(), NAN))
+      .row(0);
 }
 
 // Procrustes: the orthogonal matrix that takes `from` closest to `to`, both
@@ -78,12 +117,17 @@ double Radius(const Matrix& centroids) {
          std::sqrt(centroids.rows());
 }
 
-// Goes the share `along` of the way from `low` to `high`, both (K, N). The size
-// is interpolated apart, as the mean of two turned copies is smaller than both.
-Matrix BlendCentroids(const Matrix& low, const Matrix& high, double along) {
-  Matrix blend = (1 - along) * low + along * high;
-  const double wanted =
-      std::max(0.0, std::lerp(Radius(low), Radius(high), along));
+// (K, N). The size is interpolated apart, as the mean of two turned copies is
+// smaller than both.
+Matrix BlendCentroids(const Model& model, const Vector& shares) {
+  Matrix blend = Matrix::Zero(model.clusters(), model.state_size());
+  double wanted = 0;
+  for (Index t = 0; t < shares.size(); ++t) {
+    if (shares[t] == 0) continue;
+    blend += shares[t] * model.CentroidsOf(t);
+    wanted += shares[t] * Radius(model.CentroidsOf(t));
+  }
+  wanted = std::max(0.0, wanted);
   if (const double radius = Radius(blend); radius > 0) {
     const Vector center = blend.colwise().mean();
     blend = ((blend.rowwise() - center) * (wanted / radius)).rowwise() + center;
@@ -93,12 +137,13 @@ Matrix BlendCentroids(const Matrix& low, const Matrix& high, double along) {
 
 }  // namespace
 
-absl::StatusOr<CommonSpace> AlignTrajectories(
-    const Compression& compression, const std::vector<double>& parameters,
-    uint64_t seed, const Progress& progress) {
+absl::StatusOr<CommonSpace> AlignTrajectories(const Compression& compression,
+                                              const Matrix& parameters,
+                                              uint64_t seed,
+                                              const Progress& progress) {
   const Snapshots compressed = compression.AsSnapshots();
-  std::vector<Trajectory> trajectories(parameters.size());
-  std::vector<Alignment> alignments(parameters.size());
+  std::vector<Trajectory> trajectories(parameters.rows());
+  std::vector<Alignment> alignments(parameters.rows());
   Random random(seed);
   Matrix rotation = Matrix::Identity(compressed.cols(), compressed.cols());
   Matrix
@@ -106,7 +151,7 @@ absl::StatusOr<CommonSpace> AlignTrajectories(
   double done = 0;
   for (const Index t : RisingOrder(parameters)) {
     RETURN_IF_ERROR(progress.Report(
-        "aligning", done++ / static_cast<double>(parameters.size())));
+        "aligning", done++ / static_cast<double>(parameters.rows())));
     ASSIGN_OR_RETURN(Matrix rows, compressed.Read(compressed.extents()[t]));
     alignments[t] = Standardize(rows);
     const std::vector<Index> sample =
@@ -164,44 +209,35 @@ absl::StatusOr<double> PlaceCentroids(const Compression& compression,
 }
 
 absl::StatusOr<Blend> BlendAt(const Model& model, const Visits& visits,
-                              double parameter) {
-  const std::vector<double>& values = model.parameters;
-  const auto [lowest, highest] = std::ranges::minmax(values);
-  const double reach = kFurthestReach * (highest - lowest);
-  if (!(parameter >= lowest - reach && parameter <= highest + reach)) {
+                              const Vector& parameters) {
+  for (Index j = 0; const Driver& known : model.drivers.parameters) {
+    const double value = parameters[j++];
+    const double reach = kFurthestReach * (known.high - known.low);
+    if (value >= known.low - reach && value <= known.high + reach) continue;
     return InvalidArgument(
-        "parameter is {}, far outside the trained range of {} to {}", parameter,
-        lowest, highest);
+        "{} is {}, far outside the trained range of {} to {}", known.name,
+        value, known.low, known.high);
   }
-  const std::vector<Index> order = RisingOrder(values);
-  const auto above =
-      std::find_if(order.begin() + 1, order.end() - 1,
-                   [&](Index t) { return values[t] > parameter; });
-  const Index low = *(above - 1);
-  const Index high = *above;
-  const double along = (parameter - values[low]) / (values[high] - values[low]);
-
-  const auto rows = [&](Index t) {
-    return static_cast<double>(model.trajectories[t].size());
-  };
-  const auto mean_stay = [&](Index t) {
-    return rows(t) / static_cast<double>(visits.trajectories[t].size());
-  };
-  // Beyond the range, the pace changes at most twofold.
-  const double stay = std::clamp(
-      mean_stay(low) * std::pow(mean_stay(high) / mean_stay(low), along),
-      std::min(mean_stay(low), mean_stay(high)) / 2,
-      std::max(mean_stay(low), mean_stay(high)) * 2);
-  const double share = std::clamp(along, 0.0, 1.0);
-  Blend blend = {
-      BlendCentroids(model.CentroidsOf(low), model.CentroidsOf(high), along),
-      std::vector<Emphasis>(values.size(), {.weight = 0})};
-  blend.emphases[low] = {(1 - share) / rows(low), stay / mean_stay(low)};
-  blend.emphases[high] = {share / rows(high), stay / mean_stay(high)};
+  const Vector shares = SharesAt(model, parameters);
+  Blend blend = {BlendCentroids(model, shares), {}};
   if (!blend.centroids.allFinite()) {
     return InvalidArgument("the centroids overflow at the parameter {}",
-                           parameter);
+                           fmt::join(parameters, ", "));
   }
+  Eigen::ArrayXd rows(shares.size());
+  Eigen::ArrayXd stays(shares.size());
+  for (Index t = 0; t < shares.size(); ++t) {
+    rows[t] = static_cast<double>(model.trajectories[t].size());
+    stays[t] = rows[t] / static_cast<double>(visits.trajectories[t].size());
+  }
+  // Beyond the range, the pace changes at most twofold.
+  const auto used = shares.transpose().array() != 0;
+  const double stay = std::clamp(std::exp(shares.dot(stays.log().matrix())),
+                                 used.select(stays, HUGE_VAL).minCoeff() / 2,
+                                 used.select(stays, 0).maxCoeff() * 2);
+  const Vector counted = shares.cwiseMax(0) / shares.cwiseMax(0).sum();
+  for (Index t = 0; t < shares.size(); ++t)
+    blend.emphases.push_back({counted[t] / rows[t], stay / stays[t]});
   return blend;
 }
 

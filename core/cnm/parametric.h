@@ -26,9 +26,10 @@ struct CommonSpace {
   std::vector<Alignment> alignments;
 };
 
-absl::StatusOr<CommonSpace> AlignTrajectories(
-    const Compression& compression, const std::vector<double>& parameters,
-    uint64_t seed, const Progress& progress);
+absl::StatusOr<CommonSpace> AlignTrajectories(const Compression& compression,
+                                              const Matrix& parameters,
+                                              uint64_t seed,
+                                              const Progress& progress);
 
 // Sets the centroids and spread of a model that has its labels and parameters,
 // and returns J about them. At one parameter, a centroid is the mean of that
@@ -45,10 +46,11 @@ struct Blend {
   std::vector<Emphasis> emphases;  // (P)
 };
 
-// Interpolates between the trained values on either side. Outside their range,
-// the centroids and the pace are extrapolated, and the counts are the nearest.
+// Interpolates between the trained values on either side or, for several
+// parameters, the nearest ones. Outside their range, the centroids and the pace
+// are extrapolated, and the counts are the nearest.
 absl::StatusOr<Blend> BlendAt(const Model& model, const Visits& visits,
-                              double parameter);
+                              const Vector& parameters);
 
 }  // namespace orrery::cnm
 

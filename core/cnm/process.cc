@@ -9,35 +9,19 @@
 #include "core/cnm/parametric.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
+#include "core/model/forcing.h"
 
 namespace orrery::cnm {
 
 absl::StatusOr<Process> Process::Create(const Model& model,
-                                        std::optional<double> parameter) {
+                                        const Vector& parameters) {
   const Visits visits = model.visits();
-  if (model.parameters.empty()) {
-    if (!parameter) return Process(model, visits, model.centroids, {});
-    return InvalidArgument(
-        "parameter is {}, but the model has none: fit it with `parameters`",
-        *parameter);
-  }
-  const auto [lowest, highest] = std::ranges::minmax(model.parameters);
-  if (!parameter) {
-    return InvalidArgument(
-        "the model is parametric, so it needs a `parameter`; it "
-        "was trained from {} to {}",
-        lowest, highest);
-  }
-  ASSIGN_OR_RETURN(Blend blend, BlendAt(model, visits, *parameter));
-  Process process(model, visits, std::move(blend.centroids),
-                  std::move(blend.emphases));
-  if (*parameter < lowest || *parameter > highest) {
-    process.warnings_.push_back(fmt::format(
-        "the parameter {} is outside the trained range of {} to {}: the result "
-        "is extrapolated, and misses any change of regime",
-        *parameter, lowest, highest));
-  }
-  return process;
+  if (!model.parametric()) return Process(model, visits, model.centroids, {});
+  RETURN_IF_ERROR(
+      CheckParameters(model.drivers.parameters, parameters).status());
+  ASSIGN_OR_RETURN(Blend blend, BlendAt(model, visits, parameters));
+  return Process(model, visits, std::move(blend.centroids),
+                 std::move(blend.emphases));
 }
 
 Process::Process(const Model& model, const Visits& visits, Matrix centroids,

@@ -16,16 +16,15 @@ enum class Interpolation { kSpline, kLinear };
 // Immutable. The model must outlive it.
 class Process {
  public:
-  // `parameter` is needed by a parametric model, and refused by any other.
-  static absl::StatusOr<Process> Create(
-      const Model& model, std::optional<double> parameter = std::nullopt);
+  // A parametric model needs a finite value for each of its parameters.
+  static absl::StatusOr<Process> Create(const Model& model,
+                                        const Vector& parameters = {});
 
   const Model& model() const { return *model_; }
   const Network& network() const { return network_; }
   const Matrix& centroids() const { return centroids_; }
   // The spline, unless it would swing far past the centroids.
   Interpolation default_interpolation() const { return interpolation_; }
-  const std::vector<std::string>& warnings() const { return warnings_; }
 
   // The cluster in which the training data starts.
   Index first_cluster() const { return first_cluster_; }
@@ -64,7 +63,6 @@ class Process {
   Network network_;
   Matrix centroids_;
   Interpolation interpolation_;
-  std::vector<std::string> warnings_;
   Index first_cluster_ = 0;
   // The clusters that the network holds, which at one parameter may not be all.
   std::vector<Index> visited_;

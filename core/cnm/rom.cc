@@ -108,7 +108,7 @@ class NetworkRom : public RomOf<Model> {
       : RomOf(std::move(model)),
         history_(HistoryRows(model_->visits(), model_->order)),
         mean_(model_->Mean()) {
-    if (model_->parameters.empty())
+    if (!model_->parametric())
       process_ = std::make_shared<Process>(*Process::Create(*model_));
   }
 
@@ -116,7 +116,7 @@ class NetworkRom : public RomOf<Model> {
     return {
         .extent = {mean_, model_->spread},
         .history = history_,
-        .parametric = !model_->parameters.empty(),
+        .drivers = model_->drivers,
         .stochastic = true,
         .path_bytes = Path::Bytes(std::min(model_->clusters(), mean_.size())),
         .labels = model_->labels};
@@ -127,7 +127,7 @@ class NetworkRom : public RomOf<Model> {
     auto ready = std::make_shared<NetworkRom>(*this);
     if (process_ == nullptr) {
       ASSIGN_OR_RETURN(Process process,
-                       Process::Create(*model_, options.parameter));
+                       Process::Create(*model_, options.parameters));
       ready->process_ = std::make_shared<Process>(std::move(process));
     }
     ready->offset_ = ready->process_->DistanceFromOrigin(mean_);
@@ -329,8 +329,7 @@ class NetworkRom : public RomOf<Model> {
     if (!findings.details.has_value()) findings.details = WalkReport();
     auto& all = std::any_cast<WalkReport&>(findings.details);
     all += walks;
-    findings.warnings = process_->warnings();
-    std::ranges::move(all.Warnings(*model_), back_inserter(findings.warnings));
+    findings.warnings = all.Warnings(*model_);
   }
 
   Index history_;

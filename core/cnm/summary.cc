@@ -104,7 +104,7 @@ absl::Status DescribeMarkov(const Model& model, Summary& summary) {
 
 absl::Status Summarize(const Model& model, Summary& summary) {
   Model pooled = model;
-  pooled.parameters.clear();
+  pooled.drivers = {};
   ASSIGN_OR_RETURN(const Process process, Process::Create(pooled));
   const Visits visits = model.visits();
   DescribeClusters(model, visits, summary);

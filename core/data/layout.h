@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/data/drivers.h"
 
 namespace orrery {
 
@@ -59,6 +60,8 @@ struct StateLayout {
   std::vector<Index> variable_points;
   // Those of `names` that the file declares periodic.
   std::map<std::string, Turn> angles;
+  // What the trajectories carry beside their states: see forcing.h.
+  Drivers drivers;
 
   // The product of `shape`.
   Index points() const;

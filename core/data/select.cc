@@ -14,9 +14,14 @@ Trajectory SelectRows(const Trajectory& trajectory, Range rows, Index step) {
     rows.end = std::min(rows.end, rows.begin + 1);
     step = 1;
   }
-  return {SliceRows(trajectory.source, rows, step), trajectory.name,
-          trajectory.first_row + rows.begin * trajectory.row_step,
-          trajectory.row_step * step, std::move(clock)};
+  return {
+      SliceRows(trajectory.source, rows, step),
+      trajectory.name,
+      trajectory.first_row + rows.begin * trajectory.row_step,
+      trajectory.row_step * step,
+      std::move(clock),
+      trajectory.inputs ? SliceRows(trajectory.inputs, rows, step) : nullptr,
+      trajectory.parameters};
 }
 
 Snapshots SelectRanges(const Snapshots& data,
@@ -63,6 +68,16 @@ absl::StatusOr<Index> FindRow(const Snapshots& data, Index row) {
         data.rows() - 1);
   }
   return row < 0 ? row + data.rows() : row;
+}
+
+absl::StatusOr<Index> LastWholeRow(const Snapshots& data) {
+  Matrix buffer;
+  for (Index row = data.rows() - 1; row >= 0; --row) {
+    ASSIGN_OR_RETURN(const MatrixView values,
+                     data.Read({row, row + 1}, {0, data.cols()}, buffer));
+    if (!values.hasNaN()) return row;
+  }
+  return data.rows() - 1;
 }
 
 Snapshots RowsEndingAt(const Snapshots& data, Index row, Index count) {

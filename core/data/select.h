@@ -25,6 +25,10 @@ std::vector<Range> RangesWithout(const std::vector<Range>& ranges,
 // A row as users count it, from the end if negative, as an index from 0.
 absl::StatusOr<Index> FindRow(const Snapshots& data, Index row);
 
+// The last row in which no value is missing, or else the last. Rows that hold
+// only future inputs follow it.
+absl::StatusOr<Index> LastWholeRow(const Snapshots& data);
+
 // The last `count` rows up to and including `row`, or fewer if its trajectory
 // starts later.
 Snapshots RowsEndingAt(const Snapshots& data, Index row, Index count);

@@ -25,6 +25,10 @@ struct Trajectory {
   Index row_step = 1;
   // When its own rows were taken, if that is known.
   std::optional<RowClock> clock = {};
+  // If the layout lists any: the inputs at each of its rows, and its
+  // parameters.
+  std::shared_ptr<const Source> inputs = {};
+  Vector parameters = {};
 };
 
 // The data that algorithms see: M snapshots of N values, as the rows of one or

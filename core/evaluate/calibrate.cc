@@ -145,14 +145,16 @@ absl::StatusOr<Matrix> MeasureScatter(const Model& model, const Snapshots& data,
                                       std::optional<double> perturbation,
                                       uint64_t seed, const Progress& progress) {
   const Index count = data.cols() > 1 << 16 ? 2 : 6;
-  ASSIGN_OR_RETURN(const Model single,
-                   model.For({.seed = seed + 1, .paths = 1}));
-  ASSIGN_OR_RETURN(const Starts starts, single.Encode(data, rows));
-  if (!single.rom()
-           .Scatter(starts.members.Pick(std::vector<Index>{0}), 1, perturbation,
-                    seed)
-           .ok())
-    return Matrix();
+  // The family's ensemble about the start at rows[i].
+  const auto scatter = [&](Index i) -> absl::StatusOr<Run> {
+    ASSIGN_OR_RETURN(Model own, model.For({.seed = seed + 1 + i, .paths = 1},
+                                          data, rows[i]));
+    ASSIGN_OR_RETURN(Starts starts, own.Encode(data, std::vector{rows[i]}));
+    ASSIGN_OR_RETURN(starts.members, own.rom().Scatter(starts.members, count,
+                                                       perturbation, seed + i));
+    return Run(std::move(own), std::move(starts));
+  };
+  if (!scatter(0).ok()) return Matrix();
   Matrix sizes(rows.size(), leads.size());
   RETURN_IF_ERROR(
       TryParallelFor(std::ssize(rows), [&](Index i) -> absl::Status {
@@ -160,12 +162,7 @@ absl::StatusOr<Matrix> MeasureScatter(const Model& model, const Snapshots& data,
             Run forecast,
             Run::Start(model, data, std::vector{rows[i]},
                        {.seed = seed, .paths = kHeldOutPaths / 2}));
-        ASSIGN_OR_RETURN(const Model own,
-                         model.For({.seed = seed + 1 + i, .paths = 1}));
-        ASSIGN_OR_RETURN(Members members,
-                         own.rom().Scatter(starts.members.Pick(std::vector{i}),
-                                           count, perturbation, seed + i));
-        Run ensemble(own, {std::move(members)});
+        ASSIGN_OR_RETURN(Run ensemble, scatter(i));
         for (Index l = 0; l < sizes.cols(); ++l) {
           const Index steps = leads[l] - (l > 0 ? leads[l - 1] : 0);
           ASSIGN_OR_RETURN(const Track center,
@@ -173,7 +170,7 @@ absl::StatusOr<Matrix> MeasureScatter(const Model& model, const Snapshots& data,
           ASSIGN_OR_RETURN(const Track track,
                            ensemble.Advance(1, steps, progress));
           const Matrix differences = model.metric().Differences(
-              own.Decode(track.members),
+              ensemble.model().Decode(track.members),
               forecast.model().Decode(center.members).replicate(count, 1));
           double squares = 0;
           for (const auto row : differences.rowwise())

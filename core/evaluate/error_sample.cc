@@ -29,7 +29,7 @@ std::vector<Index> GrowingLeads(Index last, Index stride) {
   return leads;
 }
 
-absl::StatusOr<ErrorSample> SampleTrials(const Model& ready,
+absl::StatusOr<ErrorSample> SampleTrials(const Model& model, uint64_t seed,
                                          const Snapshots& data,
                                          const Trials& trials,
                                          const Progress& progress) {
@@ -49,12 +49,12 @@ absl::StatusOr<ErrorSample> SampleTrials(const Model& ready,
   sample.examples.setZero((starts + every - 1) / every, size);
   if (starts == 0) return sample;
   Stage work(progress, "measuring errors", starts * leads);
-  const Blocks groups = GroupTrials(ready, trials);
+  const Blocks groups = GroupTrials(model, trials);
   const auto in_group = [&](Index g) -> absl::StatusOr<Matrix> {
     Matrix squares = Matrix::Zero(profiles, size);
     const auto visit = [&](Index i, Index l, const auto&,
                            const auto& difference) {
-      const double error = ready.metric().Error(difference);
+      const double error = model.metric().Error(difference);
       if (!(error < 1e50)) return;
       sample.sizes(i, l) = error;
       sample.at_probes[l].row(i) = difference(sample.probes);
@@ -62,7 +62,9 @@ absl::StatusOr<ErrorSample> SampleTrials(const Model& ready,
       if (i % every == 0 && l <= i / every % leads && error > 0)
         sample.examples.row(i / every) = difference / error;
     };
-    RETURN_IF_ERROR(RunTrialGroup(ready, data, trials, groups[g], work, visit));
+    RETURN_IF_ERROR(RunTrialGroup(model, data, trials,
+                                  {.seed = seed, .paths = kHeldOutPaths / 2},
+                                  groups[g], work, visit));
     return squares;
   };
   ASSIGN_OR_RETURN(sample.squares,
@@ -108,23 +110,21 @@ Eigen::ArrayXd ErrorSample::Known(Index lead, const Matrix& table) const {
 absl::StatusOr<ErrorSample> SampleErrors(const Model& model,
                                          const Snapshots& data, uint64_t seed,
                                          const Progress& progress) {
-  const std::optional<HoldOut> split = PlanHoldOut(data.extents());
+  const std::optional<HoldOut> split = PlanHoldOut(data);
   if (!split) return ErrorSample();
   const Signature& signature = model.signature();
-  ASSIGN_OR_RETURN(const Model ready,
-                   model.For({.seed = seed, .paths = kHeldOutPaths / 2}));
   const std::vector<Index> leads = GrowingLeads(
       LongestHeldOutLead(data, *split, signature.window), signature.lag);
   // A wide state has many errors in each forecast, and costs more to run.
   const Index most = std::clamp<Index>((1 << 14) / data.cols(), 12,
                                        signature.stochastic ? 48 : 192);
   ASSIGN_OR_RETURN(ErrorSample sample,
-                   SampleTrials(ready, data,
+                   SampleTrials(model, seed, data,
                                 TrialsWithin(data, split->stretches,
                                              signature.window, leads, most),
                                 progress));
   ASSIGN_OR_RETURN(ErrorSample trained,
-                   SampleTrials(ready, data,
+                   SampleTrials(model, seed, data,
                                 TrialsWithin(data, split->training,
                                              signature.window, leads, most),
                                 progress));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/check_range.h"
+#include "core/data/forcing.h"
 #include "core/evaluate/scores.h"
 #include "core/formats/conform.h"
 #include "core/model/run.h"
@@ -82,6 +83,19 @@ absl::StatusOr<Score> ScoreProjection(const Candidate& candidate,
                    model.rom().Measure(model.transform().Apply(truth),
                                        model.transform().scale(), progress));
   return score;
+}
+
+// Returns what holds for every run, such as that a parameter extrapolates.
+absl::StatusOr<std::vector<std::string>> CheckForcing(
+    const Candidate& candidate) {
+  const auto& [name, model, truth] = candidate;
+  ASSIGN_OR_RETURN(const Model ready, model.For({}, truth, 0));
+  if (truth.layout().drivers.inputs.empty()) return ready.warnings();
+  ASSIGN_OR_RETURN(std::vector<std::string> warnings,
+                   CheckInputs(model.signature().drivers.inputs,
+                               InputsOf(truth).trajectories(), {}));
+  std::ranges::copy(ready.warnings(), back_inserter(warnings));
+  return warnings;
 }
 
 // One that diverges less often wins, whatever its error. Null if none ran.
@@ -175,12 +189,12 @@ absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
   const auto score_runs = [&](const Model& model, const Snapshots& truth,
                               const Metric& metric,
                               Score& score) -> absl::Status {
-    ASSIGN_OR_RETURN(score.forecast,
-                     ScoreForecasts(model, truth, result.trials, metric,
-                                    options.run, progress));
+    const RunOptions run = {.seed = options.seed};
+    ASSIGN_OR_RETURN(score.forecast, ScoreForecasts(model, truth, result.trials,
+                                                    metric, run, progress));
     ASSIGN_OR_RETURN(score.long_run,
                      ScoreLongRun(model, truth, long_run, result.trials, metric,
-                                  options.run, progress));
+                                  run, progress));
     return absl::OkStatus();
   };
 
@@ -195,12 +209,11 @@ absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
           unfamiliar, result.snapshots, candidate.name));
     }
     if (moves(candidate)) {
+      ASSIGN_OR_RETURN(const auto warnings, CheckForcing(candidate));
+      for (const std::string& line : warnings)
+        result.warnings.push_back(candidate.name + ": " + line);
       RETURN_IF_ERROR(
           score_runs(candidate.model, candidate.truth, metric, score));
-      // What holds for every run, such as that its parameter extrapolates.
-      ASSIGN_OR_RETURN(const Model ready, candidate.model.For(options.run));
-      for (const std::string& line : Run(ready, {}).Report().findings.warnings)
-        result.warnings.push_back(candidate.name + ": " + line);
     }
     result.models.push_back(std::move(score));
   }

@@ -26,7 +26,7 @@ struct EvaluateOptions {
   // trajectory, and at most 1,000.
   std::optional<Index> steps = {};
   Index starts = 32;  // The most forecasts.
-  RunOptions run = {};
+  uint64_t seed = 0;
 };
 
 struct Score {

@@ -32,7 +32,7 @@ Index LongestHeldOutLead(const Snapshots& data, const HoldOut& split,
 absl::StatusOr<std::optional<Evaluation>> EvaluateHeldOut(
     const Model& model, const Snapshots& data, uint64_t seed,
     const Progress& progress) {
-  const std::optional<HoldOut> split = PlanHoldOut(data.extents());
+  const std::optional<HoldOut> split = PlanHoldOut(data);
   if (!split) return std::nullopt;
   const Signature& signature = model.signature();
   Evaluation result;
@@ -75,7 +75,7 @@ absl::StatusOr<Ratings> RateHeldOut(const std::vector<Model>& models,
                                     const Snapshots& data, uint64_t seed,
                                     const Progress& progress) {
   Ratings ratings;
-  const std::optional<HoldOut> split = PlanHoldOut(data.extents());
+  const std::optional<HoldOut> split = PlanHoldOut(data);
   if (!split) return ratings;
   Index window = 1;
   for (const Model& model : models)

@@ -1,10 +1,22 @@
 #include "core/evaluate/split.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/data/select.h"
 
 namespace orrery {
+namespace {
+
+// Those of the parameters, each once, in lexical order.
+std::vector<std::vector<double>> ListSettings(const Snapshots& data) {
+  std::set<std::vector<double>> settings;
+  for (const Trajectory& one : data.trajectories())
+    settings.emplace(one.parameters.begin(), one.parameters.end());
+  return {settings.begin(), settings.end()};
+}
+
+}  // namespace
 Index TypicalLength(std::vector<Range> trajectories) {
   std::ranges::sort(trajectories, {}, &Range::size);
   Index rest = CountRows(trajectories) / 2;
@@ -37,6 +49,41 @@ std::optional<HoldOut> PlanHoldOut(const std::vector<Range>& trajectories) {
     }
   }
   plan.training = Complement(trajectories, plan.stretches);
+  return plan;
+}
+
+// What is left must determine a slope in each parameter.
+bool HoldsOutSettings(const Snapshots& data) {
+  return ListSettings(data).size() >=
+         data.layout().drivers.parameters.size() + 2;
+}
+
+std::optional<HoldOut> PlanHoldOut(const Snapshots& data) {
+  if (!HoldsOutSettings(data)) return PlanHoldOut(data.extents());
+  std::vector<std::vector<double>> settings = ListSettings(data);
+  const Index count = std::ssize(settings);
+  const std::vector<Driver>& known = data.layout().drivers.parameters;
+  const auto ends_reached = [&](const std::vector<double>& setting) {
+    Index ends = 0;
+    for (size_t j = 0; j < known.size(); ++j)
+      ends += setting[j] == known[j].low || setting[j] == known[j].high;
+    return ends;
+  };
+  const Index fewest =
+      ends_reached(std::ranges::min(settings, {}, ends_reached));
+  std::erase_if(settings,
+                [&](const auto& one) { return ends_reached(one) > fewest; });
+  const Index inner = std::ssize(settings);
+  const Index held = std::clamp<Index>(count / 5, 1, (inner + 1) / 2);
+  std::set<std::vector<double>> chosen;
+  for (Index i = 0; i < held; ++i)
+    chosen.insert(settings[((2 * i + 1) * inner - 1) / (2 * held)]);
+  HoldOut plan;
+  for (size_t t = 0; t < data.extents().size(); ++t) {
+    const Vector& own = data.trajectories()[t].parameters;
+    (chosen.contains({own.begin(), own.end()}) ? plan.stretches : plan.training)
+        .push_back(data.extents()[t]);
+  }
   return plan;
 }
 

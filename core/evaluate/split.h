@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/data/snapshots.h"
 
 namespace orrery {
 
@@ -19,6 +20,10 @@ struct HoldOut {
 // Holds out up to a fifth of the rows, in a few long stretches. Returns nothing
 // if the trajectories are too short for that.
 std::optional<HoldOut> PlanHoldOut(const std::vector<Range>& trajectories);
+// The same, unless the data has enough settings of its parameters to spare
+// some. The stretches are then all the trajectories of some inner ones.
+std::optional<HoldOut> PlanHoldOut(const Snapshots& data);
+bool HoldsOutSettings(const Snapshots& data);
 
 // Those of the rising `rows` that lie in one of `ranges`.
 std::vector<Index> RowsWithin(const std::vector<Index>& rows,

@@ -8,7 +8,8 @@
 namespace orrery {
 namespace {
 
-// The starts that run together, unless each is many paths.
+// The starts that run together, unless each is many paths or may have its own
+// parameters.
 constexpr Index kStartsInAGroup = 12;
 
 }  // namespace
@@ -43,19 +44,20 @@ Trials TrialsWithin(const Snapshots& data, const std::vector<Range>& ranges,
 Blocks GroupTrials(const Model& model, const Trials& trials) {
   const Signature& signature = model.signature();
   return {std::ssize(trials.starts),
-          signature.stochastic
+          signature.stochastic || !signature.drivers.parameters.empty()
               ? 1
               : std::min(kStartsInAGroup, (1 << 17) / signature.state_size())};
 }
 
 absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
-                           const Trials& trials, Range group, Stage& work,
+                           const Trials& trials, const RunOptions& options,
+                           Range group, Stage& work,
                            const TrialVisitor& visit) {
   ASSIGN_OR_RETURN(
-      Starts starts,
-      model.Encode(
-          truth, std::span(trials.starts).subspan(group.begin, group.size())));
-  Run run(model, std::move(starts));
+      Run run,
+      Run::Start(model, truth,
+                 std::span(trials.starts).subspan(group.begin, group.size()),
+                 options));
   const Progress cancel(
       [&](std::string_view, double) { return work.Advance(0).ok(); });
   for (Index l = 0; l < std::ssize(trials.leads); ++l) {
@@ -75,7 +77,7 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
     if (std::ssize(members) < group.size())
       track.members = track.members.Pick(members);
     const Matrix differences =
-        model.metric().Differences(model.Decode(track.members), real);
+        model.metric().Differences(run.model().Decode(track.members), real);
     for (Index i = 0; i < real.rows(); ++i)
       visit(group.begin + members[i], l, real.row(i), differences.row(i));
   }
@@ -85,12 +87,11 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
 absl::Status RunTrials(const Model& model, const Snapshots& truth,
                        const Trials& trials, const RunOptions& options,
                        const Progress& progress, const TrialVisitor& visit) {
-  ASSIGN_OR_RETURN(const Model ready, model.For(options));
   Stage work(progress, "forecasting",
              std::ssize(trials.starts) * std::ssize(trials.leads));
   const Blocks groups = GroupTrials(model, trials);
   return TryParallelFor(groups.count(), [&](Index g) {
-    return RunTrialGroup(ready, truth, trials, groups[g], work, visit);
+    return RunTrialGroup(model, truth, trials, options, groups[g], work, visit);
   });
 }
 

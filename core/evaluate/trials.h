@@ -46,11 +46,11 @@ using TrialVisitor = std::function<void(
 // The starts in the groups that run together.
 Blocks GroupTrials(const Model& model, const Trials& trials);
 
-// For a model that Model::For gave. Visits the leads in order, and advances
-// `work` by one for each start and lead.
+// Visits the leads in order, and advances `work` by one for each start and
+// lead.
 absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
-                           const Trials& trials, Range group, Stage& work,
-                           const TrialVisitor& visit);
+                           const Trials& trials, const RunOptions& options,
+                           Range group, Stage& work, const TrialVisitor& visit);
 
 // Runs all groups, and visits from many threads.
 absl::Status RunTrials(const Model& model, const Snapshots& truth,

@@ -24,12 +24,20 @@ constexpr double kNoisyFirstError = 0.1;
 constexpr double kNoisyEffort = 0.05;
 
 using AnyDraft = std::variant<Draft<atlas::Options>, Draft<cnm::Options>,
-                              Draft<koopman::Options>>;
+                              Draft<koopman::Options>, Draft<driven::Options>>;
 
 std::string NameOfCandidate(const char* family, Seasonality seasonality) {
   constexpr const char* kSuffixes[] = {"", " with seasons",
                                        " with seasons and a trend"};
   return family + std::string(kSuffixes[static_cast<size_t>(seasonality)]);
+}
+
+template <typename Options>
+const char* FamilyOf(const Options& /*options*/) {
+  return Fitted<Options>::family();
+}
+const char* FamilyOf(const driven::Options& options) {
+  return options.family();
 }
 
 class Contest {
@@ -41,8 +49,7 @@ class Contest {
   // fit.
   template <typename Options>
   absl::Status Enter(Options options, Seasonality seasonality, double margin) {
-    const std::string name =
-        NameOfCandidate(Fitted<Options>::kFamily, seasonality);
+    std::string name = NameOfCandidate(FamilyOf(options), seasonality);
     options.seed = seed_;
     const Progress named([&](std::string_view stage, double fraction) {
       return progress_.Report(fmt::format("{}: {}", name, stage), fraction)
@@ -54,6 +61,12 @@ class Contest {
                   (draft.ok() && !draft->finalist)))
       return absl::OkStatus();
     RETURN_IF_ERROR(draft.status());
+    if constexpr (std::is_same_v<Options, driven::Options>) {
+      // An atlas's search tries the linear maps too.
+      driven::Model& model = draft->fitted.model;
+      model.linear = model.map.IsLinear();
+      name = NameOfCandidate(draft->fitted.family(), seasonality);
+    }
     std::vector<Model> models;
     if (leader_) models.push_back(*leader_);
     if (draft->finalist) models.push_back(*draft->finalist);
@@ -126,6 +139,19 @@ class Contest {
   Seasonality seasonality_ = Seasonality::kNone;
 };
 
+// A Koopman model, with and without seasons.
+template <typename Options>
+absl::Status EnterLinear(const Options& options, const Screened& data,
+                         const TransformOptions& transform, Contest& contest) {
+  RETURN_IF_ERROR(contest.Enter(
+      options, transform.seasons.value_or(Seasonality::kNone), 0));
+  if (transform.seasons || !contest.Open() || !Seasons::Suit(data.kept.states))
+    return absl::OkStatus();
+  // Dated data is expected to have seasons, but a trend may not go on.
+  RETURN_IF_ERROR(contest.Enter(options, Seasonality::kCycle, 0));
+  return contest.Enter(options, Seasonality::kCycleAndTrend, 2);
+}
+
 }  // namespace
 
 absl::StatusOr<AnyFitted> FitAuto(const Snapshots& states,
@@ -138,14 +164,22 @@ absl::StatusOr<AnyFitted> FitAuto(const Snapshots& states,
   ASSIGN_OR_RETURN(const Screened data,
                    Screen({states}, /*chooses=*/true, transform, progress));
   Contest contest(data, options.seed, progress);
-  RETURN_IF_ERROR(contest.Enter(
-      koopman::Options(), transform.seasons.value_or(Seasonality::kNone), 0));
-  if (!transform.seasons && contest.Open() && Seasons::Suit(data.kept.states)) {
-    // Dated data is expected to have seasons, but a trend may not go on.
-    RETURN_IF_ERROR(contest.Enter(koopman::Options(), Seasonality::kCycle, 0));
-    RETURN_IF_ERROR(
-        contest.Enter(koopman::Options(), Seasonality::kCycleAndTrend, 2));
+  if (!states.layout().drivers.empty()) {
+    driven::Options forced = {.linear = true,
+                              .latent = options.latent,
+                              .input_delays = options.input_delays,
+                              .effort = options.effort};
+    Seasonality seasonality = transform.seasons.value_or(Seasonality::kNone);
+    if (!transform.seasons && Seasons::Suit(data.kept.states)) {
+      Contest seasons(data, options.seed, progress);
+      RETURN_IF_ERROR(EnterLinear(forced, data, transform, seasons));
+      seasonality = seasons.seasonality();
+    }
+    forced.linear = false;
+    RETURN_IF_ERROR(contest.Enter(forced, seasonality, 0));
+    return std::move(contest).Finish();
   }
+  RETURN_IF_ERROR(EnterLinear(koopman::Options(), data, transform, contest));
   if (contest.Noisy()) charts.effort *= kNoisyEffort;
   if (contest.Open())
     RETURN_IF_ERROR(contest.Enter(charts, contest.seasonality(), 2));

@@ -29,6 +29,8 @@ void TakeSide(const Recording& recording, koopman::Options& options) {
     options.observable = side;
 }
 
+void TakeSide(const Recording& /*recording*/, driven::Options& /*options*/) {}
+
 // A warning if the held-out forecasts are of little use; otherwise nothing.
 std::string WarnOfLowSkill(const Evaluation& validation, bool stochastic) {
   const ForecastScore& ours = *validation.models[0].forecast;
@@ -61,7 +63,7 @@ absl::StatusOr<Transform> TrialTransform(const Transform& transform,
                                          Seasonality seasonality,
                                          const Progress& progress) {
   if (seasonality == Seasonality::kNone) return transform;
-  const std::optional<HoldOut> split = PlanHoldOut(data.extents());
+  const std::optional<HoldOut> split = PlanHoldOut(data);
   return transform.WithSeasons(
       data, ListRows(split ? split->training : data.extents()), seasonality,
       progress);
@@ -128,7 +130,7 @@ absl::StatusOr<Draft<Options>> FitDraft(const Screened& data, Options options,
   if constexpr (kAtlas) {
     RETURN_IF_ERROR(atlas::CheckUnits(options, !transform.identity()));
   } else if constexpr (std::is_same_v<Options, cnm::Options>) {
-    if (!options.parameters.empty() &&
+    if (!states.layout().drivers.parameters.empty() &&
         states.extents().size() != data.given.extents().size())
       return InvalidArgument("{}, which `parameters` do not allow: mend them",
                              data.warnings.back());
@@ -160,7 +162,7 @@ absl::StatusOr<Fitted<Options>> MeasureErrors(Draft<Options> draft,
                                               const Progress& progress) {
   Fitted<Options>& fitted = draft.fitted;
   const Snapshots& data = draft.scored;
-  const std::optional<HoldOut> split = PlanHoldOut(data.extents());
+  const std::optional<HoldOut> split = PlanHoldOut(data);
   if (!draft.finalist || !split) return std::move(fitted);
   const Model model = Borrow(fitted.model, fitted.transform);
   TrackRecord trial;
@@ -178,9 +180,20 @@ absl::StatusOr<Fitted<Options>> MeasureErrors(Draft<Options> draft,
   const std::string warning =
       WarnOfLowSkill(*fitted.validation, model.signature().stochastic);
   if (!warning.empty()) fitted.summary.warnings.push_back(warning);
+  if (!data.layout().drivers.parameters.empty() && !HoldsOutSettings(data)) {
+    fitted.summary.warnings.emplace_back(
+        "there are too few values of the parameters to hold one out, so the "
+        "stated error holds only at those that were trained on");
+  }
   return std::move(fitted);
 }
 
+template absl::StatusOr<Draft<driven::Options>> FitDraft(const Screened&,
+                                                         driven::Options,
+                                                         Seasonality,
+                                                         const Progress&);
+template absl::StatusOr<Fitted<driven::Options>> MeasureErrors(
+    Draft<driven::Options>, uint64_t, const Progress&);
 template absl::StatusOr<Draft<atlas::Options>> FitDraft(const Screened&,
                                                         atlas::Options,
                                                         Seasonality,

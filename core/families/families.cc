@@ -13,6 +13,7 @@ constexpr const char* kBaselineArray = "baseline_coefficients";
 bool Chooses(const atlas::Options& options) { return !options.clusters; }
 bool Chooses(const cnm::Options& options) { return !options.clusters; }
 bool Chooses(const koopman::Options& options) { return !options.textbook(); }
+bool Chooses(const driven::Options& /*options*/) { return true; }
 
 template <typename FamilyModel>
 absl::StatusOr<Model> LoadAny(absl::StatusOr<FamilyModel> own,
@@ -59,10 +60,21 @@ Scaling ScalingFor(Scaling asked, const koopman::Options& options) {
       asked);
 }
 
+Scaling ScalingFor(Scaling asked, const driven::Options& /*options*/) {
+  return asked;
+}
+
 template <typename Options>
 absl::StatusOr<Fitted<Options>> FitModel(Recording recording, Options options,
                                          const TransformOptions& transform,
                                          const Progress& progress) {
+  if ((std::is_same_v<Options, atlas::Options> ||
+       std::is_same_v<Options, koopman::Options>)&&!recording.states.layout()
+          .drivers.empty()) {
+    return InvalidArgument(
+        "the data has inputs or parameters, so the options must pass through "
+        "ToDriven");
+  }
   TransformOptions settled = transform;
   settled.scaling = ScalingFor(transform.scaling, options);
   ASSIGN_OR_RETURN(
@@ -82,6 +94,25 @@ void SaveRecord(const TrackRecord& record, NamedArrays& arrays) {
     arrays[kBaselineArray] = ToArray(record.baseline->coefficients);
 }
 
+void SaveStateSpace(const driven::Model& model, const Transform& transform,
+                    NamedArrays& arrays) {
+  if (!model.linear || !transform.linear()) return;
+  const driven::StateSpace system = driven::ToStateSpace(model);
+  const auto unscaled = [&](const Matrix& outputs) {
+    return ToArray(Matrix(transform.Unscale(outputs.transpose()).transpose()));
+  };
+  arrays["A"] = ToArray(system.a);
+  arrays["C"] = unscaled(system.c);
+  arrays["state_offset"] = ToArray(system.state_offset);
+  arrays["output_offset"] =
+      ToArray(Vector(transform.Invert(system.output_offset)));
+  if (system.b.cols() == 0) return;
+  arrays["B"] = ToArray(system.b);
+  arrays["D"] = unscaled(system.d);
+}
+
+template absl::StatusOr<Fitted<driven::Options>> FitModel(
+    Recording, driven::Options, const TransformOptions&, const Progress&);
 template absl::StatusOr<Fitted<atlas::Options>> FitModel(
     Recording, atlas::Options, const TransformOptions&, const Progress&);
 template absl::StatusOr<Fitted<cnm::Options>> FitModel(Recording, cnm::Options,
@@ -96,11 +127,13 @@ absl::StatusOr<Model> LoadModel(const NamedArrays& arrays, std::string family) {
     if (const auto* name = std::get_if<std::vector<uint8_t>>(&values))
       family.assign(name->begin(), name->end());
   }
-  if (family == atlas::Fitted::kFamily)
+  if (family != cnm::Fitted::family() && driven::Holds(arrays))
+    return LoadAny(driven::FromArrays(arrays), arrays);
+  if (family == atlas::Fitted::family())
     return LoadAny(atlas::FromArrays(arrays), arrays);
-  if (family == cnm::Fitted::kFamily)
+  if (family == cnm::Fitted::family())
     return LoadAny(cnm::FromArrays(arrays), arrays);
-  if (family == koopman::Fitted::kFamily)
+  if (family == koopman::Fitted::family())
     return LoadAny(koopman::FromArrays(arrays), arrays);
   return InvalidArgument(
       "the array 'family' must spell atlas, cnm or koopman, or the family must "

@@ -15,6 +15,7 @@
 #include "core/atlas/fit.h"
 #include "core/cnm/fit.h"
 #include "core/data/recording.h"
+#include "core/driven/fit.h"
 #include "core/evaluate/evaluate.h"
 #include "core/koopman/fit.h"
 #include "core/model/run.h"
@@ -40,19 +41,24 @@ struct Fitted
 // Leaves out wild values and, unless the options fix the model, start-up
 // spikes; transforms the states; fits; and measures the fit's errors. Options
 // is atlas::Options, cnm::Options or koopman::Options, whose side channels are
-// kFeatures, kLabels and kObservable.
+// kFeatures, kLabels and kObservable. With inputs or parameters, an atlas and a
+// Koopman model take driven::Options: see driven_options.h.
 template <typename Options>
 absl::StatusOr<Fitted<Options>> FitModel(Recording recording, Options options,
                                          const TransformOptions& transform = {},
                                          const Progress& progress = {});
 
-using AnyFitted = std::variant<Fitted<atlas::Options>, Fitted<cnm::Options>,
-                               Fitted<koopman::Options>>;
+using AnyFitted =
+    std::variant<Fitted<atlas::Options>, Fitted<cnm::Options>,
+                 Fitted<koopman::Options>, Fitted<driven::Options>>;
 
 struct AutoOptions {
   // Scales the work that the atlas's search may do.
   double effort = 1;
   uint64_t seed = 0;
+  // As in driven::Options.
+  std::optional<Index> latent = {};
+  std::optional<Index> input_delays = {};
 };
 
 // The same for whichever family, with or without seasons, forecasts the
@@ -66,14 +72,21 @@ absl::StatusOr<AnyFitted> FitAuto(const Snapshots& states,
 Scaling ScalingFor(Scaling asked, const atlas::Options& options);
 Scaling ScalingFor(Scaling asked, const cnm::Options& options);
 Scaling ScalingFor(Scaling asked, const koopman::Options& options);
+Scaling ScalingFor(Scaling asked, const driven::Options& options);
 
 void SaveRecord(const TrackRecord& record, NamedArrays& arrays);
+// "A", "B", "C", "D" and their offsets, in the user's units, if the model and
+// the transform are linear.
+void SaveStateSpace(const driven::Model& model, const Transform& transform,
+                    NamedArrays& arrays);
 
 // The saved form of a model. Its array "family" spells the family's name.
 template <typename Options>
 NamedArrays ToArrays(Fitted<Options> fitted) {
-  NamedArrays arrays = ToArrays(std::move(fitted.model));
-  arrays["family"] = TextArray(Fitted<Options>::kFamily);
+  NamedArrays arrays = {{"family", TextArray(fitted.family())}};
+  if constexpr (std::is_same_v<Options, driven::Options>)
+    SaveStateSpace(fitted.model, fitted.transform, arrays);
+  arrays.merge(ToArrays(std::move(fitted.model)));
   fitted.transform.Save(arrays);
   SaveRecord(fitted.record, arrays);
   return arrays;

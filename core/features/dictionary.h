@@ -12,6 +12,10 @@
 
 namespace orrery {
 
+// Covariances take the square of the number of features in memory, and their
+// decomposition its cube in time. The exact kernel has a feature a snapshot.
+inline constexpr Index kMostFeatures = 4096;
+
 // Stored models hold these numbers.
 enum class FeatureKind {
   kIdentity = 0,

@@ -9,6 +9,7 @@
 #include "core/formats/common/input_file.h"
 #include "core/formats/common/library_lock.h"
 #include "core/formats/common/npy.h"
+#include "core/formats/interpret/choose.h"
 #include "core/formats/interpret/sequence.h"
 #include "core/formats/read/readers.h"
 
@@ -60,7 +61,8 @@ absl::StatusOr<Contents> Read(Format format, const std::string& path,
       return ReadNpy(bytes);
     case Format::kTable:
       RETURN_IF_ERROR(CheckNotForeign(bytes.view));
-      return ReadTable(bytes, options.time, options.runs);
+      return ReadTable(bytes, options.time, options.runs,
+                       options.usual_variables);
     case Format::kNpz:
       return ReadNpz(bytes);
     case Format::kMatlab:
@@ -98,9 +100,61 @@ absl::Status CheckOptions(const OpenOptions& options) {
   return absl::OkStatus();
 }
 
+// The files' states and, apart from them, the variables that are inputs.
+class Sequences {
+ public:
+  Sequences(OpenOptions options, size_t files)
+      : options_(std::move(options)), files_(files) {}
+
+  absl::Status Add(Contents contents, const std::string& name) {
+    if (!states_) Begin(contents);
+    if (inputs_) {
+      RETURN_IF_ERROR(inputs_->Add(contents, name));
+      std::erase_if(contents.variables,
+                    [&](const Variable& one) { return IsInput(one.name); });
+    }
+    return states_->Add(std::move(contents), name);
+  }
+
+  absl::StatusOr<OpenedData> Finish() && {
+    if (!states_) return InvalidArgument("no data file is given");
+    ASSIGN_OR_RETURN(OpenedData opened, std::move(*states_).Finish());
+    if (!inputs_) return opened;
+    ASSIGN_OR_RETURN(OpenedData inputs, std::move(*inputs_).Finish());
+    opened.inputs = std::move(inputs.snapshots);
+    return opened;
+  }
+
+ private:
+  bool IsInput(const std::string& name) const {
+    return std::ranges::count(options_.inputs, name) > 0;
+  }
+
+  void Begin(const Contents& first) {
+    if (!options_.inputs.empty() && first.lines.empty() &&
+        ChooseRuns(first, options_.inputs).ok()) {
+      for (auto* names :
+           {&options_.variables, &options_.usual_variables, &options_.columns})
+        std::erase_if(*names, std::bind_front(&Sequences::IsInput, this));
+      input_options_ = options_;
+      input_options_.variables = options_.inputs;
+      input_options_.columns.clear();
+      input_options_.time_axis.reset();
+      inputs_.emplace(input_options_, files_);
+    }
+    states_.emplace(options_, files_);
+  }
+
+  OpenOptions options_;
+  OpenOptions input_options_;
+  size_t files_;
+  std::optional<FileSequence> states_;
+  std::optional<FileSequence> inputs_;
+};
+
 absl::Status AddFile(const absl::StatusOr<Bytes>& mapped,
                      const std::string& name, const OpenOptions& options,
-                     bool upload, FileSequence& sequence) {
+                     bool upload, Sequences& sequence) {
   if (!mapped.ok()) return Within(name, mapped.status());
   const Bytes& bytes = *mapped;
   const auto file = InputFile::Of(bytes);
@@ -133,9 +187,8 @@ absl::Status AddFile(const absl::StatusOr<Bytes>& mapped,
 
 absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
                                      const OpenOptions& options) {
-  if (paths.empty()) return InvalidArgument("no data file is given");
   RETURN_IF_ERROR(CheckOptions(options));
-  FileSequence sequence(options, paths.size());
+  Sequences sequence(options, paths.size());
   for (const std::string& path : paths) {
     RETURN_IF_ERROR(AddFile(InputFile::Open(path, InputFile::kUser), path,
                             options, /*upload=*/false, sequence));
@@ -147,7 +200,7 @@ absl::StatusOr<OpenedData> OpenUpload(const Bytes& bytes,
                                       const std::string& name,
                                       const OpenOptions& options) {
   RETURN_IF_ERROR(CheckOptions(options));
-  FileSequence sequence(options, 1);
+  Sequences sequence(options, 1);
   RETURN_IF_ERROR(AddFile(bytes, name, options, /*upload=*/true, sequence));
   return std::move(sequence).Finish();
 }

@@ -42,12 +42,19 @@ struct OpenOptions {
   std::vector<std::string> usual_variables = {};
   // --columns: names, or positions counted from 0.
   std::vector<std::string> columns = {};
+  // --inputs. If the files have these as variables, they are read apart from
+  // the state, even if --var or --columns name them too. Otherwise nothing
+  // changes.
+  std::vector<std::string> inputs = {};
   // --time-axis, counted from 0, or from the end if negative.
   std::optional<int> time_axis = {};
   // --dt: the time between the file's rows.
   std::optional<double> dt = {};
   // --missing interpolate.
   bool interpolate_missing = false;
+  // Leaves a table's empty cells to whoever reads them, as the states of a plan
+  // of future inputs are empty.
+  bool allow_gaps = false;
   // --resample: the even step to interpolate to.
   std::optional<double> resample = {};
   // --time: the column of a table that holds its times, or "none".
@@ -87,6 +94,7 @@ struct OpenedData {
   Snapshots snapshots;
   std::vector<FileSummary> files;
   std::vector<std::string> warnings;
+  std::optional<Snapshots> inputs = {};  // Those that were read apart.
 };
 
 // Opens the files as trajectories of one system, each by what it holds and not

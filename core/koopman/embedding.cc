@@ -33,19 +33,6 @@ std::optional<Index> PodRankFor(const Options& options, Index cols) {
 
 namespace {
 
-absl::Status CheckSpread(const Extent& extent) {
-  if (extent.spread == 0) {
-    return InvalidArgument(
-        "the data is constant: all snapshots are equal, so there are no "
-        "dynamics to fit");
-  }
-  if (extent.spread > 1e-70 && extent.spread < 1e70) return absl::OkStatus();
-  return InvalidArgument(
-      "the snapshots vary by about {:.1g}, outside the range from 1e-70 to "
-      "1e70 in which their products can be formed: give them in other units",
-      extent.spread);
-}
-
 // (rank, N), of which only the `exact` first must be as good as an SVD's.
 absl::StatusOr<Matrix> LeadingModes(const Snapshots& data, const Vector& mean,
                                     Index rank, Index exact, uint64_t seed,
@@ -193,7 +180,7 @@ absl::StatusOr<EmbeddedData> Embed(const Snapshots& data,
                                    const Options& options,
                                    const Progress& progress) {
   ASSIGN_OR_RETURN(Extent extent, MeasureExtent(data, progress));
-  RETURN_IF_ERROR(CheckSpread(extent));
+  RETURN_IF_ERROR(extent.Check());
   EmbeddedData embedded = {{}, data, extent};
   if (const std::optional<Index> rank = PodRankFor(options, data.cols())) {
     ASSIGN_OR_RETURN(

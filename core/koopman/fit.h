@@ -14,7 +14,7 @@
 namespace orrery::koopman {
 
 struct Fitted {
-  static constexpr const char* kFamily = "koopman";
+  static constexpr const char* family() { return "koopman"; }
 
   Model model;
   Summary summary;

@@ -12,9 +12,6 @@
 
 namespace orrery::koopman {
 
-// Covariances take the square of the number of features in memory, and their
-// decomposition its cube in time. The exact kernel has a feature a snapshot.
-inline constexpr Index kMostFeatures = 4096;
 inline constexpr Index kMostRank = 1000;
 // Of the lag and of the spacing of delays, in rows.
 inline constexpr Index kMostLag = 1'000'000'000;

@@ -78,6 +78,12 @@ void OrthonormalizeByReflections(Matrix& rows) {
   }
 }
 
+absl::Status NotConverged(int m, int n) {
+  return Error(absl::StatusCode::kInternal,
+               "the singular values of a {} x {} matrix did not converge", m,
+               n);
+}
+
 }  // namespace
 
 absl::StatusOr<SymmetricEigen> DecomposeSymmetric(Matrix matrix) {
@@ -113,6 +119,21 @@ std::optional<Matrix> SolvePositiveDefinite(Matrix a, ConstMatrixRef b) {
   return x;
 }
 
+absl::StatusOr<Svd> DecomposeRealSingular(Matrix a) {
+  PrepareBlas();
+  const int m = Int(a.rows());
+  const int n = Int(a.cols());
+  const Index count = std::min(m, n);
+  Svd svd = {Vector(count), {count, a.cols()}};
+  const auto decompose = [&](double* work, int size) {
+    return LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'S', 'N', n, m, a.data(), n,
+                               svd.values.data(), svd.vectors.data(), n,
+                               nullptr, 1, work, size);
+  };
+  if (WithWorkspace(decompose) == 0) return svd;
+  return NotConverged(m, n);
+}
+
 absl::StatusOr<ComplexSvd> DecomposeSingular(MatrixOf<std::complex<double>> a) {
   PrepareBlas();
   const int m = Int(a.rows());
@@ -130,9 +151,7 @@ absl::StatusOr<ComplexSvd> DecomposeSingular(MatrixOf<std::complex<double>> a) {
                                entries(work), size, reals.data());
   };
   if (WithWorkspace<std::complex<double>>(decompose) == 0) return svd;
-  return Error(absl::StatusCode::kInternal,
-               "the singular values of a {} x {} matrix did not converge", m,
-               n);
+  return NotConverged(m, n);
 }
 
 void OrthonormalizeRows(Matrix& rows) {

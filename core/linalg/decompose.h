@@ -24,6 +24,14 @@ absl::StatusOr<SymmetricEigen> DecomposeSymmetric(Matrix matrix);
 // working precision.
 std::optional<Matrix> SolvePositiveDefinite(Matrix a, ConstMatrixRef b);
 
+struct Svd {
+  Vector values;   // (min(m, n)), falling.
+  Matrix vectors;  // The right ones, one a row.
+};
+
+// Of a finite `a` (m, n), whose rows are combinations of the vectors.
+absl::StatusOr<Svd> DecomposeRealSingular(Matrix a);
+
 struct ComplexSvd {
   Vector values;                           // (min(m, n)), falling.
   MatrixOf<std::complex<double>> vectors;  // The right ones, one a row.

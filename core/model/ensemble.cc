@@ -53,6 +53,7 @@ absl::StatusOr<std::optional<ErrorPaths>> Scatter(
                       model.rom().step(), options.run.seed);
   }
   if (!options.perturbation && !model.signature().stochastic &&
+      options.run.future_inputs.size() < 2 &&
       members.latent.row(0) == members.latent.row(1)) {
     return NoCalibration("`members`");
   }
@@ -93,7 +94,9 @@ absl::StatusOr<Ensemble> StartEnsemble(const Model& model,
                                        const std::optional<Snapshots>& data,
                                        EnsembleOptions options) {
   options.run.paths = 1;
-  ASSIGN_OR_RETURN(Model ready, model.For(options.run));
+  ASSIGN_OR_RETURN(Model ready,
+                   data ? model.For(options.run, *data, data->rows() - 1)
+                        : model.For(options.run));
   const Index window = model.signature().window;
   const bool each_row = data && options.from_each_row;
   RETURN_IF_ERROR(CheckRange<Index>("members", options.members, 1, INT32_MAX));

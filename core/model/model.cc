@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/linalg/parallel.h"
+#include "core/model/forcing.h"
 
 namespace orrery {
 namespace {
@@ -58,9 +59,49 @@ absl::StatusOr<Model> Model::For(const RunOptions& options) const {
         "again without `dynamics=none`");
   }
   Model ready = *this;
+  ASSIGN_OR_RETURN(
+      ready.warnings_,
+      CheckParameters(signature().drivers.parameters, options.parameters));
+  ready.future_inputs_ = options.future_inputs;
   ASSIGN_OR_RETURN(auto rom, shared_->rom->For(options));
   if (rom != nullptr) ready.rom_ = std::move(rom);
   return ready;
+}
+
+absl::StatusOr<Model> Model::For(RunOptions options, const Snapshots& data,
+                                 Index row) const {
+  if (options.parameters.size() == 0 && row >= 0 && row < data.rows())
+    options.parameters = data.trajectories()[data.TrajectoryOf(row)].parameters;
+  return For(options);
+}
+
+absl::StatusOr<Starts> Model::EncodeRun(const Snapshots& data, Range read,
+                                        Range run) const {
+  ASSIGN_OR_RETURN(Matrix states, data.Read(read));
+  if (!states.allFinite()) RETURN_IF_ERROR(data.CheckFinite(read));
+  states =
+      transform().Apply(std::move(states), transform().TimesOf(data, read));
+  const Index far = CountFar(states.bottomRows(run.size()));
+  const Drivers& drivers = signature().drivers;
+  if (const Index m = std::ssize(drivers.inputs); m > 0) {
+    states.conservativeResize(Eigen::NoChange, states.cols() + m);
+    ASSIGN_OR_RETURN(states.rightCols(m),
+                     PastInputs(drivers.inputs, data, read, future_inputs_));
+  }
+  ASSIGN_OR_RETURN(Starts starts, rom_->Encode(states, run.size()));
+  if (const Index given = run.begin - read.begin + 1;
+      given < signature().window) {
+    const std::string lack = fmt::format(
+        "a start of this model needs {} consecutive snapshots, but there are "
+        "only {}",
+        signature().window, given);
+    if (drivers.empty()) return InvalidArgument("{}: give more", lack);
+    starts.warnings = {lack +
+                       ", so the system is taken to have been at rest before"};
+  }
+  starts.members.times = transform().TimesOf(data, run);
+  starts.unfamiliar = std::max(starts.unfamiliar, far);
+  return starts;
 }
 
 absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
@@ -84,30 +125,27 @@ absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
         const Range read = {
             std::max(run.begin - before, data.ExtentOf(run.begin).begin),
             run.end};
-        ASSIGN_OR_RETURN(Matrix states, data.Read(read));
-        if (!states.allFinite()) RETURN_IF_ERROR(data.CheckFinite(read));
-        states = transform().Apply(std::move(states),
-                                   transform().TimesOf(data, read));
-        const Index far = CountFar(states.bottomRows(run.size()));
-        ASSIGN_OR_RETURN(parts[i], rom_->Encode(states, run.size()));
-        if (run.begin - read.begin + 1 < signature().window) {
-          return InvalidArgument(
-              "a start of this model needs {} consecutive snapshots, but there "
-              "are only {}: give more",
-              signature().window, run.begin - read.begin + 1);
-        }
-        parts[i].members.times = transform().TimesOf(data, run);
-        parts[i].unfamiliar = std::max(parts[i].unfamiliar, far);
+        ASSIGN_OR_RETURN(parts[i], EncodeRun(data, read, run));
         return absl::OkStatus();
       }));
   Starts all = {{Matrix(rows.size(), parts[0].members.latent.cols()), {}}};
-  for (auto& [members, unfamiliar] : parts) {
+  for (auto& [members, unfamiliar, futures, warnings] : parts) {
+    if (all.warnings.empty()) all.warnings = warnings;
     all.members.latent.middleRows(std::ssize(all.members.discrete),
                                   members.size()) = members.latent;
     std::ranges::copy(members.discrete, back_inserter(all.members.discrete));
     std::ranges::move(members.memory, back_inserter(all.members.memory));
     std::ranges::copy(members.times, back_inserter(all.members.times));
     all.unfamiliar += unfamiliar;
+  }
+  if (signature().drivers.inputs.empty()) return all;
+  all.futures =
+      future_inputs_.empty() ? InputsAfter(data, rows) : future_inputs_;
+  if (signature().past_inputs && data.layout().drivers.inputs.empty()) {
+    all.warnings.emplace_back(
+        "the model also reads the inputs up to the start, which the data "
+        "lacks, so they are taken to have been the first future ones. Give "
+        "them as columns, or with `inputs_from`");
   }
   return all;
 }

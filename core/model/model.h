@@ -49,6 +49,11 @@ class Model {
 
   // The same model, made ready to run with those options.
   absl::StatusOr<Model> For(const RunOptions& options) const;
+  // The same from that row of `data`, whose parameters are the default.
+  absl::StatusOr<Model> For(RunOptions options, const Snapshots& data,
+                            Index row) const;
+  // What holds for every run with those options.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   // A member at each of the `rows`.
   // Fails, naming the place, if a value that it reads is not finite.
@@ -73,8 +78,14 @@ class Model {
     Signature signature;
   };
 
+  // `read` is the `run` of rows, and the history before it.
+  absl::StatusOr<Starts> EncodeRun(const Snapshots& data, Range read,
+                                   Range run) const;
+
   std::shared_ptr<const Rom> rom_;
   std::shared_ptr<const Shared> shared_;
+  std::vector<Trajectory> future_inputs_;
+  std::vector<std::string> warnings_;
 };
 
 // A family's own model, which must outlive the result, as a Model.

@@ -35,6 +35,8 @@ struct Members {
   // (members): the time of each, if the model has seasons. A Rom leaves it
   // alone.
   std::vector<double> times = {};
+  // (members, m): the inputs of the coming step, which the runner sets.
+  Matrix inputs = {};
 
   Index size() const { return latent.rows(); }
   bool alive(Index i) const { return !std::isnan(latent(i, 0)); }
@@ -45,14 +47,17 @@ struct Signature {
   Extent extent;  // Of the training data.
   // How many snapshots a start reads; 0 if the model has no dynamics.
   Index history = 1;
-  // How many it cannot do without.
+  // How many it cannot do without. A model with inputs or parameters takes the
+  // system to have been at rest before fewer.
   Index window = 1;
   // The rows of the data that one step spans.
   Index lag = 1;
   // The distance from the mean at which a run has diverged, by default.
   double max_norm = std::numeric_limits<double>::infinity();
-  // Whether runs take a parameter, and whether they draw random numbers.
-  bool parametric = false;
+  // What its runs need, and whether a start reads inputs too.
+  Drivers drivers = {};
+  bool past_inputs = false;
+  // Whether runs draw random numbers.
   bool stochastic = false;
   // About the size of one path's `memory`.
   Index path_bytes = 0;
@@ -66,8 +71,11 @@ struct RunOptions {
   uint64_t seed = 0;
   // In place of the signature's, in the user's units.
   std::optional<double> max_norm = {};
-  // A parametric model needs it, and the others ignore it.
-  std::optional<double> parameter = {};
+  // A value for each of the model's parameters. The default is the data's.
+  Vector parameters = {};
+  // The inputs from the first step on: one series for all members, or one for
+  // each. The default is the data's, after the start.
+  std::vector<Trajectory> future_inputs = {};
 
   // The rest is for a stochastic model. A member is the mean of this many
   // paths, whose sampling error is then a sixteenth of their spread.
@@ -82,6 +90,9 @@ struct RunOptions {
 struct Starts {
   Members members;
   Index unfamiliar = 0;  // How many are unlike the training data.
+  // As RunOptions::future_inputs, for a model with inputs.
+  std::vector<Trajectory> futures = {};
+  std::vector<std::string> warnings = {};
 };
 
 // A block of states as the model represents them.
@@ -134,6 +145,7 @@ class Rom {
 
   // A member at each of the last `count` of the consecutive, finite `states`
   // (rows, N). They have a history before them, or as much of it as there is.
+  // Any inputs follow as further columns.
   virtual absl::StatusOr<Starts> Encode(ConstMatrixRef states,
                                         Index count) const = 0;
   // Takes the live members one step further or, if that is cheaper and none can

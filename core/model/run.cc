@@ -44,7 +44,8 @@ Members Track::Part(Range group, Range part) const {
 absl::StatusOr<Run> Run::Start(const Model& model, const Snapshots& data,
                                std::span<const Index> rows,
                                const RunOptions& options) {
-  ASSIGN_OR_RETURN(Model ready, model.For(options));
+  ASSIGN_OR_RETURN(Model ready,
+                   model.For(options, data, rows.empty() ? 0 : rows[0]));
   ASSIGN_OR_RETURN(Starts starts, ready.Encode(data, rows));
   return Run(std::move(ready), std::move(starts), options.max_norm);
 }
@@ -52,11 +53,28 @@ absl::StatusOr<Run> Run::Start(const Model& model, const Snapshots& data,
 Run::Run(Model model, Starts starts, std::optional<double> max_norm)
     : model_(std::move(model)),
       starts_(std::move(starts.members)),
+      futures_(std::move(starts.futures)),
       user_bound_(max_norm.has_value()),
       max_norm_(max_norm.value_or(model_.signature().max_norm)),
       safe_distance_(std::min(max_norm_, kFarFromOverflow) /
                      (user_bound_ ? model_.transform().gain() : 1)) {
   report_.unfamiliar_starts = starts.unfamiliar;
+  warnings_ = model_.warnings();
+  std::ranges::move(starts.warnings, back_inserter(warnings_));
+}
+
+absl::Status Run::Plan(Index steps) {
+  if (futures_.size() > 1 && std::ssize(futures_) != starts_.size()) {
+    return InvalidArgument(
+        "there are {} series of future inputs, but the run has {} member{}: "
+        "give one for all, or one for each",
+        futures_.size(), starts_.size(), starts_.size() == 1 ? "" : "s");
+  }
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> warnings,
+      CheckInputs(model_.signature().drivers.inputs, futures_, steps));
+  std::ranges::copy(warnings, back_inserter(warnings_));
+  return absl::OkStatus();
 }
 
 void Run::StartGroup(Range group) {
@@ -64,6 +82,11 @@ void Run::StartGroup(Range group) {
   std::vector<Index> listed(group.size());
   std::iota(listed.begin(), listed.end(), group.begin);
   members_ = starts_.Pick(listed);
+  feed_ = InputFeed(std::ssize(futures_) == starts_.size()
+                        ? std::vector(futures_.begin() + group.begin,
+                                      futures_.begin() + group.end)
+                        : futures_,
+                    group.size());
   diverged_at_.assign(group.size(), std::nullopt);
   first_ = group.begin;
   alive_ = group.size();
@@ -85,6 +108,7 @@ double Run::Distance(Index member, bool in_user_units) const {
 }
 
 absl::Status Run::Step(Index most, const Progress& progress) {
+  RETURN_IF_ERROR(feed_.Next(members_.inputs));
   RETURN_IF_ERROR(model_.rom().Step(members_, std::isinf(max_norm_) ? most : 1,
                                     progress, step_));
   steps_ += step_.steps;
@@ -201,6 +225,7 @@ absl::StatusOr<Matrix> Forecast(const Model& model, const Snapshots& history,
   ASSIGN_OR_RETURN(
       Run run,
       Run::Start(model, history, std::vector{history.rows() - 1}, options));
+  RETURN_IF_ERROR(run.Plan(steps));
   ASSIGN_OR_RETURN(const Track track, run.Advance(steps));
   const Index kept = run.diverged_at()[0].value_or(steps + 1) - 1;
   return run.model().Decode(track.Part({0, 1}, {0, kept}));

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/forcing.h"
 #include "core/model/model.h"
 
 namespace orrery {
@@ -52,6 +53,10 @@ class Run {
   const Model& model() const { return model_; }
   const Members& starts() const { return starts_; }
 
+  // Fails, naming the row, unless every member has the inputs for that many
+  // steps, and warns of those that are unlike the training data's.
+  absl::Status Plan(Index steps);
+
   // Goes on with only these members, from their starts. At first the group is
   // all of them. To bound its memory, run an ensemble one group at a time.
   void StartGroup(Range group);
@@ -80,6 +85,7 @@ class Run {
 
   Model model_;
   Members starts_;
+  std::vector<Trajectory> futures_;
   // The user's bound, or else the family's own.
   bool user_bound_;
   double max_norm_;
@@ -92,6 +98,7 @@ class Run {
 
   // Of the group.
   Members members_;
+  InputFeed feed_;
   std::vector<std::optional<Index>> diverged_at_;
   Index first_ = 0;  // Among the starts.
   Index alive_ = 0;

@@ -85,12 +85,9 @@ absl::Status Compression::ChooseOrigin(std::span<const Index> sample) {
   unit_ = std::sqrt(offsets.squared_norms.mean());
   if (unit_ == 0) unit_ = origin_.norm();
   if (unit_ == 0) unit_ = 1;
-  if (unit_ > 1e-70 && unit_ < 1e70) return absl::OkStatus();
-  RETURN_IF_ERROR(CheckAllFinite(data_));
-  return InvalidArgument(
-      "the snapshots vary by about {:.1g}, outside the range from 1e-70 to "
-      "1e70 in which their products can be formed: give them in other units",
-      unit_);
+  const Extent extent = {{}, unit_};
+  if (!extent.workable()) RETURN_IF_ERROR(CheckAllFinite(data_));
+  return extent.Check();
 }
 
 absl::StatusOr<bool> Compression::AddDirections(std::span<const Index> sample,

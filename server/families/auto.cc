@@ -14,6 +14,14 @@ class AutoFamily : public Family {
     const Snapshots& data = input.data.states;
     atlas::Options charts;
     charts.effort = OptionsOf(input).effort;
+    if (!data.layout().drivers.empty()) {
+      const driven::Options options = {
+          .latent = OptionsOf(input).latent,
+          .input_delays = OptionsOf(input).input_delays,
+          .effort = charts.effort};
+      RETURN_IF_ERROR(driven::Validate(options, data));
+      return driven::FitBytes(options, data);
+    }
     RETURN_IF_ERROR(koopman::Validate({}, data));
     RETURN_IF_ERROR(atlas::Validate(charts, data));
     // The best so far is kept while the next is fitted.
@@ -34,7 +42,8 @@ class AutoFamily : public Family {
  private:
   static AutoOptions OptionsOf(const FitInput& input) {
     const v1::AutoOptions& given = input.request.auto_();
-    return {given.has_effort() ? given.effort() : 1, input.request.seed()};
+    return {given.has_effort() ? given.effort() : 1, input.request.seed(),
+            input.latent, input.input_delays};
   }
 };
 

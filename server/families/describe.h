@@ -19,6 +19,10 @@ absl::StatusOr<FittedModel> DescribeFit(Fitted<koopman::Options> fitted,
                                         const FitInput& input,
                                         const Progress& progress);
 
+absl::StatusOr<FittedModel> DescribeFit(Fitted<driven::Options> fitted,
+                                        const FitInput& input,
+                                        const Progress& progress);
+
 }  // namespace orrery
 
 #endif  // ORRERY_SERVER_FAMILIES_DESCRIBE_H_

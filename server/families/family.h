@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/data/recording.h"
+#include "core/driven/options.h"
 #include "core/model/model.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/run.pb.h"
@@ -23,6 +24,9 @@ struct FitInput {
   v1::FitRequest request;
   Recording data;
   TransformOptions transform = {};
+  // As in driven::Options.
+  std::optional<Index> latent = {};
+  std::optional<Index> input_delays = {};
 };
 
 struct FittedModel {
@@ -58,6 +62,13 @@ class Family {
 
   virtual absl::StatusOr<FittedModel> Fit(const FitInput& input,
                                           const Progress& progress) const = 0;
+
+  // For data with inputs or parameters: the options of the driven model that
+  // stands in for the family's own, or nothing if it takes such data itself.
+  virtual absl::StatusOr<std::optional<driven::Options>> DrivenOptions(
+      const FitInput& /*input*/) const {
+    return std::nullopt;
+  }
 
   // The scaling that a fit or a sweep with those options uses.
   virtual Scaling ScalingOf(const FitInput& input) const {
@@ -98,6 +109,11 @@ std::shared_ptr<const Family> MakeAutoFamily();
 std::shared_ptr<const Family> MakeAtlasFamily();
 std::shared_ptr<const Family> MakeCnmFamily();
 std::shared_ptr<const Family> MakeKoopmanFamily();
+
+// Fits a driven model with those options.
+std::shared_ptr<const Family> MakeDrivenFamily(driven::Options options);
+// Loads and draws one.
+const Family& DrivenFamily();
 
 inline Families BuiltInFamilies() {
   return {{"atlas", MakeAtlasFamily()},

@@ -95,6 +95,20 @@ void DescribeTransform(const Transform& transform, const StateLayout& layout,
         seasons->coefficients.row(1).isZero(0) ? "cycle" : "cycle+trend");
 }
 
+void DescribeDrivers(const Drivers& drivers, v1::Model& metadata) {
+  for (const auto& [known, field] :
+       {std::pair(&drivers.inputs, metadata.mutable_inputs()),
+        {&drivers.parameters, metadata.mutable_parameters()}}) {
+    field->Clear();
+    for (const Driver& driver : *known) {
+      v1::Driver& out = *field->Add();
+      out.set_name(ToUtf8(driver.name));
+      out.set_low(driver.low);
+      out.set_high(driver.high);
+    }
+  }
+}
+
 absl::StatusOr<Vector> ReadPointValues(std::string_view option,
                                        const v1::Tensor& tensor,
                                        const StateLayout& layout) {

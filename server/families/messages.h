@@ -41,6 +41,9 @@ v1::Evaluation ToProto(const Evaluation& evaluation);
 void DescribeTransform(const Transform& transform, const StateLayout& layout,
                        v1::Model& metadata);
 
+// Sets its inputs and parameters.
+void DescribeDrivers(const Drivers& drivers, v1::Model& metadata);
+
 // The metadata that every family's fit gives alike.
 template <typename FamilyFit>
 v1::Model MetadataOf(const FamilyFit& fitted, Index history, Index lag = 1) {
@@ -49,9 +52,10 @@ v1::Model MetadataOf(const FamilyFit& fitted, Index history, Index lag = 1) {
   CopyValues(fitted.summary.choices, metadata.mutable_choices());
   metadata.set_history(history);
   metadata.set_lag(lag);
-  metadata.set_family(FamilyFit::kFamily);
+  metadata.set_family(fitted.family());
   metadata.set_scale(fitted.scale);
   DescribeTransform(fitted.transform, fitted.states.layout(), metadata);
+  DescribeDrivers(fitted.states.layout().drivers, metadata);
   if (fitted.validation)
     *metadata.mutable_validation() = ToProto(*fitted.validation);
   return metadata;

@@ -49,7 +49,14 @@ struct UmBridgeCall {
   StateLayout layout;
   Index history = 0;
 
-  Index input_size() const { return history * layout.size(); }
+  Index inputs = 0;  // The model's.
+
+  // The states, and then the inputs at those rows and at each step.
+  Index input_size() const {
+    const Index steps =
+        std::clamp<Index>(request.forecast.steps(), 0, INT32_MAX);
+    return history * layout.size() + (history + steps) * inputs;
+  }
 };
 
 class UmBridge {
@@ -85,10 +92,12 @@ class UmBridge {
     call.request.forecast.set_model(
         fmt::format("{}@{}", model->name(), model->version()));
     ASSIGN_OR_RETURN(call.layout, FromProto(model->layout()));
+    call.inputs = model->inputs_size();
     // A cnm can use earlier states, but needs none.
     call.history = call.request.history.value_or(
-        model->has_koopman() ? model->history()
-                             : std::max<Index>(1, model->atlas().delays()));
+        model->has_koopman() || model->has_driven()
+            ? model->history()
+            : std::max<Index>(1, model->atlas().delays()));
     if (call.history < 1 || call.history > model->history()) {
       return InvalidArgument("history is {}, but must be from 1 to {}",
                              call.history, model->history());
@@ -158,19 +167,28 @@ class UmBridge {
  private:
   static absl::StatusOr<v1::ForecastRequest> ToForecast(
       const UmBridgeCall& call) {
-    const auto& [request, layout, history] = call;
+    const auto& [request, layout, history, inputs] = call;
     if (request.vectors != 1 ||
         std::ssize(request.input) != call.input_size()) {
       return InvalidArgument(
           "input has {} values in {} vectors, but must be one vector of {}: {} "
-          "states of {} values",
+          "states of {} values{}",
           request.input.size(), request.vectors, call.input_size(), history,
-          layout.size());
+          layout.size(),
+          inputs > 0 ? ", and the inputs at those and at each step" : "");
     }
     v1::ForecastRequest forecast = request.forecast;
     *forecast.mutable_initial() = WriteStates(
         Eigen::Map<const Matrix>(request.input.data(), history, layout.size()),
         layout);
+    if (inputs > 0) {
+      const auto rows = Matrix::Map(
+          request.input.data() + history * layout.size(),
+          (call.input_size() - history * layout.size()) / inputs, inputs);
+      *forecast.mutable_inputs() = ToTensor(rows.topRows(history));
+      *forecast.mutable_future_inputs() =
+          ToTensor(rows.bottomRows(rows.rows() - history));
+    }
     forecast.set_omit_spread(true);
     // The protocol has no NaN, so masked points are left out.
     if (forecast.points().empty() && !layout.masked.empty()) {

@@ -105,13 +105,18 @@ class UmBridgeReader {
     } else if (setting_ == "parameter") {
       ASSIGN_OR_RETURN(const double parameter, Read<double>(token));
       forecast.set_parameter(parameter);
+    } else if (setting_.starts_with("parameter.")) {
+      v1::ParameterValue& parameter = *forecast.add_parameters();
+      parameter.set_name(setting_.substr(setting_.find('.') + 1));
+      ASSIGN_OR_RETURN(const double value, Read<double>(token));
+      parameter.set_value(value);
     } else if (setting_ == "max_norm") {
       ASSIGN_OR_RETURN(const double max_norm, Read<double>(token));
       forecast.set_max_norm(max_norm);
     } else {
       return InvalidArgument(
           "the config has no key '{:.100}', only steps, every, points, "
-          "history, seed, parameter and max_norm",
+          "history, seed, parameter, parameter.NAME and max_norm",
           setting_);
     }
     return absl::OkStatus();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -263,6 +264,15 @@ Numbers Sequence(Index count, double first, double step) {
   for (Index i = 0; i < count; ++i)
     numbers[i] = first + static_cast<double>(i) * step;
   return numbers;
+}
+
+Trace UnitCircle() {
+  Trace circle = {.color = kGrey};
+  for (const double angle : Sequence(361, 0, std::numbers::pi / 180)) {
+    circle.x.push_back(std::cos(angle));
+    circle.y.push_back(std::sin(angle));
+  }
+  return circle;
 }
 
 std::string Percent(double share) {

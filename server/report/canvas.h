@@ -132,6 +132,8 @@ ColorScale ScaleOver(std::string title, const Numbers& numbers);
 std::vector<Index> Largest(const Vector& sizes, Index count);
 // first, first + step, ...
 Numbers Sequence(Index count, double first = 0, double step = 1);
+Trace UnitCircle();
+
 // "3.14%".
 std::string Percent(double share);
 // "3.142", or "" for NaN.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/data/forcing.h"
 #include "core/linalg/passes.h"
 #include "core/model/run.h"
 #include "fmt/format.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr Index kMostFieldFrames = 200;
 constexpr Index kMostSeriesFrames = 1000;
+constexpr Index kMostInputsDrawn = 4;
 
 View ScoreTable(const v1::Evaluation& evaluation, const Clock& clock) {
   View view = {
@@ -62,6 +64,24 @@ void AddBaselines(const v1::Evaluation& evaluation, const Numbers& leads,
                                      : i < 3          ? Trace::kDotted
                                                       : Trace::kFaint});
   }
+}
+
+absl::StatusOr<View> DrawInputs(const Model& model, const Snapshots& data,
+                                const std::vector<Index>& rows,
+                                const ShownTimes& times) {
+  const std::vector<Driver>& known = model.signature().drivers.inputs;
+  const Range drawn = {0, std::min(kMostInputsDrawn, std::ssize(known))};
+  ASSIGN_OR_RETURN(const Matrix inputs, InputsOf(data).Gather(rows, drawn));
+  View view = {
+      .title = "Inputs", .caption = "What drives the forecast.", .columns = 2};
+  for (Index j = 0; j < drawn.end; ++j) {
+    view.panels.push_back({.x = times.axis,
+                           .y = {known[j].name},
+                           .traces = {{.x = times.values,
+                                       .y = ToNumbers(inputs.col(j)),
+                                       .color = kInk}}});
+  }
+  return view;
 }
 
 }  // namespace
@@ -121,14 +141,12 @@ absl::Status DrawForecast(const Model& model, const Canvas& canvas,
     return InvalidArgument("a forecast needs data to start from");
   const Snapshots& data = *canvas.data;
   const Picture& picture = canvas.picture;
-  RunOptions options = {.seed = canvas.request.seed()};
-  if (canvas.request.has_parameter())
-    options.parameter = canvas.request.parameter();
-  ASSIGN_OR_RETURN(Run run,
-                   Run::Start(model, data, std::vector{plan.start}, options));
+  ASSIGN_OR_RETURN(Run run, Run::Start(model, data, std::vector{plan.start},
+                                       {.seed = canvas.request.seed()}));
 
   const Index lag = model.signature().lag;
   const Index steps = std::max<Index>(1, plan.rows / lag);
+  RETURN_IF_ERROR(run.Plan(steps));
   const Index most = std::clamp<Index>(
       plan.most_values / std::ssize(picture.cells), 2,
       picture.kind == Picture::kSeries ? kMostSeriesFrames : kMostFieldFrames);
@@ -177,6 +195,10 @@ absl::Status DrawForecast(const Model& model, const Canvas& canvas,
   if (rows.size() > 1)
     fields.insert(fields.begin(), {"truth", truth, Field::kState, kInk});
   section.Add(AnimateFields(canvas, blank, fields, times));
+  if (!model.signature().drivers.inputs.empty()) {
+    ASSIGN_OR_RETURN(section.views.emplace_back(),
+                     DrawInputs(model, data, rows, times));
+  }
   if (picture.kind == Picture::kProfile) {
     blank.title = "Forecast in space and time";
     section.Add(DrawFields(canvas, blank, fields, times));

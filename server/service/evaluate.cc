@@ -91,14 +91,6 @@ const StateLayout& ClockOf(const std::vector<Subject>& subjects) {
 absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& subjects,
                                            const v1::EvaluateRequest& request,
                                            const Progress& progress) {
-  if (request.has_parameter() &&
-      std::ranges::none_of(subjects, [](const Subject& subject) {
-        return subject.served->signature().parametric;
-      })) {
-    return InvalidArgument(
-        "parameter (--parameter) is {}, but none of the models has one",
-        request.parameter());
-  }
   RETURN_IF_ERROR(CheckSameState(subjects));
   std::vector<Candidate> candidates;
   for (const auto& [served, given] : subjects) {
@@ -113,10 +105,9 @@ absl::StatusOr<v1::Evaluation> RunEvaluate(const std::vector<Subject>& subjects,
     }
     candidates.push_back({served->name, served->model, std::move(data)});
   }
-  EvaluateOptions options = {.run = {request.seed()}};
+  EvaluateOptions options = {.seed = request.seed()};
   if (request.has_steps()) options.steps = request.steps();
   if (request.has_starts()) options.starts = request.starts();
-  if (request.has_parameter()) options.run.parameter = request.parameter();
   ASSIGN_OR_RETURN(const Evaluation scores,
                    Evaluate(candidates, options, progress));
   v1::Evaluation evaluation = ToProto(scores);

@@ -10,6 +10,7 @@
 #include "core/report/sample.h"
 #include "proto/convert/convert.h"
 #include "server/families/messages.h"
+#include "server/service/forcing.h"
 #include "server/service/models.h"
 #include "server/service/states.h"
 #include "server/store/names.h"
@@ -47,6 +48,7 @@ RequestKey KeyOf(const v1::SweepRequest& whole, const Family& family) {
                whole.test_datasets().end());
   names.insert(names.end(), request.datasets().begin(),
                request.datasets().end());
+  std::ranges::copy(request.input_datasets(), back_inserter(names));
   std::vector<std::pair<std::string, std::string>> blanks;
   for (const std::string& name : names) {
     if (IsTemporary(name)) blanks.emplace_back(name, "");
@@ -62,6 +64,8 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
   absl::StatusOr<Snapshots> data =
       datasets.Take({request.datasets().begin(), request.datasets().end()},
                     request.selection());
+  const auto inputs = TakeInputs(nullptr, request.input_datasets(),
+                                 request.selection().rows(), datasets);
   RETURN_IF_ERROR(family.status());
   if (data.ok()) data = WithRowStepAsDt(*data);
   absl::Status status = data.status();
@@ -78,7 +82,18 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
     std::ranges::copy(part->trajectories(), back_inserter(side_parts));
   }
   RETURN_IF_ERROR(status);
-  FitInput input = {request, {*std::move(data)}};
+  RETURN_IF_ERROR(inputs.status());
+  ASSIGN_OR_RETURN(Snapshots states,
+                   DriveTrainingData(*std::move(data), *inputs, request));
+  FitInput input = {request, {std::move(states)}};
+  if (request.has_latent()) input.latent = request.latent();
+  if (request.has_input_delays()) input.input_delays = request.input_delays();
+  if ((input.latent || input.input_delays) &&
+      (input.data.states.layout().drivers.empty() || request.has_cnm())) {
+    return InvalidArgument(
+        "`latent` and `input_delays` are for an atlas or a koopman model with "
+        "`inputs` or `parameters`");
+  }
   if (!side_parts.empty()) {
     ASSIGN_OR_RETURN(Snapshots channel,
                      Snapshots::Create(side_layout, std::move(side_parts)));
@@ -100,6 +115,18 @@ absl::StatusOr<FitInput> TakeInput(const v1::FitRequest& request,
                              {"cycle+trend", Seasonality::kCycleAndTrend}}));
   }
   return input;
+}
+
+// The driven model that stands in for the family's own. Null if none does.
+absl::StatusOr<std::shared_ptr<const Family>> StandIn(const Family& family,
+                                                      const FitInput& input) {
+  if (input.data.states.layout().drivers.empty()) return nullptr;
+  ASSIGN_OR_RETURN(std::optional<driven::Options> options,
+                   family.DrivenOptions(input));
+  if (!options) return nullptr;
+  options->latent = input.latent;
+  options->input_delays = input.input_delays;
+  return MakeDrivenFamily(*std::move(options));
 }
 
 // The fit that a sweep makes for one of its values.
@@ -184,11 +211,14 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
   if (earlier) return *earlier;
 
   RETURN_IF_ERROR(input.status());
-  ASSIGN_OR_RETURN(double bytes, family->family->Validate(*input));
+  ASSIGN_OR_RETURN(const auto stand_in, StandIn(*family->family, *input));
+  const NamedFamily chosen = {family->name,
+                              stand_in ? stand_in.get() : family->family};
+  ASSIGN_OR_RETURN(double bytes, chosen.family->Validate(*input));
   bytes += report::SampleBytes(input->data.states);
   return jobs.Submit(
       fmt::format("fit {} {}", family->name, request.name()), key, bytes,
-      [&store, chosen = *family, taken = *std::move(input)](
+      [&store, chosen, stand_in, taken = *std::move(input)](
           int64_t job, const Progress& progress) -> absl::Status {
         auto fitted = FitAndDescribe(chosen, taken, progress);
         RETURN_IF_ERROR(CheckUnchanged(taken));
@@ -222,6 +252,8 @@ absl::StatusOr<v1::Job> SubmitSweep(const v1::SweepRequest& request,
   if (earlier) return *earlier;
 
   RETURN_IF_ERROR(input.status());
+  if (!input->data.states.layout().drivers.empty())
+    return InvalidArgument("a sweep takes neither inputs nor parameters");
   std::optional<Snapshots> test;
   if (!request.test_datasets().empty()) {
     RETURN_IF_ERROR(given.status());

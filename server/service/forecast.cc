@@ -141,8 +141,8 @@ void AddValidation(const ServedModel& served, const ErrorCurve& curve,
 
 absl::StatusOr<v1::ForecastSummary> RunForecast(
     const ServedModel& served, const Snapshots& data,
-    const v1::ForecastRequest& request, const Limits& limits,
-    const TensorSink& sink) {
+    const v1::ForecastRequest& request, std::vector<Trajectory> future_inputs,
+    const Limits& limits, const TensorSink& sink) {
   ASSIGN_OR_RETURN(const Output output,
                    Choose<Output>("output", request.output(),
                                   {{"states", Output::kStates},
@@ -151,11 +151,14 @@ absl::StatusOr<v1::ForecastSummary> RunForecast(
   ASSIGN_OR_RETURN(const Excerpt excerpt, ChoosePoints(served, request));
   ASSIGN_OR_RETURN(const Schedule schedule,
                    ReadSchedule(served, request, 1, limits));
-  ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(served, request));
-  ASSIGN_OR_RETURN(const Snapshots start, ReadStart(served, data, request));
+  ASSIGN_OR_RETURN(RunOptions options,
+                   ReadRunOptions(served, request, std::move(future_inputs)));
+  ASSIGN_OR_RETURN(const Snapshots start,
+                   ReadStart(served, data, request, options));
   ASSIGN_OR_RETURN(Run run, Run::Start(served.model, start,
                                        std::vector{start.rows() - 1}, options));
 
+  RETURN_IF_ERROR(run.Plan(schedule.rows * schedule.every));
   ASSIGN_OR_RETURN(const Bounds bounds,
                    ReadBounds(run.model(), start, output, request));
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/driven/model.h"
 #include "core/report/sample.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
@@ -30,8 +31,10 @@ absl::StatusOr<NamedFamily> FindFamily(const Families& families,
 absl::StatusOr<ServedModel> ServeModel(const Families& families,
                                        const v1::Model& metadata,
                                        const NamedArrays& arrays) {
-  ASSIGN_OR_RETURN(const NamedFamily found,
+  ASSIGN_OR_RETURN(NamedFamily found,
                    FindFamily(families, metadata, "details"));
+  if (!metadata.has_cnm() && driven::Holds(arrays))
+    found.family = &DrivenFamily();
   ASSIGN_OR_RETURN(StateLayout layout, FromProto(metadata.layout()));
   ASSIGN_OR_RETURN(LoadedModel loaded, found.family->Load(metadata, arrays));
   const Index size = loaded.model.signature().state_size();

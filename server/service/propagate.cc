@@ -74,14 +74,17 @@ absl::Status SendEnsemble(Ensemble& ensemble, Schedule schedule,
 // `data` becomes the history that all members share, if there is one.
 absl::StatusOr<Ensemble> StartRequestedEnsemble(
     const ServedModel& served, std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request, const Limits& limits) {
+    const v1::PropagateRequest& request, std::vector<Trajectory> future_inputs,
+    const Limits& limits) {
   RETURN_IF_ERROR(ReadSchedule(served, request, 1, limits).status());
   EnsembleOptions options;
-  ASSIGN_OR_RETURN(options.run, ReadRunOptions(served, request));
+  ASSIGN_OR_RETURN(options.run,
+                   ReadRunOptions(served, request, std::move(future_inputs)));
   if (request.has_output_step())
     options.run.output_step = request.output_step();
   options.run.interpolation = request.interpolation();
-  options.members = MembersOf(served, request);
+  options.members =
+      MembersOf(served, request, std::ssize(options.run.future_inputs));
   if (request.has_perturbation()) options.perturbation = request.perturbation();
   if (request.each_row() &&
       (!data || request.has_row() || request.has_members() ||
@@ -110,10 +113,11 @@ absl::StatusOr<Ensemble> StartRequestedEnsemble(
     if (data->rows() > 1 && served.signature().history > 1)
       RETURN_IF_ERROR(CheckSameStep(*data, served));
     RETURN_IF_ERROR(data->CheckFinite({0, data->rows()}));
-    if (data->rows() > served.signature().window)
+    if (data->rows() > served.signature().window ||
+        !served.signature().drivers.inputs.empty())
       return StartEnsemble(served.model, std::exchange(data, {}), options);
   } else if (data) {
-    ASSIGN_OR_RETURN(data, ReadStart(served, *data, request));
+    ASSIGN_OR_RETURN(data, ReadStart(served, *data, request, options.run));
   }
   return StartEnsemble(served.model, data, options);
 }
@@ -122,14 +126,16 @@ absl::StatusOr<Ensemble> StartRequestedEnsemble(
 
 absl::StatusOr<v1::PropagateSummary> RunPropagate(
     const ServedModel& served, const std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request, const Limits& limits,
-    const TensorSink& sink) {
+    const v1::PropagateRequest& request, std::vector<Trajectory> future_inputs,
+    const Limits& limits, const TensorSink& sink) {
   std::optional<Snapshots> history = data;
   ASSIGN_OR_RETURN(Ensemble ensemble,
-                   StartRequestedEnsemble(served, history, request, limits));
-  const Run& run = ensemble.run;
+                   StartRequestedEnsemble(served, history, request,
+                                          std::move(future_inputs), limits));
+  Run& run = ensemble.run;
   ASSIGN_OR_RETURN(const Schedule schedule,
                    ReadSchedule(served, request, run.starts().size(), limits));
+  RETURN_IF_ERROR(run.Plan(schedule.rows * schedule.every));
   v1::PropagateSummary summary;
   summary.set_members(run.starts().size());
   summary.set_steps(schedule.rows);

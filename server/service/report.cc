@@ -1,5 +1,6 @@
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -19,6 +20,7 @@ constexpr Index kModelsWithAllFrames = 4;
 constexpr Index kValuesInAReport = 250'000;
 constexpr Index kValuesInAnAnimation = 1'000'000;
 constexpr Index kUsualAnimationRows = 100;
+constexpr Index kDriversListed = 8;
 constexpr int64_t kLongestAnimation = 1'000'000;
 
 report::Section Introduce(const ReportedModel& model) {
@@ -47,6 +49,15 @@ report::Section Introduce(const ReportedModel& model) {
     section.facts.emplace_back(
         "dt", fmt::format("{:.4g} {}", *layout.dt, layout.time_unit));
   }
+  const Drivers& drivers = model.served->signature().drivers;
+  for (const auto& [kind, known] : {std::pair("input", &drivers.inputs),
+                                    {"parameter", &drivers.parameters}}) {
+    for (const Driver& one : *known | std::views::take(kDriversListed)) {
+      section.facts.emplace_back(
+          one.name == kind ? one.name : fmt::format("{} {}", kind, one.name),
+          fmt::format("{:.4g} to {:.4g}", one.low, one.high));
+    }
+  }
   if (!model.metadata.scale().empty())
     section.facts.emplace_back("scale", model.metadata.scale());
   return section;
@@ -63,10 +74,11 @@ absl::StatusOr<report::ForecastPlan> PlanAnimation(
       std::max<Index>(kModelsWithAllFrames, request.models_size());
   if (request.has_forecast_row()) {
     ASSIGN_OR_RETURN(const Index start, FindRow(data, request.forecast_row()));
+    Index usual = kUsualAnimationRows * lag;
+    if (!served.signature().drivers.inputs.empty())
+      usual = std::min(10 * usual, data.ExtentOf(start).end - 1 - start);
     return report::ForecastPlan{
-        start,
-        request.has_steps() ? request.steps() : kUsualAnimationRows * lag,
-        most};
+        start, request.has_steps() ? request.steps() : usual, most};
   }
   const Range longest = data.Longest();
   const Index start =
@@ -137,7 +149,6 @@ absl::StatusOr<report::Section> DrawEvaluation(
   v1::EvaluateRequest request;
   request.set_seed(asked.seed());
   if (asked.has_steps()) request.set_steps(asked.steps());
-  if (asked.has_parameter()) request.set_parameter(asked.parameter());
   ASSIGN_OR_RETURN(const v1::Evaluation evaluation,
                    RunEvaluate(subjects, request, progress));
   return report::Section{

@@ -48,8 +48,8 @@ double ResultRows(const Request& request) {
 
 double CountMembers(const ServedModel& served,
                     const std::optional<Snapshots>& data,
-                    const v1::PropagateRequest& request) {
-  Index members = MembersOf(served, request).value_or(1);
+                    const v1::PropagateRequest& request, Index series) {
+  Index members = MembersOf(served, request, series).value_or(1);
   if (data && FromEachRow(served, *data, request)) {
     members = data->rows() -
               std::ssize(data->extents()) * (served.signature().window - 1);
@@ -136,8 +136,8 @@ double ReconstructBytes(const ServedModel& served,
 
 double PropagateBytes(const ServedModel& served,
                       const std::optional<Snapshots>& data,
-                      const v1::PropagateRequest& request) {
-  const double members = CountMembers(served, data, request);
+                      const v1::PropagateRequest& request, Index series) {
+  const double members = CountMembers(served, data, request, series);
   const double rows = ResultRows(request);
   const bool statistics = request.output() == "statistics";
   const double together =
@@ -194,7 +194,7 @@ TensorSink WithinReply(const v1::ForecastRequest& request, const Caller& caller,
 
 absl::Status CheckReply(const ServedModel& served,
                         const std::optional<Snapshots>& data,
-                        const v1::PropagateRequest& request,
+                        const v1::PropagateRequest& request, Index series,
                         const Caller& caller) {
   const bool statistics = request.output() == "statistics";
   // The size of a family's own output is its own affair.
@@ -202,8 +202,9 @@ absl::Status CheckReply(const ServedModel& served,
       request.output() != "states") {
     return absl::OkStatus();
   }
-  const double states = statistics ? CountStatistics(request)
-                                   : CountMembers(served, data, request);
+  const double states = statistics
+                            ? CountStatistics(request)
+                            : CountMembers(served, data, request, series);
   return CheckReplyBytes(
       ResultRows(request) * (states * StateBytes(served.layout) + 8), caller);
 }

@@ -64,7 +64,7 @@ double ReconstructBytes(const ServedModel& served,
                         const v1::ReconstructRequest& request);
 double PropagateBytes(const ServedModel& served,
                       const std::optional<Snapshots>& data,
-                      const v1::PropagateRequest& request);
+                      const v1::PropagateRequest& request, Index series);
 // Models take turns, in an evaluation and in a report.
 double EvaluateBytes(const std::vector<Subject>& subjects);
 double ReportBytes(const std::vector<Subject>& subjects, Index models);
@@ -76,7 +76,7 @@ TensorSink WithinReply(const v1::ForecastRequest& request, const Caller& caller,
 // The same for an ensemble, whose first block may take long: before it starts.
 absl::Status CheckReply(const ServedModel& served,
                         const std::optional<Snapshots>& data,
-                        const v1::PropagateRequest& request,
+                        const v1::PropagateRequest& request, Index series,
                         const Caller& caller);
 
 }  // namespace orrery

@@ -10,7 +10,9 @@
 
 #include "core/data/select.h"
 #include "core/model/ensemble.h"
+#include "core/model/forcing.h"
 #include "proto/convert/convert.h"
+#include "server/service/forcing.h"
 #include "server/service/states.h"
 #include "server/service/throttled_progress.h"
 #include "server/service/verbs.h"
@@ -53,30 +55,37 @@ absl::StatusOr<Schedule> ReadSchedule(const ServedModel& served,
 }
 
 template <typename Request>
-absl::StatusOr<RunOptions> ReadRunOptions(const ServedModel& served,
-                                          const Request& request) {
+absl::StatusOr<RunOptions> ReadRunOptions(
+    const ServedModel& served, const Request& request,
+    std::vector<Trajectory> future_inputs) {
   RunOptions options = {request.seed()};
   options.table = request.output();
   if (request.has_max_norm()) options.max_norm = request.max_norm();
-  if (request.has_parameter()) options.parameter = request.parameter();
+  options.future_inputs = std::move(future_inputs);
   if (!(options.max_norm.value_or(1) > 0)) {
     return InvalidArgument("max_norm (--max-norm) is {}, but must be positive",
                            request.max_norm());
   }
-  if (!options.parameter || served.signature().parametric) return options;
-  return InvalidArgument(
-      "parameter (--parameter) is {}, but {} has none: it is for a cnm that "
-      "was fitted with --parameters",
-      *options.parameter, served.name);
+  ASSIGN_OR_RETURN(const std::vector<Vector> parameters,
+                   ReadParameters(GivenParameters(request), {&served}));
+  options.parameters = parameters[0];
+  return options;
 }
 
-// The request's `row`, and those before it that the model reads.
+// The request's `row`, and those before it that the model reads. The inputs
+// after it become the future ones, unless the options have some.
 template <typename Request>
 absl::StatusOr<Snapshots> ReadStart(const ServedModel& served,
                                     const Snapshots& data,
-                                    const Request& request) {
+                                    const Request& request,
+                                    RunOptions& options) {
+  const bool own_inputs =
+      options.future_inputs.empty() && !data.layout().drivers.inputs.empty();
   ASSIGN_OR_RETURN(const Index row,
-                   FindRow(data, request.has_row() ? request.row() : -1));
+                   own_inputs && !request.has_row()
+                       ? LastWholeRow(data)
+                       : FindRow(data, request.has_row() ? request.row() : -1));
+  if (own_inputs) options.future_inputs = InputsAfter(data, std::vector{row});
   Snapshots history = RowsEndingAt(data, row, served.signature().history);
   if (history.rows() > 1) RETURN_IF_ERROR(CheckSameStep(history, served));
   return history;

@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "core/evaluate/partition.h"
 #include "server/service/fit.h"
+#include "server/service/forcing.h"
 #include "server/service/states.h"
 #include "server/service/throttled_progress.h"
 #include "server/service/verbs.h"
@@ -29,6 +30,32 @@ absl::Status CheckModelCount(Index count, const Limits& limits) {
   if (count >= 1 && count <= limits.evaluated_models) return absl::OkStatus();
   return InvalidArgument("name from 1 to {} models (--max-evaluated-models)",
                          limits.evaluated_models);
+}
+
+// Gives each subject's data the parameters that its model takes.
+absl::Status SetParameters(const std::vector<v1::ParameterValue>& given,
+                           std::vector<Subject>& subjects) {
+  std::vector<const ServedModel*> models(subjects.size());
+  std::ranges::transform(subjects, models.begin(),
+                         [](const Subject& one) { return one.served.get(); });
+  ASSIGN_OR_RETURN(const std::vector<Vector> values,
+                   ReadParameters(given, models));
+  for (size_t i = 0; i < subjects.size(); ++i) {
+    Snapshots& data = subjects[i].data;
+    std::vector<Trajectory> trajectories = data.trajectories();
+    for (Trajectory& one : trajectories) one.parameters = values[i];
+    ASSIGN_OR_RETURN(data,
+                     Snapshots::Create(data.layout(), std::move(trajectories)));
+  }
+  return absl::OkStatus();
+}
+
+template <typename Request>
+absl::StatusOr<std::optional<Snapshots>> TakeFutureInputs(
+    const Request& request, Datasets& datasets) {
+  return TakeInputs(
+      request.has_future_inputs() ? &request.future_inputs() : nullptr,
+      request.future_input_datasets(), "", datasets);
 }
 
 // Tells a stream's reader how the work goes. `sink` must outlive the result.
@@ -201,6 +228,13 @@ absl::StatusOr<std::vector<Subject>> Service::Prepare(const Request& request) {
   const absl::StatusOr<Snapshots> taken =
       datasets_.Take({request.datasets().begin(), request.datasets().end()},
                      request.selection());
+  std::optional<Snapshots> inputs;
+  if constexpr (requires { request.inputs(); }) {
+    ASSIGN_OR_RETURN(
+        inputs, TakeInputs(request.has_inputs() ? &request.inputs() : nullptr,
+                           request.input_datasets(), request.selection().rows(),
+                           datasets_));
+  }
   RETURN_IF_ERROR(CheckModelCount(std::ssize(models), options_.limits));
   std::vector<Subject> subjects;
   for (const std::string& model : models) {
@@ -211,10 +245,17 @@ absl::StatusOr<std::vector<Subject>> Service::Prepare(const Request& request) {
     if (states == nullptr) RETURN_IF_ERROR(taken.status());
     ASSIGN_OR_RETURN(Snapshots data,
                      states != nullptr
-                         ? ReadStates(*states, served->layout, served->name)
-                         : Conform(*taken, served->layout, served->name));
+                         ? ConformWithInputs(*states, inputs, *served)
+                         : ConformWithInputs(*taken, inputs, *served));
     subjects.push_back({std::move(served), std::move(data)});
   }
+  if (inputs && std::ranges::all_of(subjects, [](const Subject& subject) {
+        return subject.served->signature().drivers.inputs.empty();
+      })) {
+    return NoInputs(*subjects[0].served);
+  }
+  if constexpr (requires { request.models(); })
+    RETURN_IF_ERROR(SetParameters(GivenParameters(request), subjects));
   return subjects;
 }
 
@@ -235,14 +276,19 @@ absl::Status Service::Forecast(const v1::ForecastRequest& request,
                                const Sink<v1::ForecastResponse>& sink,
                                const Caller& caller) {
   return Guarded([&]() -> absl::Status {
+    const auto future = TakeFutureInputs(request, datasets_);
     ASSIGN_OR_RETURN(const auto subjects, Prepare(request));
+    RETURN_IF_ERROR(future.status());
+    ASSIGN_OR_RETURN(auto series, ReadFutureInputs(*future, *subjects[0].served,
+                                                   /*ensemble=*/false));
     ASSIGN_OR_RETURN(
         const auto share,
         runs_.Admit(ForecastBytes(*subjects[0].served, request), caller));
     const TensorSink arrays = WithinReply(request, caller, ArraysTo(sink));
-    return SendSummary(RunForecast(*subjects[0].served, subjects[0].data,
-                                   request, options_.limits, arrays),
-                       sink, &subjects[0].data);
+    return SendSummary(
+        RunForecast(*subjects[0].served, subjects[0].data, request,
+                    std::move(series), options_.limits, arrays),
+        sink, &subjects[0].data);
   });
 }
 
@@ -261,6 +307,7 @@ absl::Status Service::Propagate(const v1::PropagateRequest& request,
                                 const Sink<v1::PropagateResponse>& sink,
                                 const Caller& caller) {
   return Guarded([&]() -> absl::Status {
+    const auto future = TakeFutureInputs(request, datasets_);
     std::shared_ptr<const ServedModel> served;
     std::optional<Snapshots> data;
     if (request.has_initial() || !request.datasets().empty()) {
@@ -270,13 +317,18 @@ absl::Status Service::Propagate(const v1::PropagateRequest& request,
     } else {
       ASSIGN_OR_RETURN(served, cache_.Get(request.model()));
     }
-    RETURN_IF_ERROR(CheckReply(*served, data, request, caller));
+    RETURN_IF_ERROR(future.status());
+    ASSIGN_OR_RETURN(auto series,
+                     ReadFutureInputs(*future, *served, /*ensemble=*/true));
+    RETURN_IF_ERROR(
+        CheckReply(*served, data, request, std::ssize(series), caller));
     ASSIGN_OR_RETURN(
         const auto share,
-        runs_.Admit(PropagateBytes(*served, data, request), caller));
-    return SendSummary(
-        RunPropagate(*served, data, request, options_.limits, ArraysTo(sink)),
-        sink, data ? &*data : nullptr);
+        runs_.Admit(PropagateBytes(*served, data, request, std::ssize(series)),
+                    caller));
+    return SendSummary(RunPropagate(*served, data, request, std::move(series),
+                                    options_.limits, ArraysTo(sink)),
+                       sink, data ? &*data : nullptr);
   });
 }
 

@@ -4,6 +4,7 @@
 #include "core/base/status.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
+#include "server/families/messages.h"
 #include "server/service/models.h"
 #include "server/service/verbs.h"
 #include "server/store/names.h"
@@ -68,6 +69,7 @@ absl::StatusOr<v1::Model> AddChecked(ModelStore& store,
           .status());
   metadata.set_state_size(served.signature().state_size());
   metadata.set_history(served.signature().history);
+  DescribeDrivers(served.signature().drivers, metadata);
   metadata.set_lag(served.signature().lag);
   return store.Add(std::move(metadata), arrays);
 }
@@ -110,6 +112,9 @@ absl::StatusOr<v1::Model> Attach(ModelStore& store, const Families& families,
   v1::Model& model = stored.metadata;
   const std::string name = VersionName(model.name(), model.version());
   if (!model.has_atlas()) return InvalidArgument("{} is not an atlas", name);
+  if (model.has_driven())
+    return InvalidArgument(
+        "{} has inputs or parameters, which an equation cannot take", name);
   if (!model.scale().empty() || !model.layout().has_dt()) {
     return InvalidArgument(
         "an equation needs the system's own units and time step: fit {} again "

@@ -21,6 +21,12 @@
 
 namespace orrery {
 
+// A model, and data that conforms to it, with any inputs and parameters.
+struct Subject {
+  std::shared_ptr<const ServedModel> served;
+  Snapshots data;
+};
+
 absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
                                               const Snapshots& data,
                                               const v1::ProjectRequest& request,
@@ -28,14 +34,16 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
 
 absl::StatusOr<v1::ForecastSummary> RunForecast(
     const ServedModel& served, const Snapshots& data,
-    const v1::ForecastRequest& request, const Limits& limits,
-    const TensorSink& sink);
+    const v1::ForecastRequest& request, std::vector<Trajectory> future_inputs,
+    const Limits& limits, const TensorSink& sink);
 
 // Whether the request leaves open which of several rows to start from.
 inline bool LeavesStartOpen(const ServedModel& served, const Snapshots& data,
                             const v1::PropagateRequest& request) {
   return !request.has_row() && !request.has_members() &&
-         !request.has_perturbation() && data.rows() > served.signature().window;
+         !request.has_perturbation() &&
+         served.signature().drivers.inputs.empty() &&
+         data.rows() > served.signature().window;
 }
 
 // Whether each given row starts a member. Unless it is told so, a stochastic
@@ -46,10 +54,13 @@ inline bool FromEachRow(const ServedModel& served, const Snapshots& data,
                                 LeavesStartOpen(served, data, request));
 }
 
-// The size of an ensemble from one start, unless the family is to decide.
+// The size of an ensemble from one start, with that many `series` of future
+// inputs, unless the family is to decide.
 inline std::optional<Index> MembersOf(const ServedModel& served,
-                                      const v1::PropagateRequest& request) {
+                                      const v1::PropagateRequest& request,
+                                      Index series) {
   if (request.has_members()) return request.members();
+  if (series > 1) return series;
   const bool draws = served.signature().stochastic ||
                      !served.model.record().calibration.empty();
   return request.output() == "statistics" && draws ? std::optional<Index>(256)
@@ -58,18 +69,12 @@ inline std::optional<Index> MembersOf(const ServedModel& served,
 
 absl::StatusOr<v1::PropagateSummary> RunPropagate(
     const ServedModel& served, const std::optional<Snapshots>& data,
-    const v1::PropagateRequest& request, const Limits& limits,
-    const TensorSink& sink);
+    const v1::PropagateRequest& request, std::vector<Trajectory> future_inputs,
+    const Limits& limits, const TensorSink& sink);
 
 absl::StatusOr<v1::ReconstructSummary> RunReconstruct(
     const ServedModel& served, const v1::ReconstructRequest& request,
     const TensorSink& sink);
-
-// A model, and data that conforms to it.
-struct Subject {
-  std::shared_ptr<const ServedModel> served;
-  Snapshots data;
-};
 
 // The layout whose dt holds for all: the data's, or else the first model's that
 // has one.

@@ -61,6 +61,7 @@ void Shorten(v1::Model& model) {
   model.clear_details();
   model.clear_data();
   model.clear_choices();
+  model.clear_driven();
   model.clear_validation();
   model.mutable_layout()->clear_names();
   model.mutable_layout()->clear_units();

@@ -77,6 +77,29 @@ def test_from_an_upload_to_a_forecast(browser, tmp_path):
     assert not any(TOKEN in url for url in requests)
 
 
+def test_a_model_with_inputs_is_fitted_and_run(browser, tmp_path):
+    push = np.random.default_rng(0).normal(size=200)
+    level = np.convolve(push, 0.5 ** np.arange(60))[:200]
+    rows = np.column_stack([push, level])
+    np.savetxt(tmp_path / "rig.csv", rows, delimiter=",", header="push,level")
+    with serving(tmp_path / "store") as where:
+        sign_in(browser, where)
+        browser.wait(browser.find("#upload-file").is_displayed)
+        upload(browser, tmp_path / "rig.csv")
+        browser.wait_for_text("#upload .message", "Added rig")
+        browser.type("#fit-inputs", "push")
+        start_fit(browser, "auto")
+        browser.wait_for_text("#report h3", "Frequency response")
+        browser.type("#run-parameter", "gain=2")
+        press(browser, "Score")
+        browser.wait_for_text("#run .message", "rig@1 has none")
+        assert len(browser.errors()) == 1
+        browser.type("#run-parameter", "")
+        browser.type("#run-row", "150")
+        press(browser, "Forecast")
+        browser.wait_for_text("#animation h3", "Inputs")
+
+
 def test_a_table_is_fitted_with_progress_and_cancelled(browser, tmp_path):
     table = tmp_path / "forces.csv"
     np.savetxt(table, wave(3000, (2,)), delimiter=",", header="lift,drag", comments="")

@@ -24,8 +24,6 @@ class FitCnm : public FitCommand {
           "The visits that decide the next (default: chosen from the data)"},
          {"--labels FILE", &labels_,
           "Your own cluster of each snapshot; one file, or one for each DATA"},
-         {"--parameters P1,P2,...", EachInto(options, &Options::add_parameters),
-          "For a parametric model: the value of each trajectory"},
          {"--lag N", Into(options, &Options::set_lag),
           "The Markov model's step, in rows (default 1)"}}};
   }
@@ -103,10 +101,6 @@ TableRows NetworkFacts(const v1::CnmModel& cnm, const v1::Layout& layout) {
     facts.push_back({"Markov time scales",
                      fmt::format("{} at lag {}", fmt::join(scales, ", "),
                                  cnm.markov().lag())});
-  }
-  if (!cnm.parameters().empty()) {
-    facts.push_back(
-        {"parameters", fmt::to_string(fmt::join(cnm.parameters(), ", "))});
   }
   return facts;
 }

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "client/cli/data_arguments.h"
+#include "client/cli/forcing_arguments.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
@@ -153,16 +154,17 @@ class Evaluate : public Command {
           "most 1000)"},
          {"--starts N", Into(request_, &Request::set_starts),
           "The most forecasts (default 32)"},
-         {"--parameter P", Into(request_, &Request::set_parameter),
-          "For those that are parametric: the value that DATA was recorded "
-          "at"}}}
+         parameters_.Describe(
+             "For those that are parametric: where DATA was recorded"),
+         data_.InputsFromArgument()}}
         .With(data_.Arguments("--on DATA..."));
   }
 
   absl::Status Run(Session& session) override {
     request_.mutable_models()->Assign(models_.begin(), models_.end());
     request_.set_seed(session.options().seed.value_or(0));
-    RETURN_IF_ERROR(data_.ReadFor(session, models_[0]));
+    RETURN_IF_ERROR(parameters_.AddTo(request_));
+    RETURN_IF_ERROR(data_.ReadFor(session, models_));
     RETURN_IF_ERROR(data_.AddTo(session, request_));
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Evaluation evaluation, Receive(client));
@@ -184,6 +186,7 @@ class Evaluate : public Command {
   Request request_;
   std::vector<std::string> models_;
   DataArguments data_;
+  RunParameters parameters_;
 };
 
 class Compare : public Command {

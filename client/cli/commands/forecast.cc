@@ -3,6 +3,7 @@
 
 #include "absl/strings/numbers.h"
 #include "client/cli/data_arguments.h"
+#include "client/cli/forcing_arguments.h"
 #include "client/cli/output_files.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
@@ -49,7 +50,8 @@ class Forecast : public Command {
          {"-o,--output FILE", &output_,
           "Row j is the state j + 1 steps after the start", kRequired},
          {"--row I", &row_,
-          "The start, among the rows selected (default: the last)"},
+          "The start, among the rows selected (default: the last that has a "
+          "state)"},
          {"--interval FILE", &interval_,
           "Also write `lower` and `upper`, which bound what will be measured: "
           ".npz, .nc or .csv"},
@@ -67,10 +69,9 @@ class Forecast : public Command {
          {"--details FILE.npz", &details_,
           "Also write each row's time and what the model knows of its error, "
           "such as a cnm's spread"},
-         {"--parameter P", Into(request_, &Request::set_parameter),
-          "Parametric cnm: the value to run at"},
          {"--max-norm X", Into(request_, &Request::set_max_norm),
           "Diverged at this distance from the training mean"}}}
+        .With(forcing_.Arguments(data_))
         .With(data_.Arguments());
   }
 
@@ -88,10 +89,9 @@ class Forecast : public Command {
       return InvalidArgument("--level needs --interval FILE");
     if (!interval_.empty() && !request_.has_level())
       request_.set_level(kUsualLevel);
-    data_.ReadFor(model);
-    ASSIGN_OR_RETURN(
-        const std::optional<RowClock> start,
-        data_.AddStartTo(session, model, row_.value_or(-1), request_));
+    RETURN_IF_ERROR(forcing_.AddTo(session, model, data_, request_));
+    ASSIGN_OR_RETURN(const std::optional<RowClock> start,
+                     data_.AddStartTo(session, model, row_, request_));
     RETURN_IF_ERROR(CreateFiles(model, start));
 
     ASSIGN_OR_RETURN(const v1::ForecastSummary summary, Receive(client));
@@ -113,9 +113,9 @@ class Forecast : public Command {
     RETURN_IF_ERROR(CheckDistinct(output_, interval_));
     RETURN_IF_ERROR(CheckDistinct(details_, interval_));
     if (coordinates_ || !details_.empty()) {
-      ASSIGN_OR_RETURN(
-          archive_,
-          CreateArchive(coordinates_ ? output_ : details_, data_.items()));
+      ASSIGN_OR_RETURN(archive_,
+                       CreateArchive(coordinates_ ? output_ : details_,
+                                     forcing_.FilesWith(data_)));
     }
     if (coordinates_) return absl::OkStatus();
     v1::Layout layout = LayoutOfRuns(model, request_.every());
@@ -131,11 +131,12 @@ class Forecast : public Command {
       layout = AtPoints(layout, request_.points());
     ASSIGN_OR_RETURN(const WriteOptions times,
                      TimesOfRuns(model, start, request_.every()));
-    ASSIGN_OR_RETURN(writer_,
-                     CreateStateFile(output_, data_.items(), layout, times));
+    ASSIGN_OR_RETURN(
+        writer_,
+        CreateStateFile(output_, forcing_.FilesWith(data_), layout, times));
     if (interval_.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(bounds_, PartsWriter::Create(
-                                  interval_, data_.items(),
+                                  interval_, forcing_.FilesWith(data_),
                                   {{"lower", {"lower"}}, {"upper", {"upper"}}},
                                   layout, times));
     return absl::OkStatus();
@@ -210,6 +211,7 @@ class Forecast : public Command {
   Request request_;
   std::string model_;
   DataArguments data_;
+  RunForcing forcing_;
   std::optional<int64_t> row_;
   bool coordinates_ = false;
   bool state_ = false;

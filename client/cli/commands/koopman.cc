@@ -152,10 +152,15 @@ ModelTable SpectrumTable(const v1::KoopmanModel& koopman,
   std::vector<v1::SpectralLine> lines;
   for (v1::SpectralLine line : koopman.spectrum()) {
     if (line.imag() > 0 && !koopman.complex()) line.set_share(2 * line.share());
-    if ((line.imag() >= 0 || koopman.complex()) && line.share() >= 0)
+    if ((line.imag() >= 0 || koopman.complex()) && !(line.share() < 0))
       lines.push_back(line);
   }
-  std::ranges::stable_sort(lines, std::greater<>(), &v1::SpectralLine::share);
+  // A model with inputs or parameters has only the poles, the slowest first.
+  const bool poles = std::ranges::any_of(
+      lines,
+      [](const v1::SpectralLine& line) { return std::isnan(line.share()); });
+  if (!poles)
+    std::ranges::stable_sort(lines, std::greater<>(), &v1::SpectralLine::share);
   const auto number = [](double x, int digits) {
     return std::isnan(x) ? "unknown" : fmt::format("{:.{}g}", x, digits);
   };
@@ -178,6 +183,9 @@ ModelTable SpectrumTable(const v1::KoopmanModel& koopman,
          number(unit.Rate(line.growth_rate()), 4), duration(line.time_scale()),
          fmt::format("{:.5f}{}", line.real(), imag),
          number(line.standard_error(), 2), number(line.residual(), 2)});
+  }
+  for (std::vector<std::string>& row : rows) {
+    if (poles) row = {row.begin() + 1, row.end() - 2};
   }
   return {std::move(rows), kMostLines};
 }

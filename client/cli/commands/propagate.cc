@@ -1,4 +1,5 @@
 #include "client/cli/data_arguments.h"
+#include "client/cli/forcing_arguments.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/model_text.h"
 #include "client/cli/output_files.h"
@@ -45,14 +46,13 @@ class Propagate : public Command {
          {"--perturbation X", Into(request_, &Request::set_perturbation),
           "In place of that error: noise on each coordinate of an atlas's "
           "start, as a share of its deviation"},
-         {"--parameter P", Into(request_, &Request::set_parameter),
-          "Parametric cnm: the value to run at"},
          {"--interpolation spline|linear", request_.mutable_interpolation(),
           "Cnm: how paths go between centroids (default: the model's)"},
          {"--output-step DT", Into(request_, &Request::set_output_step),
           "Cnm: the time that a step takes (default: the model's dt)"},
          {"--max-norm X", Into(request_, &Request::set_max_norm),
           "Diverged at this distance from the training mean"}}}
+        .With(forcing_.Arguments(data_))
         .With(data);
   }
 
@@ -95,12 +95,13 @@ class Propagate : public Command {
   absl::Status FillRequest(Session& session, const v1::Model& model) {
     request_.set_model(FullName(model));
     request_.set_seed(session.options().seed.value_or(0));
+    RETURN_IF_ERROR(forcing_.AddTo(session, model, data_, request_));
     if (data_.items().empty()) {
       return row_ ? InvalidArgument("--row needs the DATA that it is a row of")
                   : absl::OkStatus();
     }
-    data_.ReadFor(model);
-    if (!row_ && !request_.has_members() && !request_.has_perturbation()) {
+    if (!row_ && !request_.has_members() && !request_.has_perturbation() &&
+        (model.inputs().empty() || request_.each_row())) {
       std::vector<Snapshots> parts;
       RETURN_IF_ERROR(data_.AddTo(session, request_, &parts));
       const bool one = model.has_cnm()
@@ -109,8 +110,7 @@ class Propagate : public Command {
       if (one) start_ = parts.back().ClockFrom(parts.back().rows() - 1);
       return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(
-        start_, data_.AddStartTo(session, model, row_.value_or(-1), request_));
+    ASSIGN_OR_RETURN(start_, data_.AddStartTo(session, model, row_, request_));
     return absl::OkStatus();
   }
 
@@ -140,7 +140,7 @@ class Propagate : public Command {
     ASSIGN_OR_RETURN(
         PartsWriter writer,
         PartsWriter::Create(
-            file_, data_.items(),
+            file_, forcing_.FilesWith(data_),
             {{"mean", {"mean"}}, {"spread", {"spread"}}, quantiles}, layout,
             times));
     ProgressBar bar;
@@ -162,8 +162,9 @@ class Propagate : public Command {
     v1::Layout layout;
     ASSIGN_OR_RETURN(WriteOptions options, TimesOfStates(model, layout));
     options.steps_per_member = std::max<int64_t>(1, request_.steps() / every());
-    ASSIGN_OR_RETURN(StateWriter writer,
-                     CreateStateFile(file_, data_.items(), layout, options));
+    ASSIGN_OR_RETURN(
+        StateWriter writer,
+        CreateStateFile(file_, forcing_.FilesWith(data_), layout, options));
     ProgressBar bar;
     int64_t rows = 0;
     const auto take = [&](const std::string& name,
@@ -194,8 +195,9 @@ class Propagate : public Command {
         const WriteOptions times,
         TimesOfRuns(model, start_, every(),
                     static_cast<double>(model.cnm().markov().lag())));
-    ASSIGN_OR_RETURN(StateWriter writer,
-                     CreateStateFile(file_, data_.items(), layout, times));
+    ASSIGN_OR_RETURN(
+        StateWriter writer,
+        CreateStateFile(file_, forcing_.FilesWith(data_), layout, times));
     const auto take = [&](const std::string& name, const v1::Tensor& block) {
       return name == "probabilities" ? AppendStates(block, writer)
                                      : absl::OkStatus();
@@ -208,7 +210,8 @@ class Propagate : public Command {
 
   absl::StatusOr<v1::PropagateSummary> WriteArchive(
       const Client& client) const {
-    ASSIGN_OR_RETURN(NpzWriter archive, CreateArchive(file_, data_.items()));
+    ASSIGN_OR_RETURN(NpzWriter archive,
+                     CreateArchive(file_, forcing_.FilesWith(data_)));
     const auto take = [&](const std::string& name, const v1::Tensor& block) {
       RETURN_IF_ERROR(AppendArray(name, block, archive));
       return CheckInterrupt();
@@ -222,6 +225,7 @@ class Propagate : public Command {
   Request request_;
   std::string model_;
   DataArguments data_;
+  RunForcing forcing_;
   std::string file_;
   std::optional<int64_t> row_;
   std::optional<RowClock> start_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "client/cli/data_arguments.h"
+#include "client/cli/forcing_arguments.h"
 #include "client/cli/output_files.h"
 
 namespace orrery::cli {
@@ -18,21 +19,21 @@ class ReportCommand : public Command {
         {{"MODEL", &models_, "One or more, of any families", kRequired},
          {"-o,--output FILE", &output_, "The .html file to write", kRequired},
          {"--steps N", &steps_, "With --on: the rows that each forecast spans"},
-         {"--parameter P", &parameter_,
-          "For parametric models: the value that DATA was recorded at"}}}
+         parameters_.Describe("For parametric models: where DATA was recorded"),
+         data_.InputsFromArgument()}}
         .With(data);
   }
 
   absl::Status Run(Session& session) override {
-    ASSIGN_OR_RETURN(const auto file, OpenReport(output_, data_.items()));
+    ASSIGN_OR_RETURN(const auto file, OpenReport(output_, data_.Files()));
     v1::ReportRequest request;
     request.mutable_models()->Assign(models_.begin(), models_.end());
     if (steps_) request.set_steps(*steps_);
-    if (parameter_) request.set_parameter(*parameter_);
+    RETURN_IF_ERROR(parameters_.AddTo(request));
     if (!data_.items().empty()) {
-      RETURN_IF_ERROR(data_.ReadFor(session, models_[0]));
+      RETURN_IF_ERROR(data_.ReadFor(session, models_));
       RETURN_IF_ERROR(data_.AddTo(session, request));
-    } else if (steps_ || parameter_) {
+    } else if (steps_ || parameters_.given()) {
       return InvalidArgument("--steps and --parameter need --on DATA");
     }
     RETURN_IF_ERROR(WriteReport(session, request, *file));
@@ -44,7 +45,7 @@ class ReportCommand : public Command {
   std::string output_;
   DataArguments data_;
   std::optional<int64_t> steps_;
-  std::optional<double> parameter_;
+  RunParameters parameters_;
 };
 
 }  // namespace

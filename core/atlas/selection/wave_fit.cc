@@ -234,7 +234,7 @@ absl::StatusOr<std::optional<Fitted>> FitWaves(const Snapshots& data,
   envelope.spread = std::sqrt(squares.mean());
   envelope.largest_distance = std::sqrt(squares.maxCoeff());
   // The fit of POD charts names what is wrong with such data.
-  if (!(envelope.spread > 1e-70 && envelope.spread < 1e70)) return std::nullopt;
+  if (!Extent{{}, envelope.spread}.workable()) return std::nullopt;
   ASSIGN_OR_RETURN(
       const ValidationSet validation,
       ValidationSet::Create(data, *plan, options, envelope, kDoublePrecision));

@@ -66,9 +66,11 @@ class Builder {
            layout_.DescribePoint(layout_.masked[0]));
     }
     // Here a gap can be named by its line, or before resampling spreads it.
+    const bool cheap =
+        !contents_.lines.empty() ||
+        (!guessed_.empty() && RowsToSearch() == recording_.source->rows());
     if (!options_.interpolate_missing &&
-        (!contents_.lines.empty() || options_.resample ||
-         (!guessed_.empty() && RowsToSearch() == recording_.source->rows()))) {
+        (options_.resample || (cheap && !options_.allow_gaps))) {
       RETURN_IF_ERROR(CheckFinite());
     }
     if (!guessed_.empty()) Warn("{}", guessed_);

@@ -14,10 +14,12 @@ absl::StatusOr<Contents> ReadNpy(const Bytes& bytes);
 absl::StatusOr<Contents> ReadNpz(const Bytes& bytes);
 // CSV in its many spellings, and the columns that solvers print: one variable
 // (rows, columns), and a second for the times if there are any. The
-// columns are those of --time and --runs.
+// columns are those of --time and --runs. Those `needed` count however few of
+// their cells are filled.
 absl::StatusOr<Contents> ReadTable(const Bytes& bytes,
                                    const std::string& time_column = "",
-                                   const std::string& runs_column = "");
+                                   const std::string& runs_column = "",
+                                   const std::vector<std::string>& needed = {});
 
 // These take the path for their library, and the same file mapped. Neither they
 // nor the Contents that they return may be used without a LibraryLock.

@@ -6,6 +6,7 @@
 #include "absl/strings/strip.h"
 #include "core/atlas/sweep.h"
 #include "core/base/check_range.h"
+#include "core/families/driven_options.h"
 #include "proto/wire/tensor.h"
 #include "server/families/atlas/views.h"
 #include "server/families/describe.h"
@@ -205,6 +206,12 @@ class AtlasFamily : public Family {
     ASSIGN_OR_RETURN(auto fitted,
                      FitModel(input.data, options, input.transform, progress));
     return DescribeFit(std::move(fitted), input, progress);
+  }
+
+  absl::StatusOr<std::optional<driven::Options>> DrivenOptions(
+      const FitInput& input) const override {
+    ASSIGN_OR_RETURN(const atlas::Options options, ReadAtlasOptions(input));
+    return ToDriven(options);
   }
 
   Scaling ScalingOf(const FitInput& input) const override {

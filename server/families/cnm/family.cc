@@ -56,8 +56,6 @@ cnm::Options ReadCnmOptions(const FitInput& input) {
   if (given.has_order()) options.order = given.order();
   if (given.has_lag()) options.lag = given.lag();
   options.labels = input.data.Find(Recording::kLabels);
-  options.parameters.assign(given.parameters().begin(),
-                            given.parameters().end());
   options.seed = input.request.seed();
   return options;
 }
@@ -86,7 +84,8 @@ v1::CnmModel ToCnmProto(const cnm::Fitted& fitted) {
   v1::CnmModel message;
   message.set_clusters(model.clusters());
   message.set_order(model.order);
-  CopyValues(model.parameters, message.mutable_parameters());
+  CopyValues(model.parameters.reshaped<Eigen::RowMajor>(),
+             message.mutable_parameters());
   CopyValues(model.names, message.mutable_cluster_names());
   CopyValues(summary.cluster_sizes, message.mutable_cluster_sizes());
   for (const Index size : summary.cluster_sizes) {
@@ -144,9 +143,8 @@ class CnmFamily : public Family {
       const Progress& progress) const override {
     const v1::CnmOptions& fixed = input.request.cnm();
     const Snapshots& data = input.data.states;
-    if (!fixed.labels().empty() || !fixed.parameters().empty()) {
-      return InvalidArgument("a sweep takes neither labels nor parameters");
-    }
+    if (!fixed.labels().empty())
+      return InvalidArgument("a sweep takes no labels");
     if (test)
       RETURN_IF_ERROR(CheckSameStep(*test, data.layout(), "the training data"));
     cnm::SweepOptions options = {

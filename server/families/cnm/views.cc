@@ -166,16 +166,18 @@ absl::Status DrawCnm(const cnm::Model& model, const report::Canvas& canvas,
   // The sample's piece is of the longest trajectory.
   const auto longest =
       std::ranges::max_element(model.trajectories, {}, &Range::size);
-  std::optional<double> parameter;
-  if (!model.parameters.empty()) {
-    parameter = canvas.data && canvas.request.has_parameter()
-                    ? canvas.request.parameter()
-                    : model.parameters[longest - model.trajectories.begin()];
+  Vector parameters;
+  if (model.parametric()) {
+    parameters = model.parameters.row(longest - model.trajectories.begin());
+    if (canvas.data) parameters = canvas.data->trajectories()[0].parameters;
+    report::Texts values;
+    for (const double value : parameters)
+      values.push_back(report::Figure(value));
     section.facts.emplace_back("drawn at parameter",
-                               report::Figure(*parameter));
+                               fmt::to_string(fmt::join(values, ", ")));
   }
   ASSIGN_OR_RETURN(const cnm::Process process,
-                   cnm::Process::Create(model, parameter));
+                   cnm::Process::Create(model, parameters));
   const report::CnmScene scene = report::SetScene(process, *longest, canvas);
   return report::CnmPainter(scene, section).Paint();
 }

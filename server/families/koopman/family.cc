@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/families/driven_options.h"
 #include "proto/convert/convert.h"
 #include "server/families/describe.h"
 #include "server/families/koopman/views.h"
@@ -151,9 +152,15 @@ class KoopmanFamily : public Family {
     return DescribeFit(std::move(fitted), input, progress);
   }
 
+  absl::StatusOr<std::optional<driven::Options>> DrivenOptions(
+      const FitInput& input) const override {
+    ASSIGN_OR_RETURN(const koopman::Options options, ReadKoopmanOptions(input));
+    return ToDriven(options);
+  }
+
   absl::StatusOr<LoadedModel> Load(const v1::Model& metadata,
                                    const NamedArrays& arrays) const override {
-    ASSIGN_OR_RETURN(Model model, LoadModel(arrays, koopman::Fitted::kFamily));
+    ASSIGN_OR_RETURN(Model model, LoadModel(arrays, koopman::Fitted::family()));
     std::optional<StateLayout> observable;
     if (metadata.koopman().has_observable()) {
       ASSIGN_OR_RETURN(observable, FromProto(metadata.koopman().observable()));

@@ -76,11 +76,6 @@ class KoopmanPainter {
   }
 
   void PaintSpectrum() {
-    Trace circle = {.color = kGrey};
-    for (const double angle : Sequence(361, 0, std::numbers::pi / 180)) {
-      circle.x.push_back(std::cos(angle));
-      circle.y.push_back(std::sin(angle));
-    }
     Trace plane = {.kind = Trace::kPoints, .compared = true};
     Trace rates = plane;
     for (const v1::SpectralLine& line : found_.spectrum()) {
@@ -107,7 +102,7 @@ class KoopmanPainter {
                      "means that the data follows the eigenvalue closely.",
           .panels = {{.x = {"Re λ"},
                       .y = {"Im λ"},
-                      .traces = {circle, plane},
+                      .traces = {UnitCircle(), plane},
                       .equal = true}},
           .scales = {residual},
           .comparison = "The eigenvalues of one step of each model, with their "

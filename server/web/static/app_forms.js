@@ -126,6 +126,29 @@ function optionValue(text, schema) {
   return number ? Number(text) : text;
 }
 
+/** @param {string} id The field of a list with commas. */
+const entriesOf = (id) =>
+    input(id).value.split(',').map((one) => one.trim()).filter(Boolean);
+
+/**
+ * In "a=1, 2, b=3", a name stands for the values up to the next.
+ * @param {string} id
+ * @return {{name: string, values: unknown[]}[]}
+ */
+export function parametersOf(id) {
+  /** @type {{name: string, values: unknown[]}[]} */
+  const all = [];
+  for (const entry of entriesOf(id)) {
+    const equals = entry.lastIndexOf('=');
+    if (equals >= 0 || all.length === 0) {
+      all.push({name: entry.slice(0, Math.max(0, equals)).trim(), values: []});
+    }
+    all[all.length - 1].values.push(
+        optionValue(entry.slice(equals + 1).trim(), {type: 'number'}));
+  }
+  return all;
+}
+
 /** @param {(job: number) => Promise<void>} onStarted */
 export async function setUpFit(onStarted) {
   const families = await readFamilies();
@@ -149,10 +172,9 @@ export async function setUpFit(onStarted) {
       selection: {rows: input('fit-rows').value.trim()},
       scale: select('fit-scale').value,
       seasons: select('fit-seasons').value,
-      angles: input('fit-angles')
-                  .value.split(',')
-                  .map((one) => one.trim())
-                  .filter(Boolean),
+      angles: entriesOf('fit-angles'),
+      inputs: entriesOf('fit-inputs'),
+      parameters: parametersOf('fit-parameters'),
       [family.value]: Object.fromEntries(chosen),
     });
     await onStarted(job.id);

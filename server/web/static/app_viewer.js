@@ -1,7 +1,7 @@
 // The main part of the page: the chosen models, their scores and forecasts.
 
 import {call, send} from './app_api.js';
-import {input, select, tell} from './app_forms.js';
+import {input, parametersOf, select, tell} from './app_forms.js';
 import {byId, element} from './dom.js';
 import {ReportView} from './report.js';
 
@@ -74,7 +74,10 @@ export class Viewer {
       datasets: [dataset],
       selection: {rows: input('run-rows').value.trim()},
       steps: number('run-steps'),
-      parameter: number('run-parameter'),
+      parameters:
+          parametersOf('run-parameter')
+              .flatMap(
+                  ({name, values}) => values.map((value) => ({name, value}))),
     };
   }
 

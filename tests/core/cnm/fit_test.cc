@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/data/forcing.h"
 #include "core/evaluate/statistics.h"
 #include "tests/core/cnm/examples.h"
 
@@ -29,18 +30,22 @@ TEST(CnmFit, HasTheLongRunStatisticsOfLorenz) {
             0.12);
 }
 
+Snapshots At(const std::vector<Matrix>& runs, const Matrix& values) {
+  std::vector<std::string> names = {kUsualParameterName, "other"};
+  names.resize(values.cols());
+  return *WithParameters(Joined(runs), names, values);
+}
+
 TEST(CnmFit, InterpolatesLorenzToAnUnseenParameter) {
   constexpr Index kRows = 30'000;
-  Options options = Sized(50, 10);
-  options.parameters = {40, 28, 44, 32};
+  const Matrix values = Column({40, 28, 44, 32});
   std::vector<Matrix> runs;
   runs.reserve(4);
-  for (const double rho : options.parameters)
-    runs.push_back(Lorenz(kRows, rho));
-  ASSERT_OK_AND_ASSIGN(const Fitted fitted, Fit(Joined(runs), options));
+  for (const double rho : values.reshaped()) runs.push_back(Lorenz(kRows, rho));
+  ASSERT_OK_AND_ASSIGN(const Fitted fitted,
+                       Fit(At(runs, values), Sized(50, 10)));
   ASSERT_OK_AND_ASSIGN(const Process process,
-                       Process::Create(fitted.model, 36));
-  EXPECT_THAT(process.warnings(), testing::IsEmpty());
+                       Process::Create(fitted.model, Vector{{36.0}}));
   const Matrix run = RunFromStart(process, kRows);
   const Matrix truth = Lorenz(kRows, 36);
   EXPECT_NEAR(run.col(2).mean() / truth.col(2).mean(), 1, 0.01);
@@ -50,13 +55,11 @@ TEST(CnmFit, InterpolatesLorenzToAnUnseenParameter) {
             0.05);
   EXPECT_LE(CompareLongRuns(run, truth, 600).autocorrelation, 0.07);
 
-  ASSERT_OK_AND_ASSIGN(const Process outside,
-                       Process::Create(fitted.model, 50));
-  EXPECT_THAT(outside.warnings(),
-              testing::Contains(testing::HasSubstr("28 to 44")));
+  // The stated error is that at a value which it has not seen.
+  EXPECT_EQ(fitted.finalist.value_or(Model()).parameters, Column({40, 28, 44}));
   EXPECT_THAT(Process::Create(fitted.model), IsRejected("`parameter`"));
-  EXPECT_THAT(Process::Create(fitted.model, std::nan("")),
-              IsRejected("parameter is nan"));
+  EXPECT_THAT(Process::Create(fitted.model, Vector{{500.0}}),
+              IsRejected("far outside"));
 }
 
 // An ellipse that grows, moves, speeds up and tilts with p.
@@ -72,19 +75,38 @@ Matrix Ellipse(double p) {
 }
 
 TEST(CnmFit, InterpolatesShiftScaleRotationAndPace) {
-  Options options = Sized(24, 2);
-  options.parameters = {0, 1};
-  ASSERT_OK_AND_ASSIGN(const Fitted fitted,
-                       Fit(Joined({Ellipse(0), Ellipse(1)}), options));
+  ASSERT_OK_AND_ASSIGN(
+      const Fitted fitted,
+      Fit(At({Ellipse(0), Ellipse(1)}, Column({0, 1})), Sized(24, 2)));
   EXPECT_THAT(fitted.summary.choices,
               testing::Contains(testing::HasSubstr("rotation")));
   ASSERT_OK_AND_ASSIGN(const Process process,
-                       Process::Create(fitted.model, 0.5));
+                       Process::Create(fitted.model, Vector{{0.5}}));
   const LongRunErrors errors =
       CompareLongRuns(RunFromStart(process, 4000), Ellipse(0.5), 300);
   EXPECT_LT(errors.mean, 0.03);
   EXPECT_NEAR(errors.variance, 0, 0.05);
   EXPECT_LT(errors.autocorrelation, 0.1);
+}
+
+TEST(CnmFit, InterpolatesBetweenSeveralParameters) {
+  const auto run = [](double size, double shift) -> Matrix {
+    return ((1 + size) * Ellipse(0)).array() + shift;
+  };
+  const Matrix values{{0, 0}, {1, 0}, {0, 10}, {1, 10}, {0.5, 4}};
+  std::vector<Matrix> runs;
+  for (const auto row : values.rowwise()) runs.push_back(run(row[0], row[1]));
+  ASSERT_OK_AND_ASSIGN(const Fitted fitted,
+                       Fit(At(runs, values), Sized(24, 2)));
+  ASSERT_OK_AND_ASSIGN(const Model loaded, FromArrays(ToArrays(fitted.model)));
+  for (const auto& [size, shift] : {std::pair(0.3, 8.0), {1.0, 0.0}}) {
+    ASSERT_OK_AND_ASSIGN(const Process process,
+                         Process::Create(loaded, Vector{{size, shift}}));
+    const LongRunErrors errors =
+        CompareLongRuns(RunFromStart(process, 4000), run(size, shift), 300);
+    EXPECT_LT(errors.mean, 0.03);
+    EXPECT_NEAR(errors.variance, 0, 0.05);
+  }
 }
 
 TEST(CnmFit, ChoicesDependOnNeitherUnitsNorOrigin) {
@@ -120,11 +142,12 @@ TEST(CnmFit, RefusesBadInputByName) {
   Options options;
   options.lag = 5;
   EXPECT_THAT(Fit(data, options), IsRejected("lag is 5"));
-  options = {};
-  options.parameters = {1, 1};
-  EXPECT_THAT(Fit(data, options), IsRejected("one value for each"));
-  EXPECT_THAT(Fit(Joined({Column({0, 1}), Column({0, 1})}), options),
+  EXPECT_THAT(WithParameters(data, {"p"}, Column({1, 2})),
+              IsRejected("one value for each"));
+  EXPECT_THAT(Fit(At({Column({0, 1}), Column({0, 1})}, Column({1, 1})), {}),
               IsRejected("1 twice"));
+  EXPECT_THAT(Fit(*WithInputs(data, data), {}),
+              IsRejected("an atlas or a koopman"));
   options = {};
   options.labels = data;
   EXPECT_THAT(Fit(Snapshots(Column({0, 1})), options),

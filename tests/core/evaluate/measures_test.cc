@@ -112,8 +112,9 @@ TEST(HoldOutTest, SplitsEveryRowOnceAndWithinTrajectories) {
     EXPECT_EQ(reached, trajectories.back().end);
     EXPECT_LE(CountRows(plan->stretches), reached / 5);
   }
-  EXPECT_EQ(PlanHoldOut({{0, 2000}})->stretches.back(), (Range{1800, 2000}));
-  EXPECT_FALSE(PlanHoldOut({{0, 20}}).has_value());
+  EXPECT_EQ(PlanHoldOut({Range{0, 2000}})->stretches.back(),
+            (Range{1800, 2000}));
+  EXPECT_FALSE(PlanHoldOut({Range{0, 20}}).has_value());
 }
 
 }  // namespace

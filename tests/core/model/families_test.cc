@@ -99,7 +99,8 @@ TYPED_TEST(AnyFamily, StatesItsErrorOnTheHeldOutRowsBesideTheBaselines) {
   ASSERT_TRUE(fitted.validation);
   const Evaluation seen = *fitted.validation;
   const std::vector<Index>& starts = seen.trials.starts;
-  EXPECT_EQ(RowsWithin(starts, PlanHoldOut({{0, 600}})->stretches), starts);
+  EXPECT_EQ(RowsWithin(starts, PlanHoldOut({Range{0, 600}})->stretches),
+            starts);
 
   // Scores weigh scaled values alike.
   const Matrix centered =

@@ -89,8 +89,7 @@ TEST_P(Contract, BadOptionsOfARunAreNamed) {
   ExpectRefusal(line + "--members 0", "members is 0");
   ExpectRefusal(line + "--output x", "statistics");
   ExpectRefusal(line + "--output-step nan", "--output-step");
-  ExpectRefusal("evaluate m --on waves.npy --parameter 3",
-                "none of the models");
+  ExpectRefusal("evaluate m --on waves.npy --parameter 3", "m@1 has none");
   EXPECT_EQ(Load("waves.npy"), waves);
 }
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from orrery import _wire
+from orrery import _forcing, _wire
 from orrery._connection import Connection
+from orrery._forcing import Parameters
 from orrery._model import Model, request_fields
 from orrery._results import Record, warn
 from orrery._upload import Data, Uploads
@@ -28,6 +29,8 @@ class Fitting:
         *,
         name: str = "model",
         dt: float | None = None,
+        inputs: Sequence[str | int] | Data | None = None,
+        parameters: Parameters | None = None,
         scale: str | None = None,
         angles: Sequence[str] | None = None,
         seasons: str | None = None,
@@ -98,7 +101,7 @@ class Fitting:
         clusters: int | None = None,
         order: int | None = None,
         labels: Data | None = None,
-        parameters: Sequence[float] | None = None,
+        parameters: Parameters | None = None,
         lag: int | None = None,
         seed: int = 0,
         **options: Any,
@@ -107,7 +110,6 @@ class Fitting:
 
         clusters, order: the number of clusters, and of visits that decide the next.
         labels: in place of k-means, a whole number for each snapshot.
-        parameters: for a parametric model, a value for each trajectory.
         lag: the rows in one step of the Markov model.
 
         `fit` explains the other arguments.
@@ -157,6 +159,11 @@ class Fitting:
         dt: the time between rows. The default is the data's own, or else 1.
         options: `name` (one that is taken gets a new version), `seed`, and any field
             of the family's options. What is left out is chosen from the data.
+
+        Among those are what drives the system:
+        inputs: the columns that are inputs, by name or index, or else their values.
+        inputs_from: their values, or the names of data sets that hold those.
+        parameters: a value for each trajectory, or a dict or a frame of such.
         """
         with Uploads(self._connection) as uploads:
             request = _fit_request(uploads, family, data, dt, options)
@@ -205,11 +212,14 @@ def _fit_request(
         raise ValueError(f"there is no family '{family}', only {', '.join(families)}")
     own = getattr(request, family)
     own.SetInParent()
+    options = dict(options)
+    forcing = [options.pop(x, None) for x in ("inputs", "inputs_from", "parameters")]
     # The uploads come last, so that a misspelt option fails before them.
     for name, value in sorted(options.items(), key=lambda x: x[0] in _COMPANIONS):
         if name in _COMPANIONS and value is not None:
             value = uploads.companion(value)
         shared = name in request.DESCRIPTOR.fields_by_name
         _wire.fill(request if shared else own, {name: value})
+    _forcing.add_to_fit(request, uploads, *forcing)
     request.datasets.extend(uploads.training(data, dt))
     return request

@@ -12,8 +12,9 @@ import numpy as np
 from google.protobuf import json_format
 from numpy.typing import ArrayLike
 
-from orrery import _recording, _wire
+from orrery import _forcing, _recording, _wire
 from orrery._connection import Connection
+from orrery._forcing import Parameter
 from orrery._results import (
     Array,
     Ensemble,
@@ -43,6 +44,8 @@ class Model:
         self.version: int = metadata.version
         self.family: str = metadata.family
         self.state_shape: tuple[int, ...] = tuple(metadata.layout.shape)
+        self.inputs: list[str] = [one.name for one in metadata.inputs]
+        self.parameters: list[str] = [one.name for one in metadata.parameters]
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
@@ -72,8 +75,8 @@ class Model:
 
         With `reconstruction`, the result also has the states as the model holds them.
         """
-        request = _wire.new("ProjectRequest", reconstruction=reconstruction, **options)
-        with self._given(request, "states", data, dt):
+        fields = {"reconstruction": reconstruction, **options}
+        with self._request("ProjectRequest", fields, data, dt) as request:
             return Projection(self._run("Project", request))
 
     def reconstruct(self, cluster: ArrayLike, coordinates: ArrayLike) -> Array:
@@ -120,7 +123,9 @@ class Model:
         level: float | None = None,
         output: str | None = None,
         max_norm: float | None = None,
-        parameter: float | None = None,
+        inputs: Data | None = None,
+        future_inputs: Data | None = None,
+        parameter: Parameter | None = None,
         seed: int = 0,
         dt: float | None = None,
         **options: Any,
@@ -134,10 +139,13 @@ class Model:
         output: "states", "coordinates", or a Koopman model's "observable".
         max_norm: the distance from the training mean that counts as divergence.
             A forecast that diverges warns, and holds the states before that.
-        parameter: the value to run a parametric model at.
+        inputs: those at the rows of `data`, unless they are columns of it.
+        future_inputs: those from the first step on. The default is those of the rows
+            after the start, which is then by default the last row that has a state.
+        parameter: the value to run a parametric model at, or a dict of them.
         """
-        request = _wire.new("ForecastRequest", **request_fields(locals()))
-        with self._given(request, "initial", data, dt, history_only=row is None):
+        fields = request_fields(locals())
+        with self._request("ForecastRequest", fields, data, dt) as request:
             result = Forecast(self._run("Forecast", request))
         if result.diverged_at_step is not None:
             warn(f"the forecast diverged at step {result.diverged_at_step} of {steps}")
@@ -156,7 +164,9 @@ class Model:
         output: str | None = None,
         quantiles: Sequence[float] | None = None,
         perturbation: float | None = None,
-        parameter: float | None = None,
+        inputs: Data | None = None,
+        future_inputs: Data | None = None,
+        parameter: Parameter | None = None,
         seed: int = 0,
         dt: float | None = None,
         **options: Any,
@@ -170,9 +180,10 @@ class Model:
             cnm's "visits" or "probabilities".
         perturbation: in place of the model's error, the noise on an atlas's start, as
             a share of each coordinate's deviation in training.
+        future_inputs: as in `forecast`, or a series for each member.
         """
-        request = _wire.new("PropagateRequest", **request_fields(locals()))
-        with self._given(request, "initial", data, dt):
+        fields = request_fields(locals())
+        with self._request("PropagateRequest", fields, data, dt) as request:
             result = Ensemble(self._run("Propagate", request))
         if "states" in result:
             shape = (result.members, result.steps, *result.states.shape[1:])
@@ -196,13 +207,12 @@ class Model:
 
         The result has this model's `projection_error`, `forecast` and `long_run`,
         and the same for each of `baselines` and of `models`, which adds those `beside`.
+        It takes `inputs` and `parameter` as `forecast` does.
         """
         models = [str(model) for model in (self, *beside)]
-        request = _wire.new(
-            "EvaluateRequest", models=models, steps=steps, starts=starts, seed=seed
-        )
+        fields = {"models": models, "steps": steps, "starts": starts, "seed": seed}
         with (
-            self._given(_wire.fill(request, options), "states", data, dt),
+            self._request("EvaluateRequest", fields | options, data, dt) as request,
             closing(self._connection.read("Evaluate", request)) as responses,
             self._connection.progress_bar() as bar,
         ):
@@ -227,8 +237,8 @@ class Model:
         beside: other models, to compare on shared axes.
         """
         models = [str(model) for model in (self, *beside)]
-        request = _wire.new("ReportRequest", models=models, **options)
-        with self._given(request, "states", data, dt):
+        fields = {"models": models, **options}
+        with self._request("ReportRequest", fields, data, dt) as request:
             return self._connection.write_report(request, path)
 
     def export(self, path: str | os.PathLike[str]) -> None:
@@ -261,26 +271,30 @@ class Model:
         return Record(arrays | _wire.to_record(summary))
 
     @contextmanager
-    def _given(
-        self,
-        request: Message,
-        inline_field: str,
-        data: Data | None,
-        dt: float | None,
-        *,
-        history_only: bool = False,
-    ) -> Iterator[None]:
-        """Puts the data into the request: itself if it is small, or else its name."""
+    def _request(
+        self, kind: str, fields: dict[str, Any], data: Data | None, dt: float | None
+    ) -> Iterator[Message]:
+        """A request with the data in it: itself if it is small, or else its name."""
+        forcing = _forcing.take_from_run(fields)
+        request = _wire.new(kind, **fields)
+        starts = "initial" in request.DESCRIPTOR.fields_by_name
+        history_only = (
+            kind == "ForecastRequest" and fields["row"] is None and not self.inputs
+        )
         with Uploads(self._connection) as uploads:
+            _forcing.add_to_run(request, uploads, forcing)
             if data is None:
                 pass
             elif names := uploads.stored_names(data):
                 _wire.fill(request, {"datasets": names, "selection": {"dt": dt}})
             else:
                 history = max(1, self._metadata.history)
-                scored = request.DESCRIPTOR.name in ("EvaluateRequest", "ReportRequest")
+                scored = kind in ("EvaluateRequest", "ReportRequest")
                 recordings = _recording.read(
-                    data, self.state_shape, dt=dt, any_order=history == 1 and not scored
+                    data,
+                    self.state_shape,
+                    dt=dt,
+                    any_order=history == 1 and not (scored or self.inputs),
                 )
                 if not scored:
                     self._warn_of_order(recordings[0].names)
@@ -290,10 +304,10 @@ class Model:
                 if self._fits_inline(recordings):
                     rows = recordings[0].rows
                     states = recordings[0].values[rows.start : rows.stop]
-                    _wire.fill(request, {inline_field: states})
+                    _wire.fill(request, {"initial" if starts else "states": states})
                 else:
                     request.datasets.extend(uploads.send(recordings))
-            yield
+            yield request
 
     def _warn_of_order(self, given: list[str]) -> None:
         """An array of results has no names to show that its columns have moved."""

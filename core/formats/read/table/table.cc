@@ -49,6 +49,7 @@ absl::StatusOr<std::optional<Index>> FindChoice(const TableStructure& table,
 // The columns of numbers, without those of labels, of notes and of nothing.
 std::vector<Index> FindCandidates(const TableStructure& table, const Grid& grid,
                                   const ColumnChoices& choices,
+                                  const NameIndex& needed,
                                   std::vector<std::string>& warnings) {
   std::vector<Index> candidates;
   std::vector<std::string> labels;
@@ -63,6 +64,7 @@ std::vector<Index> FindCandidates(const TableStructure& table, const Grid& grid,
     if (column.kind() == Cell::kText && 2 * column.damaged_numbers < texts) {
       labels.push_back(table.Describe(j));
     } else if (column.filled_rows > 0 &&
+               !(table.IsNamed(j) && needed.Find(table.names[j])) &&
                column.filled_rows <= (texts > 0 ? 32 : 1) &&
                grid.rows() >= std::max<Index>(16, 2 * column.filled_rows)) {
       notes.push_back(table.Describe(j));
@@ -153,7 +155,8 @@ Variable MakeTimes(const TableStructure& table, const Grid& grid,
 
 absl::StatusOr<Contents> ReadTable(const Bytes& bytes,
                                    const std::string& time_column,
-                                   const std::string& runs_column) {
+                                   const std::string& runs_column,
+                                   const std::vector<std::string>& needed) {
   ASSIGN_OR_RETURN(const Bytes text, DecodeText(bytes));
   ASSIGN_OR_RETURN(const TableStructure table, FindStructure(text.view));
   ColumnChoices choices;
@@ -163,8 +166,8 @@ absl::StatusOr<Contents> ReadTable(const Bytes& bytes,
   if (grid.rows() == 0) return InvalidArgument("it has no snapshots");
   if (choices.runs >= 0) RETURN_IF_ERROR(GatherRuns(grid, *choices.runs));
   Contents contents = {.format = "text table", .warnings = table.warnings};
-  const std::vector<Index> candidates =
-      FindCandidates(table, grid, choices, contents.column_warnings);
+  const std::vector<Index> candidates = FindCandidates(
+      table, grid, choices, NameIndex(needed), contents.column_warnings);
   TimeColumns time = FindTimeColumns(table, grid, candidates, choices);
   std::ranges::copy(grid.warnings, std::back_inserter(contents.warnings));
   std::ranges::copy(time.warnings, std::back_inserter(contents.warnings));

@@ -1,0 +1,77 @@
+#include "core/data/drivers.h"
+
+#include <algorithm>
+
+#include "core/data/array_reader.h"
+
+namespace orrery {
+namespace {
+
+// Each name ends in a zero byte.
+void SaveList(const std::string& kind, const std::vector<Driver>& drivers,
+              NamedArrays& arrays) {
+  if (drivers.empty()) return;
+  std::string names;
+  Matrix ranges(drivers.size(), 2);
+  std::vector<Index> columns;
+  for (const Driver& driver : drivers) {
+    names.append(driver.name.c_str()).push_back('\0');
+    ranges.row(std::ssize(columns)) << driver.low, driver.high;
+    columns.push_back(driver.column);
+  }
+  arrays[kind + "_names"] = TextArray(names);
+  arrays[kind + "_ranges"] = ToArray(ranges);
+  if (kind == "input") arrays["input_columns"] = ToArray(std::move(columns));
+}
+
+absl::StatusOr<std::vector<Driver>> LoadList(const std::string& kind,
+                                             Index most,
+                                             const NamedArrays& arrays) {
+  std::vector<Driver> drivers;
+  if (!arrays.contains(kind + "_names")) return drivers;
+  const auto* text =
+      std::get_if<std::vector<uint8_t>>(&arrays.at(kind + "_names").values);
+  const Index count = text == nullptr ? 0 : std::ranges::count(*text, 0);
+  if (count < 1 || count > most) {
+    return InvalidArgument(
+        "the array '{}_names' must hold 1 to {} names as uint8, each ending in "
+        "a zero",
+        kind, most);
+  }
+  ArrayReader reader(arrays);
+  const Matrix ranges = reader.Read(kind + "_ranges", {count, 2});
+  const MatrixOf<Index> columns =
+      kind == "input" ? reader.Read<Index>("input_columns", {count})
+                      : MatrixOf<Index>::Constant(1, count, -1);
+  RETURN_IF_ERROR(reader.status());
+  auto first = text->begin();
+  for (Index j = 0; j < count; ++j) {
+    const auto last = std::find(first, text->end(), 0);
+    drivers.push_back({{first, last}, ranges(j, 0), ranges(j, 1), columns(j)});
+    first = last + 1;
+  }
+  return drivers;
+}
+
+}  // namespace
+
+void Drivers::Save(NamedArrays& arrays) const {
+  SaveList("input", inputs, arrays);
+  SaveList("parameter", parameters, arrays);
+}
+
+absl::StatusOr<Drivers> Drivers::Load(const NamedArrays& arrays) {
+  Drivers drivers;
+  ASSIGN_OR_RETURN(drivers.inputs, LoadList("input", kMostInputs, arrays));
+  ASSIGN_OR_RETURN(drivers.parameters,
+                   LoadList("parameter", kMostParameters, arrays));
+  return drivers;
+}
+
+std::vector<std::string> NamesOf(const std::vector<Driver>& drivers) {
+  std::vector<std::string> names(drivers.size());
+  std::ranges::transform(drivers, names.begin(), &Driver::name);
+  return names;
+}
+
+}  // namespace orrery
