@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -37,36 +38,48 @@ absl::StatusOr<std::vector<v1::ParameterValues>> ParseLists(
   return all;
 }
 
-// For each of the files, its place among the lines of the table that name one.
-// Empty unless each is named once, with or without its folder and extension.
-std::vector<Index> RowsNaming(const std::vector<std::string>& files,
-                              const std::string& table) {
+// For each of the files, its place among the lines of the table that name one,
+// with or without its folder and extension. Empty if none is named.
+absl::StatusOr<std::vector<Index>> RowsNaming(
+    const std::vector<std::string>& files, const std::string& table) {
   std::map<std::string, Index> positions;
   for (Index i = 0; const std::filesystem::path file : files) {
     for (const std::string name : {file, file.filename(), file.stem()}) {
       // A number could be any cell.
       if (double number = 0; !absl::SimpleAtod(name, &number))
-        positions[name] = i;
+        positions[absl::AsciiStrToLower(name)] = i;
     }
     ++i;
   }
+  const auto find = [&](absl::string_view line) {
+    // A name may have spaces in it, unless those part the cells.
+    for (const char* separators : {",;\t\"", ",;\t\" "}) {
+      for (const absl::string_view part :
+           absl::StrSplit(line, absl::ByAnyChar(separators))) {
+        const std::filesystem::path cell =
+            absl::AsciiStrToLower(absl::StripAsciiWhitespace(part));
+        for (const std::string name : {cell, cell.filename(), cell.stem()}) {
+          if (positions.contains(name)) return positions[name];
+        }
+      }
+    }
+    return Index{-1};
+  };
+  std::ifstream stream(table);
+  const std::string text(std::istreambuf_iterator<char>(stream), {});
   std::vector<Index> rows(files.size(), -1);
   Index named = 0;
-  std::ifstream text(table);
-  for (std::string line; std::getline(text, line);) {
-    for (const absl::string_view cell :
-         absl::StrSplit(line, absl::ByAnyChar(",;\t \"\r"))) {
-      auto found = positions.find(std::string(cell));
-      if (found == positions.end())
-        found =
-            positions.find(std::filesystem::path(std::string(cell)).filename());
-      if (found == positions.end()) continue;
-      rows[found->second] = named++;
-      break;
-    }
+  for (const auto line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
+    if (const Index file = find(line); file >= 0) rows[file] = named++;
   }
-  if (named != std::ssize(files) || std::ranges::min(rows) < 0) rows.clear();
-  return rows;
+  if (named == 0) return std::vector<Index>();
+  const auto missing = std::ranges::find(rows, -1);
+  if (missing == rows.end() && named == std::ssize(files)) return rows;
+  return InvalidArgument(
+      "{} names some of the data files, so it must name each once, but {}",
+      table,
+      missing == rows.end() ? "repeats one"
+                            : "lacks " + files[missing - rows.begin()]);
 }
 
 absl::StatusOr<std::vector<v1::ParameterValues>> ReadTable(
@@ -77,8 +90,13 @@ absl::StatusOr<std::vector<v1::ParameterValues>> ReadTable(
   ASSIGN_OR_RETURN(const OpenedData opened, OpenFiles({path}, options));
   const Snapshots& table = opened.snapshots;
   ASSIGN_OR_RETURN(Matrix values, table.Read({0, table.rows()}));
-  if (const auto rows = RowsNaming(files, path);
-      std::ssize(rows) == values.rows())
+  if (!table.layout().masked.empty()) {
+    return InvalidArgument(
+        "{}: {} has no values", path,
+        table.layout().DescribePoint(table.layout().masked[0]));
+  }
+  ASSIGN_OR_RETURN(const std::vector<Index> rows, RowsNaming(files, path));
+  if (std::ssize(rows) == values.rows())
     values = Matrix(values(rows, Eigen::all));
   const std::vector<std::string>& names = table.layout().names;
   std::vector<v1::ParameterValues> all(values.cols());

@@ -122,9 +122,8 @@ def test_inputs_may_be_variables_files_or_columns_without_names(sh):
     assert sh("fit auto m both.npz --inputs u")["layout"]["shape"] == [5, 4]
     close(sh.forecast("m new.npz --row 9 --steps 50"), future[10:])
 
-    for name, values in dict(a=fields[:150], b=fields[150:], ua=u[:150]).items():
-        np.save(name, values)
-    for name, values in dict(ub=u[150:], start=future[9:10], u=INPUTS[10:]).items():
+    files = {"a": fields[:150], "b": fields[150:], "ua": u[:150], "ub": u[150:]}
+    for name, values in (files | {"start": future[9:10], "u": INPUTS[10:]}).items():
         np.save(name, values)
     sh("fit koopman m a.npy b.npy --inputs-from ua.npy ub.npy")
     close(sh.forecast("m start.npy --future-inputs u.npy --steps 50"), future[10:])
@@ -288,8 +287,14 @@ def test_several_parameters_by_name(sh, client):
     sh.refuses(forecast + "decay=0.9", "--parameter for angle")
     sh.refuses(forecast + "0.9", "by name")
     sh.refuses(forecast + "decay=0.9,angel=0.1", "'angel'")
+    table = "\r".join(["file,decay,angle", *rows[::-1]]).upper()
+    (sh.folder / "p.csv").write_text(table)
+    sh(f"fit auto m {files} --parameters-from p.csv")
+    close(sh.forecast(f"m new.npy --row 0 --steps 79 {where}"), truth[1:])
+    (sh.folder / "p.csv").write_text(table.replace("RUN3", "RUM3"))
+    sh.refuses(f"fit auto n {files} --parameters-from p.csv", "lacks run3.npy")
     sh.refuses(f"fit auto m {files} --parameters 1,2", "one value for each")
-    assert "decay = 0.99" in sh(forecast + "decay=0.99,angle=0.1")["warnings"][0]
+    assert "DECAY = 0.99" in sh(forecast + "decay=0.99,angle=0.1")["warnings"][0]
 
     runs = [spiral(*setting) for setting in SETTINGS]
     frame = pd.DataFrame(SETTINGS, columns=["decay", "angle"])
