@@ -15,7 +15,7 @@ void SaveList(const std::string& kind, const std::vector<Driver>& drivers,
   Matrix ranges(drivers.size(), 2);
   std::vector<Index> columns;
   for (const Driver& driver : drivers) {
-    names.append(driver.name.c_str()).push_back('\0');
+    names.append(driver.name, 0, driver.name.find('\0')).push_back('\0');
     ranges.row(std::ssize(columns)) << driver.low, driver.high;
     columns.push_back(driver.column);
   }

@@ -66,6 +66,7 @@ void Ladder::ChoosePenalties(const Regression& regression, Rung& rung) const {
   };
   const bool linear = rung.structure.degree == 1;
   std::vector<std::array<double, 2>> pairs;
+  pairs.reserve(std::size(kPenaltyLadder));
   for (const double penalty : kPenaltyLadder)
     pairs.push_back({linear ? penalty : penalty / 100, penalty});
   Rung best = add(pairs);

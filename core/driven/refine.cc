@@ -93,6 +93,7 @@ void Refinement::Begin() {
 Refinement Refinement::Average(const std::vector<Refinement>& members) {
   if (members.size() == 1) return members[0];
   std::vector<StepMap> maps;
+  maps.reserve(members.size());
   for (const Refinement& member : members) maps.push_back(member.map_);
   Refinement mean = members[0];
   mean.map_ = MeanOf(maps);

@@ -220,7 +220,7 @@ Matrix Regression::Tile(std::span<const Index> rows) const {
 
 // A small equation can afford substeps for accuracy, and a large one takes them
 // for stability.
-Index Regression::ChooseSubsteps(StepMap map) const {
+Index Regression::ChooseSubsteps(const StepMap& map) const {
   Stepper stepper(map);
   Vector state(map.width());
   double fastest = 0;

@@ -65,7 +65,7 @@ class Regression {
 
  private:
   Matrix Tile(std::span<const Index> rows) const;
-  Index ChooseSubsteps(StepMap map) const;
+  Index ChooseSubsteps(const StepMap& map) const;
 
   const Series& series_;
   StepMap outline_;

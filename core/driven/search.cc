@@ -155,7 +155,7 @@ class Searcher {
   Entry Refine(const Rung& rung);
   std::vector<Rung> TryPolynomials(const Rung& linear);
   std::vector<Entry> TryOrders(const Rung& linear);
-  void TryUnits(const std::vector<Entry>& seeds);
+  void TryUnits(const std::vector<Entry>& entries);
 
   Arena& arena_;
   const Allowed allowed_;

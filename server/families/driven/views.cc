@@ -41,6 +41,7 @@ View DrawFrequencyResponse(const driven::Model& model, const Canvas& canvas) {
   const std::vector<Index> drawn =
       Random(0).Stratified(std::ssize(canvas.picture.values), kOutputsDrawn);
   std::vector<Index> values;
+  values.reserve(drawn.size());
   for (const Index i : drawn) values.push_back(canvas.picture.values[i]);
   const Eigen::ArrayXd cycles =
       0.5 * Eigen::ArrayXd::LinSpaced(kFrequencies, std::log(1e-3), 0).exp();
