@@ -25,10 +25,10 @@ class Flow:
 
 
 def integrate(
-    rate: Callable[[Array], Array], start: Array, dt: float, rows: int
+    rate: Callable[[Array], Array], start: Array, dt: float, rows: int, skip: int = 1000
 ) -> Array:
-    """`rows` states, after a transient of 1,000 more."""
-    times = dt * np.arange(1000, 1000 + rows)
+    """`rows` states, after a transient of `skip` more."""
+    times = dt * np.arange(skip, skip + rows)
     solved = solve_ivp(
         lambda _, x: rate(x),
         (0, times[-1]),
