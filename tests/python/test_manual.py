@@ -73,6 +73,10 @@ SETUP = {
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit cnm wake-cnm wake.npy --clusters 8
         orrery fit koopman wake-dmd wake.npy --rank 2 --delays 1""",
+    "inputs.md": """
+        for rho in 28 32 40 44; do
+          orrery simulate lorenz63 --steps 600 --set rho=$rho -o r$rho.npz
+        done""",
     "reports.md": f"""
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit atlas wake wake.npy {QUICK} --overlap 1.2""",
@@ -104,6 +108,10 @@ def write_recordings(folder):
     walk = np.sin(np.random.default_rng(0).normal(0, 0.1, (1200, 2)).cumsum(axis=0))
     table = np.column_stack([np.arange(len(walk)), walk])
     np.savetxt(folder / "COLVAR", table, header="FIELDS time p.x p.y", comments="#! ")
+    valve = np.random.default_rng(0).uniform(0, 1, 1000)
+    rig = np.column_stack([valve, np.convolve(valve, 0.5 ** np.arange(60))[:1000]])
+    np.savetxt(folder / "rig.csv", rig, delimiter=",", header="valve,level")
+    np.savetxt(folder / "plan.csv", valve[:50], header="valve")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if shell_examples(page)])
