@@ -201,6 +201,7 @@ absl::StatusOr<std::vector<Trajectory>> ReadFutureInputs(
   const StateLayout& layout = given.layout();
   if (layout.complex)
     return InvalidArgument("the inputs are complex, but must be real");
+  RETURN_IF_ERROR(CheckSameStep(given, served.layout, served.name));
   const bool by_member =
       ensemble && m > 0 && layout.names.empty() && layout.masked.empty() &&
       (layout.shape.size() == 2 ? layout.shape[1] == m

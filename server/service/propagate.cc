@@ -110,11 +110,12 @@ absl::StatusOr<Ensemble> StartRequestedEnsemble(
         limits.members);
   }
   if (options.from_each_row) {
-    if (data->rows() > 1 && served.signature().history > 1)
+    const Signature& signature = served.signature();
+    const bool forced = !signature.drivers.inputs.empty();
+    if (data->rows() > 1 && (signature.history > 1 || forced))
       RETURN_IF_ERROR(CheckSameStep(*data, served));
     RETURN_IF_ERROR(data->CheckFinite({0, data->rows()}));
-    if (data->rows() > served.signature().window ||
-        !served.signature().drivers.inputs.empty())
+    if (data->rows() > signature.window || forced)
       return StartEnsemble(served.model, std::exchange(data, {}), options);
   } else if (data) {
     ASSIGN_OR_RETURN(data, ReadStart(served, *data, request, options.run));

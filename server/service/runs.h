@@ -85,7 +85,10 @@ absl::StatusOr<Snapshots> ReadStart(const ServedModel& served,
                    own_inputs && !request.has_row()
                        ? LastWholeRow(data)
                        : FindRow(data, request.has_row() ? request.row() : -1));
-  if (own_inputs) options.future_inputs = InputsAfter(data, std::vector{row});
+  if (own_inputs) {
+    RETURN_IF_ERROR(CheckSameStep(data, served));
+    options.future_inputs = InputsAfter(data, std::vector{row});
+  }
   Snapshots history = RowsEndingAt(data, row, served.signature().history);
   if (history.rows() > 1) RETURN_IF_ERROR(CheckSameStep(history, served));
   return history;

@@ -168,6 +168,15 @@ def test_what_is_wrong_with_inputs_is_named(sh):
     sh.refuses(forecast + "new.csv --future-inputs u.npy", "m@2 has none")
 
 
+def test_inputs_at_another_step_than_the_model_s_are_refused(sh):
+    sh("fit koopman m train.csv --inputs valve,fan --dt 2 --delays 1 --input-delays 1")
+    NEW.assign(time=np.arange(60)).to_csv("fast.csv", index=False)
+    for verb in ("forecast", "propagate --members 2"):
+        for data in ("fast.csv", "new.csv --future-inputs fast.csv"):
+            line = f"{verb} m {data} --row 9 --steps 5 -o out.npy"
+            sh.refuses(line, "fast.csv has dt = 1, but m@1 has dt = 2")
+
+
 def test_each_member_of_an_ensemble_may_have_its_own_inputs(sh, plant):
     series = np.random.default_rng(5).uniform(-1, 1, (500, 20, 2))
     truth = np.array([respond(np.vstack([INPUTS[:10], u]))[10:] for u in series])
