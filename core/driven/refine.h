@@ -44,6 +44,9 @@ class Refinement {
     return misfit_.values * misfit_.raw.independence();
   }
 
+  // The correlation of an error with the next.
+  double persistence() const { return misfit_.raw.link(); }
+
   // The map with a filter whose `process` noise is that share of a reading's.
   StepMap Filtered(double process) const;
 

@@ -30,6 +30,8 @@ constexpr std::array<Index, 9> kOrderLadder = {1, 2, 3, 4, 5, 6, 8, 12, 16};
 constexpr std::array kProcessLadder = {1e-4, 1e-2, 1.0, 1e2};
 // Below this error, neither latent coordinates nor units have anything to add.
 constexpr double kCleanError = 1e-4;
+// Of the variance: the squared changes of rows that correlate by 0.85.
+constexpr double kSmoothChanges = 0.3;
 
 // Training rows with more independent errors than these afford this order.
 constexpr double kAmpleErrors = 200;
@@ -147,6 +149,7 @@ class Searcher {
     return best_.score() > 2 * std::log(error) &&
            (arena_.left() > 0 || best_.score() == HUGE_VAL);
   }
+  bool LeavesOnlyNoise(const Entry& linear) const;
   void Offer(Entry entry);
   Refinement Shoot(const StepMap& map, const std::vector<Range>& ranges,
                    std::optional<Index> length = {},
@@ -165,6 +168,16 @@ class Searcher {
   // The best linear map, polynomial and map with units.
   std::array<Entry, 3> leaders_;
 };
+
+// What a linear map misses of a smooth output is smooth too. So if its errors
+// are all but independent, no other map can gain the margin.
+bool Searcher::LeavesOnlyNoise(const Entry& linear) const {
+  const auto x = arena_.series.coordinates.leftCols(linear.map.observed);
+  const double changes =
+      (x.topRows(x.rows() - 1) - x.bottomRows(x.rows() - 1)).squaredNorm();
+  return changes < kSmoothChanges * x.squaredNorm() &&
+         linear.members[0].persistence() < arena_.margin;
+}
 
 void Searcher::Offer(Entry entry) {
   Entry& leader = leaders_[entry.map.layer.size() > 0   ? 2
@@ -378,7 +391,11 @@ absl::Status Searcher::Run() {
     if (entry.score() < HUGE_VAL && (seeds.empty() || linear.map.delays <= 2))
       seeds.push_back(entry);
   }
-  if (allowed_.units && Leaves(kCleanError)) TryUnits(seeds);
+  const bool explained = best_.score() < HUGE_VAL && best_.map.IsLinear() &&
+                         std::ranges::any_of(seeds, [&](const Entry& seed) {
+                           return LeavesOnlyNoise(seed);
+                         });
+  if (allowed_.units && Leaves(kCleanError) && !explained) TryUnits(seeds);
   if (best_.score() < HUGE_VAL) return absl::OkStatus();
   return InvalidArgument(
       "these data determine no such model, or it has too many terms: lower "
