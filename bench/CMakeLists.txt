@@ -7,3 +7,7 @@ orrery_generated(health_stubs LANGUAGE grpc ROOT ${GRPC_PROTO_DIR}
 add_executable(grpc_latency)
 orrery_sources(grpc_latency latency)
 target_link_libraries(grpc_latency PRIVATE orrery::client orrery::health_stubs)
+
+add_executable(grpc_updates)
+orrery_sources(grpc_updates update)
+target_link_libraries(grpc_updates PRIVATE orrery::client)

@@ -40,7 +40,7 @@ function(orrery_public_headers)
 endfunction()
 
 orrery_public_headers(core/families/families.h core/families/patterns.h
-  core/model/ensemble.h
+  core/model/ensemble.h core/estimate/estimator.h core/estimate/placement.h
   core/atlas/sweep.h core/atlas/dynamics/kinds.h core/atlas/dynamics/galerkin.h
   core/atlas/dynamics/chart_pairs.h core/systems/registry.h
   core/data/select.h core/data/views.h core/linalg/parallel.h

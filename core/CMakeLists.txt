@@ -9,7 +9,7 @@ orrery_library(data
   PUBLIC absl::status absl::statusor Eigen3::Eigen fmt::fmt)
 
 orrery_library(core
-  FOLDERS model evaluate families linalg cluster pod features
+  FOLDERS model evaluate estimate families linalg cluster pod features
     atlas atlas/charts atlas/dynamics atlas/selection
     cnm koopman driven systems report
   PUBLIC orrery::data orrery::formats

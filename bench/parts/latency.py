@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ class Server:
     grpc: str
     # One connection, used without a library so that the client adds little.
     http: socket.socket
+    pid: int
+
+    def resident_bytes(self) -> int:
+        pages = Path(f"/proc/{self.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
 
     def exchange(self, request: bytes) -> bytes:
         self.http.sendall(request)
@@ -69,7 +75,7 @@ def serving(bench: Bench) -> Iterator[Server]:
             where = json.loads(process.stdout.readline())
             host, port = where["http"].split(":")
             with socket.create_connection((host, int(port))) as connection:
-                yield Server(where["grpc"], connection)
+                yield Server(where["grpc"], connection, process.pid)
         finally:
             process.terminate()
 

@@ -110,6 +110,7 @@ Commands KoopmanCommands();
 Commands ProjectCommands();
 Commands ForecastCommands();
 Commands PropagateCommands();
+Commands SensorCommands();
 Commands EvaluateCommands();
 Commands ReportCommands();
 Commands ReconstructCommands();

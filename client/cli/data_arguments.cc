@@ -67,6 +67,25 @@ std::vector<std::string> SplitList(const std::string& text) {
   return list;
 }
 
+absl::Status ParsePoints(const std::string& flag, const std::string& list,
+                         const v1::Layout& layout,
+                         google::protobuf::RepeatedField<int64_t>& points) {
+  std::vector<std::string> names;
+  if (layout.shape_size() == 1)
+    names.assign(layout.names().begin(), layout.names().end());
+  const NameIndex index(names);
+  for (const std::string& entry : SplitList(list)) {
+    Index point = index.Find(entry).value_or(-1);
+    if (point < 0 && !absl::SimpleAtoi(entry, &point)) {
+      return InvalidArgument(
+          "{} has '{}', which is not a flat index{}", flag, entry,
+          names.empty() ? "" : ", nor one of " + ListNames(names));
+    }
+    points.Add(point);
+  }
+  return absl::OkStatus();
+}
+
 std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
   return {
       {syntax, &items_,
@@ -280,6 +299,7 @@ absl::StatusOr<OpenOptions> DataArguments::Options() const {
   options.columns = Columns();
   options.inputs = inputs_;
   options.allow_gaps = allow_gaps_;
+  options.keep_empty_rows = keep_empty_rows_;
   if (time_axis_) {
     if (!std::in_range<int>(*time_axis_)) {
       return InvalidArgument("--time-axis {} is no axis", *time_axis_);

@@ -41,6 +41,8 @@ class DataArguments {
   // Makes files give the model's own variables, unless --var names others, and
   // its inputs. --columns keeps those too if they must come `with_inputs`.
   void ReadFor(const v1::Model& model, bool with_inputs = true);
+  // For readings, in which a missing value or a row of them is no reading.
+  void AllowGaps() { allow_gaps_ = keep_empty_rows_ = true; }
   // For the first of the `models` that has the most inputs.
   absl::Status ReadFor(Session& session,
                        const std::vector<std::string>& models);
@@ -145,6 +147,7 @@ class DataArguments {
   std::vector<std::string> inputs_;
   bool keeps_inputs_ = false;  // Whether --columns has them too.
   bool allow_gaps_ = false;
+  bool keep_empty_rows_ = false;
   std::string rows_;
   std::string variables_;
   std::vector<std::string> usual_variables_;
@@ -162,6 +165,12 @@ class DataArguments {
 
 // The entries of "A, B", without the blanks around them.
 std::vector<std::string> SplitList(const std::string& text);
+
+// The `list` of an option `flag`: columns of a table by name, or any points by
+// flat index.
+absl::Status ParsePoints(const std::string& flag, const std::string& list,
+                         const v1::Layout& layout,
+                         google::protobuf::RepeatedField<int64_t>& points);
 
 // All the numbers in a small file, such as weights, in C order.
 absl::StatusOr<v1::Tensor> ReadValues(const std::string& path);

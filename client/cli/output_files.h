@@ -9,9 +9,11 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/session.h"
+#include "core/base/status.h"
 #include "core/formats/npz.h"
 #include "core/formats/pending_file.h"
 #include "core/formats/writer.h"
+#include "core/model/calibration.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/tensor.pb.h"
 
@@ -72,6 +74,24 @@ class PartsWriter {
   std::optional<StateWriter> table_;
   Matrix rows_;  // The parts so far of the block under way.
 };
+
+// The file of --interval.
+inline absl::StatusOr<PartsWriter> CreateInterval(
+    const std::string& path, const std::vector<std::string>& inputs,
+    const v1::Layout& layout, const WriteOptions& options) {
+  return PartsWriter::Create(path, inputs,
+                             {{"lower", {"lower"}}, {"upper", {"upper"}}},
+                             layout, options);
+}
+
+// Gives a request a level if and only if there is a file for its `interval`.
+template <typename Request>
+absl::Status SettleLevel(const std::string& interval, Request& request) {
+  if (interval.empty() && request.has_level())
+    return InvalidArgument("--level needs --interval FILE");
+  if (!interval.empty() && !request.has_level()) request.set_level(kUsualLevel);
+  return absl::OkStatus();
+}
 
 // Fails if two outputs of one command are the same file.
 absl::Status CheckDistinct(const std::string& output, const std::string& other);

@@ -321,6 +321,19 @@ absl::StatusOr<v1::Evaluation> Client::Evaluate(
                      &v1::EvaluateResponse::summary, observer);
 }
 
+absl::StatusOr<v1::EstimateSummary> Client::Estimate(
+    const v1::EstimateRequest& request, const TensorSink& sink) const {
+  return ReadArrays(*connection_, &Stub::Estimate, request,
+                    &v1::EstimateResponse::summary, sink);
+}
+
+absl::StatusOr<v1::SensorPlacement> Client::Sensors(
+    const v1::SensorsRequest& request,
+    const std::function<absl::Status(const v1::Working&)>& observer) const {
+  return ReadSummary(*connection_, &Stub::Sensors, request,
+                     &v1::SensorsResponse::summary, observer);
+}
+
 absl::Status Client::Report(const v1::ReportRequest& request,
                             const Sink<v1::ReportResponse>& sink) const {
   return connection_->Read(&Stub::Report, request, sink);

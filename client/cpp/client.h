@@ -17,6 +17,7 @@
 #include "core/base/matrix.h"
 #include "orrery/v1/backup.pb.h"
 #include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/estimate.pb.h"
 #include "orrery/v1/evaluate.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
@@ -54,6 +55,20 @@ struct ForecastResult {
   // As the states, if the request has a level.
   Matrix lower;
   Matrix upper;
+};
+
+struct EstimateResult {
+  // Its `resume` goes into the request with the next readings.
+  v1::EstimateSummary summary;
+  // (rows, points): a state for each row of readings, and for each step after
+  // them.
+  Matrix states;
+  // As the states, if the request has a level.
+  Matrix lower;
+  Matrix upper;
+  Matrix spread;
+  std::vector<bool> lost;  // (rows): where it had lost track.
+  Matrix parameters;       // (rows, parameters)
 };
 
 struct PropagateResult {
@@ -142,6 +157,7 @@ class Client {
                                           ConstMatrixRef history,
                                           int64_t steps) const;
   // The same with all of a request's options, such as an observable's output.
+  // With a `resume`, the history is empty.
   absl::StatusOr<ForecastResult> Forecast(v1::ForecastRequest request,
                                           ConstMatrixRef history) const;
   // The states (rows, points) at `coordinates` (rows, rank) of `cluster`
@@ -152,6 +168,9 @@ class Client {
   // Runs the request from `initial` (rows, points), which may be empty.
   absl::StatusOr<PropagateResult> Propagate(v1::PropagateRequest request,
                                             ConstMatrixRef initial) const;
+  // The whole state from `readings` (rows, sensors), with NaN for none.
+  absl::StatusOr<EstimateResult> Estimate(v1::EstimateRequest request,
+                                          ConstMatrixRef readings) const;
   // Scores the models on `truth` (rows, points), with the default settings.
   absl::StatusOr<v1::Evaluation> Evaluate(
       const std::vector<std::string>& models, ConstMatrixRef truth) const;
@@ -164,6 +183,8 @@ class Client {
       const v1::ForecastRequest& request, const TensorSink& sink) const;
   absl::StatusOr<v1::PropagateSummary> Propagate(
       const v1::PropagateRequest& request, const TensorSink& sink) const;
+  absl::StatusOr<v1::EstimateSummary> Estimate(
+      const v1::EstimateRequest& request, const TensorSink& sink) const;
   // The request may be of any size.
   absl::StatusOr<v1::ReconstructSummary> Reconstruct(
       const v1::ReconstructRequest& request, const TensorSink& sink) const;
@@ -171,6 +192,10 @@ class Client {
   // An error from `observer` ends the call.
   absl::StatusOr<v1::Evaluation> Evaluate(
       const v1::EvaluateRequest& request,
+      const std::function<absl::Status(const v1::Working&)>& observer = {})
+      const;
+  absl::StatusOr<v1::SensorPlacement> Sensors(
+      const v1::SensorsRequest& request,
       const std::function<absl::Status(const v1::Working&)>& observer = {})
       const;
   absl::StatusOr<v1::PartitionComparison> ComparePartitions(

@@ -55,6 +55,7 @@ template <typename Request>
 absl::Status Attach(const Client& client, const std::string& model_name,
                     ConstMatrixRef states,
                     v1::Tensor* (Request::*inline_states)(), Request& request) {
+  if (states.size() == 0) return absl::OkStatus();
   if (states.size() <= kMaxInlineValues) {
     *(request.*inline_states)() = ToTensor(states);
     return absl::OkStatus();
@@ -166,6 +167,28 @@ absl::StatusOr<ForecastResult> Client::Forecast(v1::ForecastRequest request,
   return result;
 }
 
+absl::StatusOr<EstimateResult> Client::Estimate(v1::EstimateRequest request,
+                                                ConstMatrixRef readings) const {
+  absl::Status status = Attach(*this, request.model(), readings,
+                               &v1::EstimateRequest::mutable_readings, request);
+  if (!status.ok()) return status;
+  Tensors tensors;
+  auto summary = Estimate(request, CollectInto(tensors));
+  if (!summary.ok()) return summary.status();
+
+  EstimateResult result;
+  result.summary = *std::move(summary);
+  const std::string& lost = tensors["lost"].data();
+  result.lost.assign(lost.begin(), lost.end());
+  status.Update(Extract(tensors, "states", result.states));
+  status.Update(Extract(tensors, "lower", result.lower));
+  status.Update(Extract(tensors, "upper", result.upper));
+  status.Update(Extract(tensors, "spread", result.spread));
+  status.Update(Extract(tensors, "parameters", result.parameters));
+  if (!status.ok()) return status;
+  return result;
+}
+
 absl::StatusOr<Matrix> Client::Reconstruct(const std::string& model,
                                            const std::vector<int64_t>& cluster,
                                            ConstMatrixRef coordinates) const {
@@ -184,12 +207,10 @@ absl::StatusOr<Matrix> Client::Reconstruct(const std::string& model,
 
 absl::StatusOr<PropagateResult> Client::Propagate(
     v1::PropagateRequest request, ConstMatrixRef initial) const {
-  if (initial.size() > 0) {
-    const absl::Status status =
-        Attach(*this, request.model(), initial,
-               &v1::PropagateRequest::mutable_initial, request);
-    if (!status.ok()) return status;
-  }
+  const absl::Status status =
+      Attach(*this, request.model(), initial,
+             &v1::PropagateRequest::mutable_initial, request);
+  if (!status.ok()) return status;
   request.set_output("states");
   Tensors tensors;
   const auto summary = Propagate(request, CollectInto(tensors));

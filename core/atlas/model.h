@@ -56,6 +56,8 @@ struct Model {
 };
 
 std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
+// Its Rom::Blendable, if it has dynamics and several charts.
+std::shared_ptr<const Rom> InOneBasis(std::shared_ptr<const Model> model);
 
 // Runs from `rows` of the data, for a model that is still being fitted. It must
 // outlive the result.

@@ -116,7 +116,14 @@ class AtlasRom : public RomOf<Model> {
             .history = model_->history(),
             .window = model_->dynamics ? model_->dynamics->delays() : 1,
             .max_norm = 1000 * envelope.largest_distance,
-            .labels = model_->labels};
+            .labels = model_->labels,
+            .width = model_->geometry.rank() *
+                     (model_->dynamics ? model_->dynamics->delays() : 1),
+            .discrete_states = model_->geometry.clusters()};
+  }
+
+  std::shared_ptr<const Rom> Blendable() const override {
+    return model_->geometry.clusters() > 1 ? InOneBasis(model_) : nullptr;
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,

@@ -66,6 +66,8 @@ Projection Project(const Model& model, ConstMatrixRef states);
 
 // Its Findings hold a WalkReport.
 std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
+// Its Rom::Blendable: the expected motion along its edges.
+std::shared_ptr<const Rom> MakeFlow(const Model& model, Signature signature);
 
 // The whole model as arrays; docs/cnm.md lists them.
 NamedArrays ToArrays(const Model& model);

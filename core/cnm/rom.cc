@@ -8,6 +8,7 @@
 #include "core/cnm/markov.h"
 #include "core/cnm/model.h"
 #include "core/cnm/path.h"
+#include "core/data/array_reader.h"
 #include "core/linalg/parallel.h"
 
 namespace orrery::cnm {
@@ -19,6 +20,8 @@ constexpr Index kMostProbabilities = Index{1} << 26;
 constexpr Index kMostMarkovProducts = Index{1} << 35;
 // The most rows of the data that a path covers without a chance to cancel.
 constexpr double kLongestLeap = 1e5;
+// A path that is restored draws its visits so far again.
+constexpr Index kMostStepsRestored = 1'000'000;
 
 // What a member remembers.
 struct Walker {
@@ -162,6 +165,41 @@ class NetworkRom : public RomOf<Model> {
 
   double step() const override { return options_.step; }
 
+  std::shared_ptr<const Rom> Blendable() const override {
+    return MakeFlow(*model_, signature());
+  }
+
+  NamedArrays Save(const Members& one) const override {
+    const Walker& walker = WalkerOf(one, 0);
+    NamedArrays arrays = {{"visits", ToArray(walker.history)},
+                          {"steps_walked", ToArray(std::vector{walker.steps})}};
+    if (walker.offset.size() > 0) arrays["offset"] = ToArray(walker.offset);
+    return arrays;
+  }
+
+  absl::StatusOr<Members> Restore(const NamedArrays& arrays) const override {
+    ArrayReader reader(arrays);
+    const MatrixOf<Index> visits = reader.Read<Index>("visits", {kAnyLength});
+    const Index steps = reader.ReadCount("steps_walked", 0, INT64_MAX);
+    Vector offset;
+    if (reader.Has("offset"))
+      offset = reader.Read("offset", {process_->coordinates().cols()});
+    RETURN_IF_ERROR(reader.status());
+    if (visits.size() > history_ || visits.minCoeff() < 0 ||
+        visits.maxCoeff() >= model_->clusters())
+      return InvalidArgument("the array 'visits' must name clusters");
+    if (steps > kMostStepsRestored) {
+      return InvalidArgument(
+          "a cnm resumes for at most {} steps: start again from its states",
+          kMostStepsRestored);
+    }
+    Members one = StartAfter({{visits.data(), visits.data() + visits.size()}});
+    auto& walker = std::any_cast<Walker&>(one.memory[0]);
+    walker.offset = std::move(offset);
+    walker.steps = steps;
+    return one;
+  }
+
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,
                                 Index count) const override {
     if (process_ == nullptr) return Process::Create(*model_).status();
@@ -231,12 +269,13 @@ class NetworkRom : public RomOf<Model> {
       if (!members.alive(member)) return;
       auto& walker = std::any_cast<Walker&>(members.memory[member]);
       std::optional<Path>& path = walker.paths[i % paths_];
+      const Index behind = path ? 0 : walker.steps;
       if (!path) {
         PathOptions options = options_;
         options.member = walker.stream + i % paths_;
         path.emplace(*process_, walker.history, options);
       }
-      path->Step(report.steps, walker.samples.row(i % paths_));
+      path->Step(behind + report.steps, walker.samples.row(i % paths_));
     }));
     for (Index i = 0; i < members.size(); ++i) {
       if (!members.alive(i)) continue;

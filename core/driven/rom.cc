@@ -36,7 +36,8 @@ class DrivenRom : public RomOf<Model> {
                             : kFurthestSpreads * frame_.extent.spread,
             .drivers = frame_.drivers,
             .past_inputs = map_.inputs > 0 &&
-                           (map_.span > 1 || map_.filter.prior.size() > 0)};
+                           (map_.span > 1 || map_.filter.prior.size() > 0),
+            .width = map_.width()};
   }
 
   absl::StatusOr<std::shared_ptr<const Rom>> For(
@@ -77,6 +78,9 @@ class DrivenRom : public RomOf<Model> {
     const auto step = [&, &all = steppers, &fed = inputs](Index b) {
       for (Index i = blocks[b].begin; i < blocks[b].end; ++i) {
         auto state = members.latent.row(i);
+        if (members.parameters.size() > 0)
+          state.tail(map_.parameters) =
+              frame_.ScaleParameters(members.parameters.row(i));
         all[b].Step(state.data(), fed.row(i).data());
         for (double& x : state.head(map_.size))
           x = std::abs(x) < kDecayed ? 0 : x;

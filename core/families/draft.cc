@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "core/data/select.h"
 #include "core/data/views.h"
+#include "core/estimate/measure.h"
 #include "core/evaluate/calibrate.h"
 #include "core/evaluate/held_out.h"
 #include "core/evaluate/spikes.h"
@@ -80,6 +81,37 @@ absl::StatusOr<std::shared_ptr<const Autoregression>> FitBaseline(
           progress));
   return fitted ? std::make_shared<const Autoregression>(*std::move(fitted))
                 : nullptr;
+}
+
+template <typename Options>
+absl::Status MeasureHeldOutErrors(Draft<Options>& draft, uint64_t seed,
+                                  const Progress& progress) {
+  Fitted<Options>& fitted = draft.fitted;
+  const Snapshots& data = draft.scored;
+  const std::optional<HoldOut> split = PlanHoldOut(data);
+  if (!draft.finalist || !split) return absl::OkStatus();
+  const Model model = Borrow(fitted.model, fitted.transform);
+  TrackRecord trial;
+  ASSIGN_OR_RETURN(trial.baseline,
+                   FitBaseline(model, data, split->training, progress));
+  const Model finalist = draft.finalist->With(std::move(trial));
+  ASSIGN_OR_RETURN(fitted.validation,
+                   EvaluateHeldOut(finalist, data, seed, progress));
+  if (!fitted.validation) return absl::OkStatus();
+  fitted.record.validation = MeanErrors(*fitted.validation);
+  ASSIGN_OR_RETURN(fitted.record.baseline,
+                   FitBaseline(model, data, data.extents(), progress));
+  ASSIGN_OR_RETURN(fitted.record.calibration,
+                   Calibrate(finalist, model, data, seed, progress));
+  const std::string warning =
+      WarnOfLowSkill(*fitted.validation, model.signature().stochastic);
+  if (!warning.empty()) fitted.summary.warnings.push_back(warning);
+  if (!data.layout().drivers.parameters.empty() && !HoldsOutSettings(data)) {
+    fitted.summary.warnings.emplace_back(
+        "there are too few values of the parameters to hold one out, so the "
+        "stated error holds only at those that were trained on");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -160,31 +192,12 @@ template <typename Options>
 absl::StatusOr<Fitted<Options>> MeasureErrors(Draft<Options> draft,
                                               uint64_t seed,
                                               const Progress& progress) {
+  RETURN_IF_ERROR(MeasureHeldOutErrors(draft, seed, progress));
   Fitted<Options>& fitted = draft.fitted;
-  const Snapshots& data = draft.scored;
-  const std::optional<HoldOut> split = PlanHoldOut(data);
-  if (!draft.finalist || !split) return std::move(fitted);
-  const Model model = Borrow(fitted.model, fitted.transform);
-  TrackRecord trial;
-  ASSIGN_OR_RETURN(trial.baseline,
-                   FitBaseline(model, data, split->training, progress));
-  const Model finalist = draft.finalist->With(std::move(trial));
-  ASSIGN_OR_RETURN(fitted.validation,
-                   EvaluateHeldOut(finalist, data, seed, progress));
-  if (!fitted.validation) return std::move(fitted);
-  fitted.record.validation = MeanErrors(*fitted.validation);
-  ASSIGN_OR_RETURN(fitted.record.baseline,
-                   FitBaseline(model, data, data.extents(), progress));
-  ASSIGN_OR_RETURN(fitted.record.calibration,
-                   Calibrate(finalist, model, data, seed, progress));
-  const std::string warning =
-      WarnOfLowSkill(*fitted.validation, model.signature().stochastic);
-  if (!warning.empty()) fitted.summary.warnings.push_back(warning);
-  if (!data.layout().drivers.parameters.empty() && !HoldsOutSettings(data)) {
-    fitted.summary.warnings.emplace_back(
-        "there are too few values of the parameters to hold one out, so the "
-        "stated error holds only at those that were trained on");
-  }
+  ASSIGN_OR_RETURN(fitted.record.climate,
+                   estimate::MeasureClimate(
+                       Borrow(fitted.model, fitted.transform),
+                       fitted.record.calibration, draft.scored, progress));
   return std::move(fitted);
 }
 

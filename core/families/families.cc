@@ -37,6 +37,7 @@ absl::StatusOr<Model> LoadAny(absl::StatusOr<FamilyModel> own,
                         extent.mean.size()));
   // Any errors are those of the dynamics that an equation replaced.
   if (arrays.contains("equation_dt")) record = {.baseline = record.baseline};
+  ASSIGN_OR_RETURN(record.climate, Climate::Load(arrays, extent.mean.size()));
   return Model(rom, std::move(transform), std::move(record));
 }
 
@@ -90,6 +91,7 @@ absl::StatusOr<Fitted<Options>> FitModel(Recording recording, Options options,
 void SaveRecord(const TrackRecord& record, NamedArrays& arrays) {
   SaveValidation(record.validation, arrays);
   record.calibration.Save(arrays);
+  record.climate.Save(arrays);
   if (record.baseline)
     arrays[kBaselineArray] = ToArray(record.baseline->coefficients);
 }

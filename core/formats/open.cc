@@ -62,7 +62,7 @@ absl::StatusOr<Contents> Read(Format format, const std::string& path,
     case Format::kTable:
       RETURN_IF_ERROR(CheckNotForeign(bytes.view));
       return ReadTable(bytes, options.time, options.runs,
-                       options.usual_variables);
+                       options.usual_variables, options.keep_empty_rows);
     case Format::kNpz:
       return ReadNpz(bytes);
     case Format::kMatlab:

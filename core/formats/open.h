@@ -55,6 +55,8 @@ struct OpenOptions {
   // Leaves a table's empty cells to whoever reads them, as the states of a plan
   // of future inputs are empty.
   bool allow_gaps = false;
+  // A row of empty cells is a step too, unless the table has times.
+  bool keep_empty_rows = false;
   // --resample: the even step to interpolate to.
   std::optional<double> resample = {};
   // --time: the column of a table that holds its times, or "none".

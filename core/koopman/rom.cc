@@ -15,6 +15,9 @@ namespace {
 
 // What has decayed this far would soon be subnormal, which is slow.
 constexpr double kDecayed = 1e-150;
+// The values in the window of an autoregression that a filter takes on. Past
+// that, it follows the operator.
+constexpr Index kWidestWindowFiltered = 4096;
 
 // Members step together, so one that is behind tells of all.
 bool HaveStepped(const Members& members) {
@@ -30,16 +33,29 @@ class OperatorRom : public RomOf<Model> {
         gain_(model_->readout.matrix.norm()) {}
 
   Signature signature() const override {
-    return {model_->extent, model_->memory(),
-            model_->columns ? model_->memory() : model_->history(),
-            model_->lag};
+    return {.extent = model_->extent,
+            .history = model_->memory(),
+            .window = model_->columns ? model_->memory() : model_->history(),
+            .lag = model_->lag,
+            .width = model_->rank(),
+            .discrete_states = 2};
   }
 
   absl::StatusOr<std::shared_ptr<const Rom>> For(
       const RunOptions& options) const override {
     RETURN_IF_ERROR(Rom::For(options).status());
-    if (!model_->columns || options.table == "coordinates") return nullptr;
+    if (!model_->columns || options.table == "coordinates" || !lags_behind_)
+      return nullptr;
     return orrery::MakeRom(model_->columns);
+  }
+
+  std::shared_ptr<const Rom> Blendable() const override {
+    if (model_->columns && model_->columns->order() * model_->state_size() <=
+                               kWidestWindowFiltered)
+      return orrery::MakeRom(model_->columns);
+    auto level = std::make_shared<OperatorRom>(*this);
+    level->lags_behind_ = false;
+    return level;
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,
@@ -63,8 +79,8 @@ class OperatorRom : public RomOf<Model> {
                     const Progress& /*progress*/,
                     StepReport& report) const override {
     // The readout looks a step ahead, so the first step leaves ψ as it is.
-    const bool moves = HaveStepped(members);
-    std::ranges::fill(members.discrete, 1);
+    const bool moves = !lags_behind_ || HaveStepped(members);
+    if (lags_behind_) std::ranges::fill(members.discrete, 1);
     const Blocks blocks(members.size(),
                         1 + 100'000 / (model_->step.matrix.size() + 64));
     const auto step_block = [&](Index b) {
@@ -152,6 +168,8 @@ class OperatorRom : public RomOf<Model> {
   // The readout takes ψ no further from the mean than offset_ + gain_ |ψ|.
   double offset_;
   double gain_;
+  // A filter corrects ψ by the readings of its own row, so it must keep up.
+  bool lags_behind_ = true;
 };
 
 }  // namespace

@@ -127,7 +127,9 @@ class AutoregressionRom : public RomOf<Autoregression> {
   using RomOf::RomOf;
 
   Signature signature() const override {
-    return {model_->extent, model_->order()};
+    return {.extent = model_->extent,
+            .history = model_->order(),
+            .width = model_->order() * model_->coefficients.cols()};
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,

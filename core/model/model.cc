@@ -39,17 +39,18 @@ Model::Model(std::shared_ptr<const Rom> rom, Transform transform,
              std::move(inner), std::move(signature)});
 }
 
+absl::StatusOr<Vector> Model::PlaceOf(const Snapshots& data, Index row) const {
+  const std::vector<Index>& probes = record().calibration.probes;
+  if (probes.empty()) return Vector();
+  ASSIGN_OR_RETURN(Matrix state, data.Read({row, row + 1}));
+  return Vector(transform().Apply(
+      std::move(state), transform().TimesOf(data, {row, row + 1}))(0, probes));
+}
+
 absl::StatusOr<Outlook> Model::OutlookFrom(const Snapshots& data,
                                            Index row) const {
-  const Calibration& calibration = record().calibration;
-  Vector place;
-  if (!calibration.probes.empty()) {
-    ASSIGN_OR_RETURN(Matrix state, data.Read({row, row + 1}));
-    place = transform().Apply(std::move(state),
-                              transform().TimesOf(data, {row, row + 1}))(
-        0, calibration.probes);
-  }
-  return Outlook(calibration, place, validation());
+  ASSIGN_OR_RETURN(const Vector place, PlaceOf(data, row));
+  return Outlook(record().calibration, place, validation());
 }
 
 absl::StatusOr<Model> Model::For(const RunOptions& options) const {

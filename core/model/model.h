@@ -9,6 +9,7 @@
 
 #include "core/model/autoregression.h"
 #include "core/model/calibration.h"
+#include "core/model/climate.h"
 #include "core/model/error_curve.h"
 #include "core/model/rom.h"
 #include "core/model/transform.h"
@@ -22,6 +23,7 @@ struct TrackRecord {
   Calibration calibration = {};
   // Of the same training data, to compare the model with.
   std::shared_ptr<const Autoregression> baseline = {};
+  Climate climate = {};
 };
 
 // Immutable, cheap to copy, and safe to use from many threads. A state is N
@@ -42,9 +44,17 @@ class Model {
   const ErrorCurve& validation() const { return record().validation; }
   // For the forecast from a row. It refers to this model.
   absl::StatusOr<Outlook> OutlookFrom(const Snapshots& data, Index row) const;
+  // What that needs to know of the row.
+  absl::StatusOr<Vector> PlaceOf(const Snapshots& data, Index row) const;
 
   Model With(TrackRecord other) const {
     return Model(shared_->rom, transform(), std::move(other));
+  }
+
+  // Its Rom::Blendable, without a record. It has dynamics.
+  Model Blendable() const {
+    const auto own = shared_->rom->Blendable();
+    return Model(own ? own : shared_->rom, transform());
   }
 
   // The same model, made ready to run with those options.

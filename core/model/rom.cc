@@ -1,4 +1,5 @@
 #include "core/model/rom.h"
+#include "core/data/array_reader.h"
 
 namespace orrery {
 
@@ -32,6 +33,19 @@ absl::StatusOr<Members> Rom::Scatter(const Members& one,
   if (perturbation.value_or(0) == 0)
     return one.Pick(std::vector<Index>(count.value_or(1)));
   return InvalidArgument("only an atlas takes a perturbation: leave it out");
+}
+
+NamedArrays Rom::Save(const Members& one) const {
+  return {{"latent", ToArray(one.latent)}, {"discrete", ToArray(one.discrete)}};
+}
+
+absl::StatusOr<Members> Rom::Restore(const NamedArrays& arrays) const {
+  const Signature own = signature();
+  ArrayReader reader(arrays);
+  Members one = {reader.Read("latent", {1, own.width}),
+                 {reader.ReadCount("discrete", 0, own.discrete_states - 1)}};
+  RETURN_IF_ERROR(reader.status());
+  return one;
 }
 
 absl::StatusOr<NamedArrays> Rom::Coordinates(const Members& /*members*/) const {

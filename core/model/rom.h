@@ -37,6 +37,8 @@ struct Members {
   std::vector<double> times = {};
   // (members, m): the inputs of the coming step, which the runner sets.
   Matrix inputs = {};
+  // (members, q), or empty: each one's own parameters, for Rom::Blendable.
+  Matrix parameters = {};
 
   Index size() const { return latent.rows(); }
   bool alive(Index i) const { return !std::isnan(latent(i, 0)); }
@@ -63,6 +65,9 @@ struct Signature {
   Index path_bytes = 0;
   // (M): the cluster of each training snapshot, if there are clusters.
   std::span<const Index> labels = {};
+  // A member's latent values, and how many values its discrete state can take.
+  Index width = 0;
+  Index discrete_states = 1;
 
   Index state_size() const { return extent.mean.size(); }
 };
@@ -180,6 +185,15 @@ class Rom {
                                           std::optional<Index> count,
                                           std::optional<double> perturbation,
                                           uint64_t seed) const;
+
+  // The same dynamics on members that a filter can average: `latent` is all of
+  // a member, and it steps at its own parameters. Null if that is this model.
+  virtual std::shared_ptr<const Rom> Blendable() const { return nullptr; }
+
+  // All that one live member needs to go on, and back. The arrays may come from
+  // a user.
+  virtual NamedArrays Save(const Members& one) const;
+  virtual absl::StatusOr<Members> Restore(const NamedArrays& arrays) const;
 
   // Members as the arrays that Project gives, and back. Those may come from a
   // user.

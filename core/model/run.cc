@@ -1,7 +1,8 @@
 #include "core/model/run.h"
+#include "core/data/array_reader.h"
+#include "fmt/format.h"
 
 #include <algorithm>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -16,19 +17,6 @@ constexpr double kFarFromOverflow = 1e100;
 constexpr double kUsualReach = 10;
 // The latent values that are stepped between two chances to cancel.
 constexpr Index kValuesBetweenReports = 256;
-
-// An angle's is that of its point on the circle.
-Matrix SpreadInUserUnits(const Transform& transform, Matrix spread) {
-  spread = transform.Unscale(std::move(spread));
-  const Index size = spread.cols() - std::ssize(transform.angles());
-  for (Index sine = size; const Angle& angle : transform.angles()) {
-    spread.col(angle.value) =
-        (spread.col(angle.value).cwiseAbs2() + spread.col(sine++).cwiseAbs2())
-            .cwiseSqrt() *
-        (angle.period() / (2 * std::numbers::pi));
-  }
-  return spread.leftCols(size);
-}
 
 }  // namespace
 
@@ -48,6 +36,30 @@ absl::StatusOr<Run> Run::Start(const Model& model, const Snapshots& data,
                    model.For(options, data, rows.empty() ? 0 : rows[0]));
   ASSIGN_OR_RETURN(Starts starts, ready.Encode(data, rows));
   return Run(std::move(ready), std::move(starts), options.max_norm);
+}
+
+absl::StatusOr<Run> Run::Resume(const Model& model, const NamedArrays& saved,
+                                const RunOptions& options) {
+  ASSIGN_OR_RETURN(Model ready, model.For(options));
+  Starts starts = {.members = {}, .futures = options.future_inputs};
+  ASSIGN_OR_RETURN(starts.members, ready.rom().Restore(saved));
+  if (model.transform().seasons() != nullptr) {
+    ArrayReader reader(saved);
+    starts.members.times = {reader.Read("time", {1}).sum()};
+    RETURN_IF_ERROR(reader.status());
+  }
+  if (const auto& inputs = model.signature().drivers.inputs;
+      !inputs.empty() && starts.futures.empty()) {
+    return InvalidArgument("the model has inputs ({}): give `future_inputs`",
+                           fmt::join(NamesOf(inputs), ", "));
+  }
+  return Run(std::move(ready), std::move(starts), options.max_norm);
+}
+
+NamedArrays Run::Save() const {
+  NamedArrays saved = model_.rom().Save(members_);
+  if (!members_.times.empty()) saved["time"] = {{1}, members_.times};
+  return saved;
 }
 
 Run::Run(Model model, Starts starts, std::optional<double> max_norm)
@@ -171,8 +183,7 @@ absl::StatusOr<Track> Run::Advance(Index rows, Index every,
     if (with_spread) track.spread.row(row) = model_.rom().Spread(members_);
   }
   if (with_spread)
-    track.spread =
-        SpreadInUserUnits(model_.transform(), std::move(track.spread));
+    track.spread = model_.transform().InvertSpread(std::move(track.spread));
   Index member = 0;
   if (step_.distances.maxCoeff<Eigen::PropagateNumbers>(&member) >
       kUsualReach * signature.extent.spread) {

@@ -47,6 +47,13 @@ class Run {
   static absl::StatusOr<Run> Start(const Model& model, const Snapshots& data,
                                    std::span<const Index> rows,
                                    const RunOptions& options = {});
+  // Goes on where Save found a run of one live member, whose parameters and
+  // seed the options have. The arrays are checked.
+  static absl::StatusOr<Run> Resume(const Model& model,
+                                    const NamedArrays& saved,
+                                    const RunOptions& options = {});
+  NamedArrays Save() const;
+
   // `model` is what Model::For gave, and it encoded the starts.
   Run(Model model, Starts starts, std::optional<double> max_norm = {});
 

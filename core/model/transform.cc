@@ -291,6 +291,19 @@ Matrix Transform::Unscale(Matrix differences,
   return differences;
 }
 
+Matrix Transform::InvertSpread(Matrix spread) const {
+  spread = Unscale(std::move(spread));
+  if (angles_.empty()) return spread;
+  const Index size = spread.cols() - std::ssize(angles_);
+  for (Index sine = size; const Angle& angle : angles_) {
+    spread.col(angle.value) =
+        (spread.col(angle.value).cwiseAbs2() + spread.col(sine++).cwiseAbs2())
+            .cwiseSqrt() *
+        (angle.period() / kFullTurn);
+  }
+  return spread.leftCols(size);
+}
+
 Metric Transform::MetricFor(const Extent& inner) const {
   Metric metric = {
       {}, angles_, seasons_ ? seasons_->extent.spread : inner.spread};

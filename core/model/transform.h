@@ -76,6 +76,8 @@ class Transform {
   // For differences (rows, N') or their listed `values`: undoes the scale
   // alone.
   Matrix Unscale(Matrix differences, std::span<const Index> values = {}) const;
+  // For deviations (rows, N'). An angle's is that of its point on the circle.
+  Matrix InvertSpread(Matrix spread) const;
 
   // `inner` is the extent of what the family was fitted to. The result is that
   // before the seasons were taken out.

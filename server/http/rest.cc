@@ -92,8 +92,10 @@ absl::Status CheckNulls(const TensorWithNulls& given,
 
 absl::Status ReadRequest(const HttpRequest& http, Service& service,
                          const TransportLimits& limits, Message& request) {
-  ASSIGN_OR_RETURN(const std::vector<TensorWithNulls> nulls,
+  ASSIGN_OR_RETURN(std::vector<TensorWithNulls> nulls,
                    ReadJsonRequest(http.body.view, limits.json_depth, request));
+  // Any reading may be missing.
+  std::erase_if(nulls, [](const auto& one) { return one.place == "readings"; });
   // Backwards, as each goes to the front of its list.
   for (auto entry = http.query.rbegin(); entry != http.query.rend(); ++entry) {
     RETURN_IF_ERROR(SetParameter(entry->first, entry->second, request));

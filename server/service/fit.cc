@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "core/base/status.h"
+#include "core/estimate/measure.h"
 #include "core/evaluate/split.h"
 #include "core/formats/bytes.h"
 #include "core/report/sample.h"
@@ -215,7 +216,8 @@ absl::StatusOr<v1::Job> SubmitFit(const v1::FitRequest& request,
   const NamedFamily chosen = {family->name,
                               stand_in ? stand_in.get() : family->family};
   ASSIGN_OR_RETURN(double bytes, chosen.family->Validate(*input));
-  bytes += report::SampleBytes(input->data.states);
+  bytes += std::max(report::SampleBytes(input->data.states),
+                    estimate::ClimateBytes(input->data.states));
   return jobs.Submit(
       fmt::format("fit {} {}", family->name, request.name()), key, bytes,
       [&store, chosen, stand_in, taken = *std::move(input)](

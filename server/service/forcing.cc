@@ -46,17 +46,17 @@ std::vector<Index> ColumnsNamed(const std::vector<Driver>& known,
 
 // A table without names has them where the training data did, or else last.
 std::vector<Index> InputColumns(const StateLayout& given,
-                                const ServedModel& served) {
+                                const ServedModel& served, Index states) {
   const std::vector<Driver>& known = served.signature().drivers.inputs;
   std::vector<Index> columns = ColumnsNamed(known, given);
-  const Index states = served.layout.points();
   if (!columns.empty() ||
       given.shape != std::vector{states + std::ssize(known)} ||
       (!given.names.empty() && !served.layout.names.empty())) {
     return columns;
   }
   for (const Driver& input : known) {
-    columns.push_back(input.column >= 0 && input.column < given.shape[0]
+    columns.push_back(states == served.layout.points() && input.column >= 0 &&
+                              input.column < given.shape[0]
                           ? input.column
                           : states + std::ssize(columns));
   }
@@ -90,15 +90,6 @@ absl::StatusOr<Snapshots> TableOf(const v1::Tensor& tensor) {
   layout.shape.assign(tensor.shape().begin() + 1, tensor.shape().end());
   layout.complex = tensor.type() == v1::Tensor::COMPLEX128;
   return Snapshots::Create(layout, {{MakeSource(std::move(values))}});
-}
-
-absl::StatusOr<Snapshots> JoinInputs(Snapshots states,
-                                     const std::optional<Snapshots>& inputs,
-                                     const ServedModel& served) {
-  // Beside a model that has inputs, one that has none passes them over.
-  if (!inputs || served.signature().drivers.inputs.empty()) return states;
-  ASSIGN_OR_RETURN(const Snapshots ordered, InModelOrder(*inputs, served));
-  return WithInputs(states, ordered);
 }
 
 absl::StatusOr<Snapshots> JoinParameters(const Snapshots& data,
@@ -164,18 +155,34 @@ absl::StatusOr<Snapshots> DriveTrainingData(
   return JoinParameters(data, request);
 }
 
+absl::StatusOr<Snapshots> JoinInputs(Snapshots states,
+                                     const std::optional<Snapshots>& inputs,
+                                     const ServedModel& served) {
+  // Beside a model that has inputs, one that has none passes them over.
+  if (!inputs || served.signature().drivers.inputs.empty()) return states;
+  ASSIGN_OR_RETURN(const Snapshots ordered, InModelOrder(*inputs, served));
+  return WithInputs(states, ordered);
+}
+
+absl::StatusOr<std::pair<Snapshots, std::optional<Snapshots>>> SeparateInputs(
+    const Snapshots& table, std::optional<Snapshots> given,
+    const ServedModel& served, Index others) {
+  const std::vector<Index> columns =
+      InputColumns(table.layout(), served, others);
+  if (columns.empty()) return std::pair(table, std::move(given));
+  ASSIGN_OR_RETURN(const auto parts, SplitColumns(table, columns));
+  return std::pair(parts.first, std::optional(given.value_or(parts.second)));
+}
+
 absl::StatusOr<Snapshots> ConformWithInputs(const Snapshots& data,
                                             std::optional<Snapshots> inputs,
                                             const ServedModel& served) {
-  Snapshots states = data;
-  if (const auto columns = InputColumns(data.layout(), served);
-      !columns.empty()) {
-    ASSIGN_OR_RETURN(auto parts, SplitColumns(data, columns));
-    states = std::move(parts.first);
-    if (!inputs) inputs = std::move(parts.second);
-  }
-  ASSIGN_OR_RETURN(states, Conform(states, served.layout, served.name));
-  return JoinInputs(std::move(states), inputs, served);
+  ASSIGN_OR_RETURN(
+      const auto parts,
+      SeparateInputs(data, std::move(inputs), served, served.layout.points()));
+  ASSIGN_OR_RETURN(Snapshots states,
+                   Conform(parts.first, served.layout, served.name));
+  return JoinInputs(std::move(states), parts.second, served);
 }
 
 absl::StatusOr<Snapshots> ConformWithInputs(const v1::Tensor& states,

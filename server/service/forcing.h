@@ -35,6 +35,17 @@ absl::StatusOr<Snapshots> ConformWithInputs(const v1::Tensor& states,
                                             std::optional<Snapshots> inputs,
                                             const ServedModel& served);
 
+// The other columns of a table, and the model's inputs if they are `given` or
+// are among its columns. Without names, it has them if it has that many
+// `others` beside them.
+absl::StatusOr<std::pair<Snapshots, std::optional<Snapshots>>> SeparateInputs(
+    const Snapshots& table, std::optional<Snapshots> given,
+    const ServedModel& served, Index others);
+// `states` with any `inputs`, which are put in the model's order.
+absl::StatusOr<Snapshots> JoinInputs(Snapshots states,
+                                     const std::optional<Snapshots>& inputs,
+                                     const ServedModel& served);
+
 // The error for inputs that a model has no use for.
 absl::Status NoInputs(const ServedModel& served);
 

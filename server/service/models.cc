@@ -12,6 +12,14 @@
 
 namespace orrery {
 
+absl::StatusOr<const estimate::Space*> ServedModel::SpaceForSensors() const {
+  const absl::MutexLock lock(&space->mutex);
+  if (!space->made) {
+    ASSIGN_OR_RETURN(space->made, estimate::Space::Create(model));
+  }
+  return &*space->made;
+}
+
 absl::StatusOr<NamedFamily> FindFamily(const Families& families,
                                        const google::protobuf::Message& message,
                                        const std::string& oneof) {
@@ -61,6 +69,7 @@ absl::StatusOr<ServedModel> ServeModel(const Families& families,
                         found,
                         std::move(layout),
                         {training.begin(), training.end()}};
+  served.created = metadata.created();
   for (const auto& [name, array] : arrays) {
     if (name.starts_with(report::kSamplePrefix)) served.sample[name] = array;
   }

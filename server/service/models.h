@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "core/estimate/space.h"
 #include "server/families/family.h"
 #include "server/service/limits.h"
 #include "server/store/models.h"
@@ -30,6 +31,16 @@ struct ServedModel : LoadedModel {
   std::vector<v1::Trajectory> training;
   // The arrays that only pictures need.
   NamedArrays sample = {};
+  // In RFC 3339.
+  std::string created = {};
+
+  // What a filter works in. The first call makes it.
+  absl::StatusOr<const estimate::Space*> SpaceForSensors() const;
+  struct LazySpace {
+    absl::Mutex mutex;
+    std::optional<estimate::Space> made ABSL_GUARDED_BY(mutex);
+  };
+  std::shared_ptr<LazySpace> space = std::make_shared<LazySpace>();
 
   const Signature& signature() const { return model.signature(); }
   // The time that one step of a forecast spans.

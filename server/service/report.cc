@@ -8,6 +8,8 @@
 #include "core/data/select.h"
 #include "core/formats/conform.h"
 #include "server/report/runs.h"
+#include "server/report/sensors.h"
+#include "server/service/states.h"
 #include "server/service/verbs.h"
 #include "server/web/page.h"
 
@@ -20,6 +22,8 @@ constexpr Index kModelsWithAllFrames = 4;
 constexpr Index kValuesInAReport = 250'000;
 constexpr Index kValuesInAnAnimation = 1'000'000;
 constexpr Index kUsualAnimationRows = 100;
+constexpr Index kUsualEstimateSteps = 1000;
+constexpr Index kMostReadingsDrawn = 4'000'000;
 constexpr Index kDriversListed = 8;
 constexpr int64_t kLongestAnimation = 1'000'000;
 
@@ -89,6 +93,50 @@ absl::StatusOr<report::ForecastPlan> PlanAnimation(
       start, request.has_steps() ? request.steps() : usual, most};
 }
 
+bool ShowsSensors(const v1::ReportRequest& request) {
+  return request.has_sensors() || !request.points().empty();
+}
+
+absl::Status DrawSensors(const ServedModel& served, const Snapshots& data,
+                         const report::Canvas& canvas,
+                         report::Section& section) {
+  const v1::ReportRequest& request = canvas.request;
+  RETURN_IF_ERROR(CheckSameStep(data, served));
+  ASSIGN_OR_RETURN(const estimate::Space* space, served.SpaceForSensors());
+  report::SensorTrial trial = {
+      .values = {},
+      .options = {.count = request.sensors(),
+                  .every = request.has_every() ? request.every() : 1,
+                  .seed = request.seed(),
+                  .parts = served.layout.complex ? 2 : 1},
+      .rows = data.Longest(),
+      .most_values = kValuesInAReport / request.models_size()};
+  if (request.has_noise()) trial.options.noise = request.noise();
+  RETURN_IF_ERROR(estimate::CheckReadings(trial.options));
+  RETURN_IF_ERROR(CheckRange<Index>("the number of points",
+                                    request.points_size(), 0,
+                                    estimate::kMostSensorsPlaced));
+  ASSIGN_OR_RETURN(trial.values, ValuesAt(served.layout, request.points()));
+  if (request.has_sensors()) {
+    trial.options.among = std::exchange(trial.values, {});
+    ASSIGN_OR_RETURN(
+        const estimate::Placed placed,
+        estimate::PlaceSensors(*space, trial.options, canvas.progress));
+    for (const Index value : placed.values) {
+      for (Index part = 0; part < trial.options.parts; ++part)
+        trial.values.push_back(value + part);
+    }
+  }
+  const Index most = request.has_steps()
+                         ? request.steps()
+                         : kUsualEstimateSteps * served.signature().lag;
+  trial.rows.end = std::min(trial.rows.end, trial.rows.begin + most);
+  RETURN_IF_ERROR(CheckRange<Index>(
+      "steps times sensors", trial.rows.size() * std::ssize(trial.values), 1,
+      kMostReadingsDrawn));
+  return report::DrawEstimate(*space, canvas, trial, section);
+}
+
 absl::StatusOr<report::Section> DrawModel(const ReportedModel& reported,
                                           const v1::ReportRequest& request,
                                           const Progress& progress) {
@@ -109,6 +157,10 @@ absl::StatusOr<report::Section> DrawModel(const ReportedModel& reported,
                                  report::Clock(served.layout),
                                  reported.data};
   report::Section section = {served.name};
+  if (reported.data && ShowsSensors(request)) {
+    RETURN_IF_ERROR(DrawSensors(served, *reported.data, canvas, section));
+    return section;
+  }
   const bool moves = served.signature().history > 0;
   if (!request.has_forecast_row()) {
     section = Introduce(reported);
@@ -161,10 +213,12 @@ absl::StatusOr<report::Section> DrawEvaluation(
 absl::StatusOr<report::Report> DrawReport(
     const std::vector<ReportedModel>& models, const Families& families,
     const v1::ReportRequest& request, const Progress& progress) {
-  const bool whole = !request.has_forecast_row();
+  const bool whole = !request.has_forecast_row() && !ShowsSensors(request);
   const bool with_data = !models.empty() && models[0].data.has_value();
   if (!whole && !with_data)
-    return InvalidArgument("forecast_row needs data to start from");
+    return InvalidArgument(
+        "{}", ShowsSensors(request) ? "`sensors` and `points` need data to read"
+                                    : "forecast_row needs data to start from");
   report::Report drawn;
   report::Texts titles;
   if (request.has_sweep()) {

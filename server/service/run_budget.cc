@@ -159,6 +159,28 @@ double PropagateBytes(const ServedModel& served,
          2 * std::min(kBytesAtOnce, rows * CountStatistics(request) * state);
 }
 
+double EstimateBytes(const ServedModel& served,
+                     const v1::EstimateRequest& request, Index rows,
+                     Index sensors, Index members) {
+  const auto size =
+      static_cast<double>(served.model.record().climate.mean.size());
+  const double ensemble = 8 * static_cast<double>(members) * size;
+  // A smoother holds more rows than are sent at once, up to a bound of its own.
+  const double held =
+      std::min(request.smooth() ? 3 * kBytesAtOnce : kBytesAtOnce / 16,
+               4 * ensemble * static_cast<double>(rows));
+  return StreamBytes(served.layout, static_cast<double>(rows)) *
+             (request.has_level() ? 3 : 1) +
+         held +
+         kBlockCopies * (ensemble + 8 * static_cast<double>(members * sensors));
+}
+
+double SensorsBytes(const ServedModel& served) {
+  return 4 *
+         static_cast<double>(served.model.record().climate.spread.rows() + 2) *
+         StateBytes(served.layout);
+}
+
 double EvaluateBytes(const std::vector<Subject>& subjects) {
   double bytes = 0;
   for (const Subject& subject : subjects) {
@@ -207,6 +229,14 @@ absl::Status CheckReply(const ServedModel& served,
                             : CountMembers(served, data, request, series);
   return CheckReplyBytes(
       ResultRows(request) * (states * StateBytes(served.layout) + 8), caller);
+}
+
+absl::Status CheckReply(const ServedModel& served,
+                        const v1::EstimateRequest& request, Index rows,
+                        const Caller& caller) {
+  return CheckReplyBytes(static_cast<double>(rows) * StateBytes(served.layout) *
+                             (request.has_level() ? 4 : 1),
+                         caller);
 }
 
 }  // namespace orrery

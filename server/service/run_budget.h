@@ -65,6 +65,11 @@ double ReconstructBytes(const ServedModel& served,
 double PropagateBytes(const ServedModel& served,
                       const std::optional<Snapshots>& data,
                       const v1::PropagateRequest& request, Index series);
+// Of `rows` states from that many sensors.
+double EstimateBytes(const ServedModel& served,
+                     const v1::EstimateRequest& request, Index rows,
+                     Index sensors, Index members);
+double SensorsBytes(const ServedModel& served);
 // Models take turns, in an evaluation and in a report.
 double EvaluateBytes(const std::vector<Subject>& subjects);
 double ReportBytes(const std::vector<Subject>& subjects, Index models);
@@ -77,6 +82,10 @@ TensorSink WithinReply(const v1::ForecastRequest& request, const Caller& caller,
 absl::Status CheckReply(const ServedModel& served,
                         const std::optional<Snapshots>& data,
                         const v1::PropagateRequest& request, Index series,
+                        const Caller& caller);
+// And for an estimate of that many rows.
+absl::Status CheckReply(const ServedModel& served,
+                        const v1::EstimateRequest& request, Index rows,
                         const Caller& caller);
 
 }  // namespace orrery

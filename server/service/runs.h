@@ -108,10 +108,11 @@ void SummarizeRun(const ServedModel& served, const RunReport& report,
     *summary.mutable_cnm() = *std::move(own);
 }
 
-// When the rows of a result are: the first comes `dt` after the start.
+// When the rows of a result are: the first comes `dt` after `start`.
 struct RunTimes {
   double dt = 0;
   std::optional<RowClock> clock = {};  // Of the rows, if the start has a time.
+  double start = 0;
 
   absl::Status Send(Range rows, const TensorSink& sink) const {
     Vector times(rows.size());
@@ -121,7 +122,7 @@ struct RunTimes {
       RETURN_IF_ERROR(sink("dates", ToProto(ToArray(times))));
     }
     for (Index i = 0; i < rows.size(); ++i)
-      times[i] = static_cast<double>(rows.begin + i + 1) * dt;
+      times[i] = start + static_cast<double>(rows.begin + i + 1) * dt;
     return sink("times", ToProto(ToArray(times)));
   }
 };

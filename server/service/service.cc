@@ -259,6 +259,17 @@ absl::StatusOr<std::vector<Subject>> Service::Prepare(const Request& request) {
   return subjects;
 }
 
+template <typename Request>
+absl::StatusOr<Service::Start> Service::PrepareStart(const Request& request,
+                                                     bool needed) {
+  if (needed || request.has_initial() || !request.datasets().empty()) {
+    ASSIGN_OR_RETURN(const auto subjects, Prepare(request));
+    return Start{subjects[0].served, subjects[0].data};
+  }
+  ASSIGN_OR_RETURN(auto served, cache_.Get(request.model()));
+  return Start{std::move(served)};
+}
+
 absl::Status Service::Project(const v1::ProjectRequest& request,
                               const Sink<v1::ProjectResponse>& sink,
                               const Caller& caller) {
@@ -277,18 +288,25 @@ absl::Status Service::Forecast(const v1::ForecastRequest& request,
                                const Caller& caller) {
   return Guarded([&]() -> absl::Status {
     const auto future = TakeFutureInputs(request, datasets_);
-    ASSIGN_OR_RETURN(const auto subjects, Prepare(request));
+    const bool resumes = !request.resume().empty();
+    ASSIGN_OR_RETURN(const Start start, PrepareStart(request, !resumes));
+    const auto& [served, data] = start;
     RETURN_IF_ERROR(future.status());
-    ASSIGN_OR_RETURN(auto series, ReadFutureInputs(*future, *subjects[0].served,
-                                                   /*ensemble=*/false));
-    ASSIGN_OR_RETURN(
-        const auto share,
-        runs_.Admit(ForecastBytes(*subjects[0].served, request), caller));
+    if (resumes && (data || request.has_row() || request.has_inputs() ||
+                    !request.input_datasets().empty())) {
+      return InvalidArgument(
+          "a forecast goes on from `resume`, so it takes no states, and its "
+          "inputs "
+          "are `future_inputs`");
+    }
+    ASSIGN_OR_RETURN(auto series,
+                     ReadFutureInputs(*future, *served, /*ensemble=*/false));
+    ASSIGN_OR_RETURN(const auto share,
+                     runs_.Admit(ForecastBytes(*served, request), caller));
     const TensorSink arrays = WithinReply(request, caller, ArraysTo(sink));
-    return SendSummary(
-        RunForecast(*subjects[0].served, subjects[0].data, request,
-                    std::move(series), options_.limits, arrays),
-        sink, &subjects[0].data);
+    return SendSummary(RunForecast(*served, data, request, std::move(series),
+                                   options_.limits, arrays),
+                       sink, data ? &*data : nullptr);
   });
 }
 
@@ -308,15 +326,9 @@ absl::Status Service::Propagate(const v1::PropagateRequest& request,
                                 const Caller& caller) {
   return Guarded([&]() -> absl::Status {
     const auto future = TakeFutureInputs(request, datasets_);
-    std::shared_ptr<const ServedModel> served;
-    std::optional<Snapshots> data;
-    if (request.has_initial() || !request.datasets().empty()) {
-      ASSIGN_OR_RETURN(const auto subjects, Prepare(request));
-      served = subjects[0].served;
-      data = subjects[0].data;
-    } else {
-      ASSIGN_OR_RETURN(served, cache_.Get(request.model()));
-    }
+    ASSIGN_OR_RETURN(const Start start,
+                     PrepareStart(request, /*needed=*/false));
+    const auto& [served, data] = start;
     RETURN_IF_ERROR(future.status());
     ASSIGN_OR_RETURN(auto series,
                      ReadFutureInputs(*future, *served, /*ensemble=*/true));
@@ -329,6 +341,55 @@ absl::Status Service::Propagate(const v1::PropagateRequest& request,
     return SendSummary(RunPropagate(*served, data, request, std::move(series),
                                     options_.limits, ArraysTo(sink)),
                        sink, data ? &*data : nullptr);
+  });
+}
+
+absl::Status Service::Estimate(const v1::EstimateRequest& request,
+                               const Sink<v1::EstimateResponse>& sink,
+                               const Caller& caller) {
+  return Guarded([&]() -> absl::Status {
+    // First, so that temporary data sets are used up whatever fails.
+    const auto future = TakeFutureInputs(request, datasets_);
+    const auto inputs = TakeInputs(
+        request.has_inputs() ? &request.inputs() : nullptr,
+        request.input_datasets(), request.selection().rows(), datasets_);
+    EstimateData data;
+    if (!request.datasets().empty()) {
+      ASSIGN_OR_RETURN(
+          data.readings,
+          datasets_.Take({request.datasets().begin(), request.datasets().end()},
+                         request.selection()));
+      if (request.has_readings())
+        return InvalidArgument("give either inline readings or data sets");
+    }
+    ASSIGN_OR_RETURN(const auto served, cache_.Get(request.model()));
+    ASSIGN_OR_RETURN(data.inputs, inputs);
+    RETURN_IF_ERROR(future.status());
+    ASSIGN_OR_RETURN(data.future_inputs,
+                     ReadFutureInputs(*future, *served, /*ensemble=*/false));
+    RunBudget::Share share;
+    const auto admit = [&](Index rows, Index sensors,
+                           Index members) -> absl::Status {
+      RETURN_IF_ERROR(CheckReply(*served, request, rows, caller));
+      ASSIGN_OR_RETURN(share, runs_.Admit(EstimateBytes(*served, request, rows,
+                                                        sensors, members),
+                                          caller));
+      return absl::OkStatus();
+    };
+    return SendSummary(RunEstimate(*served, data, request, options_.limits,
+                                   admit, ArraysTo(sink)),
+                       sink, data.readings ? &*data.readings : nullptr);
+  });
+}
+
+absl::Status Service::Sensors(const v1::SensorsRequest& request,
+                              const Sink<v1::SensorsResponse>& sink,
+                              const Caller& caller) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const auto served, cache_.Get(request.model()));
+    ASSIGN_OR_RETURN(const auto share,
+                     runs_.Admit(SensorsBytes(*served), caller));
+    return SendSummary(RunSensors(*served, request, ProgressTo(sink)), sink);
   });
 }
 

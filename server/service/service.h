@@ -96,6 +96,12 @@ class Service {
   absl::Status Propagate(const v1::PropagateRequest& request,
                          const Sink<v1::PropagateResponse>& sink,
                          const Caller& caller = {});
+  absl::Status Estimate(const v1::EstimateRequest& request,
+                        const Sink<v1::EstimateResponse>& sink,
+                        const Caller& caller = {});
+  absl::Status Sensors(const v1::SensorsRequest& request,
+                       const Sink<v1::SensorsResponse>& sink,
+                       const Caller& caller = {});
   absl::Status Evaluate(const v1::EvaluateRequest& request,
                         const Sink<v1::EvaluateResponse>& sink,
                         const Caller& caller = {});
@@ -109,6 +115,14 @@ class Service {
   // The request's models, each with its states: inline, or from data sets.
   template <typename Request>
   absl::StatusOr<std::vector<Subject>> Prepare(const Request& request);
+
+  // The same for a run that may have no start.
+  struct Start {
+    std::shared_ptr<const ServedModel> served;
+    std::optional<Snapshots> data = {};
+  };
+  template <typename Request>
+  absl::StatusOr<Start> PrepareStart(const Request& request, bool needed);
 
   const ServiceOptions options_;
   Store& store_;

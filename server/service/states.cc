@@ -67,6 +67,38 @@ absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served) {
       served.layout.step() / static_cast<double>(given.row_step));
 }
 
+absl::StatusOr<std::vector<Index>> ValuesAt(const StateLayout& layout,
+                                            absl::Span<const Index> points) {
+  std::vector<Index> values;
+  const Index parts = layout.complex ? 2 : 1;
+  for (const Index point : points) {
+    if (point < 0 || point >= layout.points()) {
+      return InvalidArgument(
+          "point {} is not among the state's points, 0 to {}", point,
+          layout.points() - 1);
+    }
+    const auto masked = std::ranges::lower_bound(layout.masked, point);
+    if (masked != layout.masked.end() && *masked == point)
+      return InvalidArgument("point {} is masked, so it has no value", point);
+    for (Index part = 0; part < parts; ++part)
+      values.push_back((point - (masked - layout.masked.begin())) * parts +
+                       part);
+  }
+  return values;
+}
+
+std::string NameOfPoint(const StateLayout& layout, Index point) {
+  return layout.shape.size() == 1 && !layout.names.empty()
+             ? layout.names[point]
+             : fmt::format("point {}", point);
+}
+
+absl::StatusOr<double> ReadLevel(double level) {
+  if (level > 0 && level < 1) return NormalSizeFor(level);
+  return InvalidArgument(
+      "level is {}, but must be between 0 and 1, such as 0.9", level);
+}
+
 absl::Status SendArrays(const NamedArrays& arrays, const TensorSink& sink) {
   for (const auto& [name, array] : arrays)
     RETURN_IF_ERROR(sink(name, ToProto(array)));

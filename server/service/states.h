@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "core/data/snapshots.h"
 #include "core/formats/conform.h"
 #include "proto/wire/tensor.h"
@@ -25,6 +26,17 @@ v1::Tensor WriteStates(ConstMatrixRef values, const StateLayout& layout);
 // training data. A file without a dt is taken to be sampled as the training
 // file was, so it must be read with the same step of --rows.
 absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served);
+
+// Which of the N values those flat `points` hold: two for each if they are
+// complex.
+absl::StatusOr<std::vector<Index>> ValuesAt(const StateLayout& layout,
+                                            absl::Span<const Index> points);
+
+// A table's name for the point, or "point 17".
+std::string NameOfPoint(const StateLayout& layout, Index point);
+
+// The size of a normal error that an interval with that chance reaches to.
+absl::StatusOr<double> ReadLevel(double level);
 
 // How many states to work on at a time.
 inline Index BlockRows(const StateLayout& layout) {

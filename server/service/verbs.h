@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "orrery/v1/estimate.pb.h"
 #include "orrery/v1/evaluate.pb.h"
 #include "orrery/v1/report.pb.h"
 #include "orrery/v1/run.pb.h"
@@ -32,8 +33,9 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
                                               const v1::ProjectRequest& request,
                                               const TensorSink& sink);
 
+// Without `data`, it goes on from the request's `resume`.
 absl::StatusOr<v1::ForecastSummary> RunForecast(
-    const ServedModel& served, const Snapshots& data,
+    const ServedModel& served, const std::optional<Snapshots>& data,
     const v1::ForecastRequest& request, std::vector<Trajectory> future_inputs,
     const Limits& limits, const TensorSink& sink);
 
@@ -75,6 +77,26 @@ absl::StatusOr<v1::PropagateSummary> RunPropagate(
 absl::StatusOr<v1::ReconstructSummary> RunReconstruct(
     const ServedModel& served, const v1::ReconstructRequest& request,
     const TensorSink& sink);
+
+// The tables of a request, as they were given.
+struct EstimateData {
+  std::optional<Snapshots> readings;
+  std::optional<Snapshots> inputs;
+  std::vector<Trajectory> future_inputs;
+};
+
+// `admit` hears how many rows and sensors there will be, before the work
+// starts.
+absl::StatusOr<v1::EstimateSummary> RunEstimate(
+    const ServedModel& served, const EstimateData& data,
+    const v1::EstimateRequest& request, const Limits& limits,
+    const std::function<absl::Status(Index rows, Index sensors, Index members)>&
+        admit,
+    const TensorSink& sink);
+
+absl::StatusOr<v1::SensorPlacement> RunSensors(
+    const ServedModel& served, const v1::SensorsRequest& request,
+    const Progress& progress);
 
 // The layout whose dt holds for all: the data's, or else the first model's that
 // has one.

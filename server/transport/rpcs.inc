@@ -34,6 +34,8 @@ ORRERY_RPC(StreamOut, Project,           ProjectRequest,           ProjectRespon
 ORRERY_RPC(StreamOut, Forecast,          ForecastRequest,          ForecastResponse,      kRun,  "POST /v1/models/{model}:forecast")
 ORRERY_RPC(StreamOut, Reconstruct,       ReconstructRequest,       ReconstructResponse,   kRun,  "POST /v1/models/{model}:reconstruct")
 ORRERY_RPC(StreamOut, Propagate,         PropagateRequest,         PropagateResponse,     kRun,  "POST /v1/models/{model}:propagate")
+ORRERY_RPC(StreamOut, Estimate,          EstimateRequest,          EstimateResponse,      kRun,  "POST /v1/models/{model}:estimate")
+ORRERY_RPC(StreamOut, Sensors,           SensorsRequest,           SensorsResponse,       kRun,  "POST /v1/models/{model}:sensors")
 ORRERY_RPC(StreamOut, Evaluate,          EvaluateRequest,          EvaluateResponse,      kRun,  "POST /v1/models/{model}:evaluate")
 ORRERY_RPC(Unary,     ComparePartitions, ComparePartitionsRequest, PartitionComparison,   kRun,  "POST /v1/models/{model}:compare")
 ORRERY_RPC(Download,  Report,            ReportRequest,            ReportResponse,        kFull, "POST /v1/models:report")

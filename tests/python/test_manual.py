@@ -80,6 +80,7 @@ SETUP = {
     "reports.md": f"""
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit atlas wake wake.npy {QUICK} --overlap 1.2""",
+    "sensors.md": f"orrery fit atlas wake wake.npy {QUICK}",
     "umbridge.md": f"""
         orrery fit atlas wave wake.npy {QUICK}
         orrery fit atlas wake wake.npy {QUICK}
@@ -105,6 +106,7 @@ def write_recordings(folder):
     np.save(folder / "other.npy", wave(600, (5, 6), first=9000))
     shutil.copy(folder / "other.npy", folder / "test.npy")
     np.savetxt(folder / "probe.csv", wave(500, (1,)))
+    np.savetxt(folder / "probes.csv", wave(300, (5, 6)).reshape(300, -1)[:, [3, 17]])
     walk = np.sin(np.random.default_rng(0).normal(0, 0.1, (1200, 2)).cumsum(axis=0))
     table = np.column_stack([np.arange(len(walk)), walk])
     np.savetxt(folder / "COLVAR", table, header="FIELDS time p.x p.y", comments="#! ")

@@ -65,6 +65,12 @@ def test_from_an_upload_to_a_forecast(browser, tmp_path):
         browser.find("#animation input").send_keys(Keys.LEFT)
         np.testing.assert_allclose(browser.run(shown, plot), future[9], atol=2e-3)
 
+        browser.type("#run-sensors", "3")
+        press(browser, "Estimate")
+        browser.wait_for_text("#animation h3", "Error of the estimate")
+        rings = "return arguments[0].data[1].x.length"
+        assert browser.run(rings, browser.plot("Estimate")) == 3
+
         press(browser, "Score")
         browser.wait_for_text("#report h3", "Forecast error")
         press(browser, "Save report")

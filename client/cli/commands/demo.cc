@@ -97,9 +97,9 @@ struct Example {
   absl::Status (*run)(Session&);
 };
 
-constexpr std::array kExamples = {Example{"travelling", TravellingWave},
-                                  Example{"lorenz", LorenzDemo},
-                                  Example{"logistic", LogisticDemo}};
+constexpr std::array kExamples = {
+    Example{"travelling", TravellingWave}, Example{"lorenz", LorenzDemo},
+    Example{"logistic", LogisticDemo}, Example{"twin", TwinDemo}};
 
 std::string ExampleNames() {
   std::array<std::string_view, kExamples.size()> names;
@@ -161,12 +161,12 @@ absl::StatusOr<Snapshots> Recorded(const System& system, Matrix states) {
 absl::Status FinishDemo(Session& session, const std::string& demo,
                         const std::vector<std::string>& models,
                         const std::optional<Snapshots>& test, Json result,
-                        const std::string& text) {
+                        const std::string& text, v1::ReportRequest request,
+                        const std::string& flags) {
   // A new folder, so that nothing of the user's is replaced.
   ASSIGN_OR_RETURN(const std::string folder, MakeTemporaryFolder("report"));
   const std::string path = fmt::format("{}/{}.html", folder, demo);
   ASSIGN_OR_RETURN(const auto file, OpenReport(path, {}));
-  v1::ReportRequest request;
   request.mutable_models()->Assign(models.begin(), models.end());
   if (test) {
     ASSIGN_OR_RETURN(*request.add_datasets(), session.Share(*test));
@@ -174,9 +174,10 @@ absl::Status FinishDemo(Session& session, const std::string& demo,
   RETURN_IF_ERROR(WriteReport(session, request, *file));
   result["report"] = path;
   session.Print(
-      result, fmt::format("{}  orrery report {} -o {}.html\n\nOpen its report "
-                          "in a browser: {}\n",
-                          text, fmt::join(models, " "), demo, path));
+      result,
+      fmt::format("{}  orrery report {}{} -o {}.html\n\nOpen its report "
+                  "in a browser: {}\n",
+                  text, fmt::join(models, " "), flags, demo, path));
   return absl::OkStatus();
 }
 

@@ -23,12 +23,14 @@ absl::StatusOr<v1::Model> FitDemo(Session& session, v1::FitRequest request,
                                   const Snapshots& data);
 
 // Writes a report of the models, on `test` if there is any, and prints the
-// demo's result with that file's path.
+// demo's result with that file's path. `flags` spell any `request` of its own.
 absl::Status FinishDemo(Session& session, const std::string& demo,
                         const std::vector<std::string>& models,
                         const std::optional<Snapshots>& test, Json result,
-                        const std::string& text);
+                        const std::string& text, v1::ReportRequest request = {},
+                        const std::string& flags = "");
 
+absl::Status TwinDemo(Session& session);
 absl::Status LorenzDemo(Session& session);
 absl::Status LogisticDemo(Session& session);
 

@@ -1,15 +1,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "client/cli/data_arguments.h"
 #include "client/cli/forcing_arguments.h"
 #include "client/cli/output_files.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
-#include "core/formats/common/names.h"
-#include "core/model/calibration.h"
 
 namespace orrery::cli {
 namespace {
@@ -85,10 +82,7 @@ class Forecast : public Command {
       request_.set_output("observable");
     }
     if (coordinates_) request_.set_output("coordinates");
-    if (interval_.empty() && request_.has_level())
-      return InvalidArgument("--level needs --interval FILE");
-    if (!interval_.empty() && !request_.has_level())
-      request_.set_level(kUsualLevel);
+    RETURN_IF_ERROR(SettleLevel(interval_, request_));
     RETURN_IF_ERROR(forcing_.AddTo(session, model, data_, request_));
     ASSIGN_OR_RETURN(const std::optional<RowClock> start,
                      data_.AddStartTo(session, model, row_, request_));
@@ -126,7 +120,8 @@ class Forecast : public Command {
       observable.set_time_unit(layout.time_unit());
       layout = std::move(observable);
     }
-    RETURN_IF_ERROR(AddPoints(layout));
+    RETURN_IF_ERROR(
+        ParsePoints("--points", points_, layout, *request_.mutable_points()));
     if (!request_.points().empty())
       layout = AtPoints(layout, request_.points());
     ASSIGN_OR_RETURN(const WriteOptions times,
@@ -135,27 +130,9 @@ class Forecast : public Command {
         writer_,
         CreateStateFile(output_, forcing_.FilesWith(data_), layout, times));
     if (interval_.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(bounds_, PartsWriter::Create(
-                                  interval_, forcing_.FilesWith(data_),
-                                  {{"lower", {"lower"}}, {"upper", {"upper"}}},
-                                  layout, times));
-    return absl::OkStatus();
-  }
-
-  absl::Status AddPoints(const v1::Layout& whole) {
-    std::vector<std::string> names;
-    if (whole.shape_size() == 1)
-      names.assign(whole.names().begin(), whole.names().end());
-    const NameIndex index(names);
-    for (const std::string& entry : SplitList(points_)) {
-      Index point = index.Find(entry).value_or(-1);
-      if (point < 0 && !absl::SimpleAtoi(entry, &point)) {
-        return InvalidArgument(
-            "--points has '{}', which is not a flat index{}", entry,
-            names.empty() ? "" : ", nor one of " + ListNames(names));
-      }
-      request_.add_points(point);
-    }
+    ASSIGN_OR_RETURN(
+        bounds_,
+        CreateInterval(interval_, forcing_.FilesWith(data_), layout, times));
     return absl::OkStatus();
   }
 
@@ -199,6 +176,7 @@ class Forecast : public Command {
               : "");
     }
     Json json = ToJson(summary);
+    json.erase("resume");
     json["output"] = output_;
     if (bounds_) {
       json["interval"] = interval_;

@@ -8,6 +8,8 @@ namespace orrery::cli {
 namespace {
 
 class ReportCommand : public Command {
+  using Request = v1::ReportRequest;
+
   Usage Describe() override {
     std::vector<Argument> data = data_.Arguments("--on DATA...");
     data[0].required = false;
@@ -19,6 +21,15 @@ class ReportCommand : public Command {
         {{"MODEL", &models_, "One or more, of any families", kRequired},
          {"-o,--output FILE", &output_, "The .html file to write", kRequired},
          {"--steps N", &steps_, "With --on: the rows that each forecast spans"},
+         {"--sensors N", Into(request_, &Request::set_sensors),
+          "With --on: show only how an estimate follows it from that many "
+          "placed sensors"},
+         {"--points A,B,...", &points_,
+          "The same from sensors at these points"},
+         {"--noise S", Into(request_, &Request::set_noise),
+          "The deviation of their noise (default: 5% of the data's)"},
+         {"--every N", Into(request_, &Request::set_every),
+          "They are read at every N-th step"},
          parameters_.Describe("For parametric models: where DATA was recorded"),
          data_.InputsFromArgument()}}
         .With(data);
@@ -26,7 +37,16 @@ class ReportCommand : public Command {
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const auto file, OpenReport(output_, data_.Files()));
-    v1::ReportRequest request;
+    Request request = request_;
+    if (!points_.empty()) {
+      ASSIGN_OR_RETURN(const Client client, session.Connect());
+      ASSIGN_OR_RETURN(const v1::Model first, client.GetModel(models_[0]));
+      RETURN_IF_ERROR(ParsePoints("--points", points_, first.layout(),
+                                  *request.mutable_points()));
+    } else if (!request.has_sensors() &&
+               (request.has_noise() || request.has_every())) {
+      return InvalidArgument("--noise and --every need --sensors or --points");
+    }
     request.mutable_models()->Assign(models_.begin(), models_.end());
     if (steps_) request.set_steps(*steps_);
     RETURN_IF_ERROR(parameters_.AddTo(request));
@@ -42,6 +62,8 @@ class ReportCommand : public Command {
   }
 
   std::vector<std::string> models_;
+  Request request_;
+  std::string points_;
   std::string output_;
   DataArguments data_;
   std::optional<int64_t> steps_;

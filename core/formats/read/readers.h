@@ -19,7 +19,8 @@ absl::StatusOr<Contents> ReadNpz(const Bytes& bytes);
 absl::StatusOr<Contents> ReadTable(const Bytes& bytes,
                                    const std::string& time_column = "",
                                    const std::string& runs_column = "",
-                                   const std::vector<std::string>& needed = {});
+                                   const std::vector<std::string>& needed = {},
+                                   bool keep_empty_rows = false);
 
 // These take the path for their library, and the same file mapped. Neither they
 // nor the Contents that they return may be used without a LibraryLock.

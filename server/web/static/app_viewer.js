@@ -28,7 +28,16 @@ export class Viewer {
       if (action === 'save') {
         this.run('save', 'Writing…', (signal) => this.save(signal));
       } else if (action === 'forecast') {
-        this.run('forecast', 'Forecasting…', (signal) => this.forecast(signal));
+        const row =
+            input('run-row').value ? input('run-row').valueAsNumber : -1;
+        this.run(
+            'forecast', 'Forecasting…',
+            (signal) => this.animate({forecast_row: row}, signal));
+      } else if (action === 'estimate') {
+        const sensors = input('run-sensors').valueAsNumber || 1;
+        this.run(
+            'forecast', 'Estimating…',
+            (signal) => this.animate({sensors}, signal));
       } else {
         this.run(
             'report', 'Scoring…', (signal) => this.draw(this.onData(), signal));
@@ -93,10 +102,12 @@ export class Viewer {
     await this.report.show(report);
   }
 
-  /** @param {AbortSignal} signal */
-  async forecast(signal) {
-    const row = input('run-row').value ? input('run-row').valueAsNumber : -1;
-    const request = {...this.onData(), forecast_row: row, format: 'json'};
+  /**
+   * @param {object} what The fields that make the report an animation.
+   * @param {AbortSignal} signal
+   */
+  async animate(what, signal) {
+    const request = {...this.onData(), ...what, format: 'json'};
     await this.animation.show(await call(ROUTE, request, signal));
     for (const plot of this.animation.plots) {
       if (plot.view.frames.length) plot.play(true);

@@ -95,8 +95,8 @@ TEST_F(Serving, TheRunOnlyTokenListsAndRunsModelsAndNoMore) {
   Listen();
   FitWaves();
   const std::set<std::string_view> runs = {
-      "GetModel",    "ListModels", "Project",  "Forecast",
-      "Reconstruct", "Propagate",  "Evaluate", "ComparePartitions"};
+      "GetModel",  "ListModels", "Project",           "Forecast", "Reconstruct",
+      "Propagate", "Evaluate",   "ComparePartitions", "Estimate", "Sensors"};
   for (const Rpc& rpc : kRpcs) {
     EXPECT_EQ(Http(kRunToken).Send(ExampleOf(rpc)).status == 403,
               !runs.contains(rpc.name))

@@ -7,16 +7,26 @@
 
 from orrery._client import Client, connect, local
 from orrery._model import Model
-from orrery._results import Ensemble, Forecast, OrreryWarning, Projection, Record
+from orrery._results import (
+    Ensemble,
+    Estimate,
+    Forecast,
+    OrreryWarning,
+    Projection,
+    Record,
+    Sensors,
+)
 
 __all__ = [
     "Client",
     "Ensemble",
+    "Estimate",
     "Forecast",
     "Model",
     "OrreryWarning",
     "Projection",
     "Record",
+    "Sensors",
     "connect",
     "local",
 ]

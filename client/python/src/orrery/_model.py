@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +12,17 @@ import numpy as np
 from google.protobuf import json_format
 from numpy.typing import ArrayLike
 
-from orrery import _forcing, _recording, _wire
+from orrery import _forcing, _readings, _recording, _wire
 from orrery._connection import Connection
 from orrery._forcing import Parameter
 from orrery._results import (
     Array,
     Ensemble,
+    Estimate,
     Forecast,
     Projection,
     Record,
+    Sensors,
     replacing,
     warn,
 )
@@ -114,9 +116,10 @@ class Model:
 
     def forecast(
         self,
-        data: Data,
-        steps: int,
+        data: Data | None = None,
+        steps: int | None = None,
         *,
+        resume: str | None = None,
         row: int | None = None,
         every: int | None = None,
         points: Sequence[int] | None = None,
@@ -132,6 +135,7 @@ class Model:
     ) -> Forecast:
         """The best estimate of the `steps` states that follow one.
 
+        resume: in place of `data`, that of the forecast to go on from.
         row: the start, by default the last row. Earlier rows serve as history.
         every, points: return only each n-th step, or only these flat indices.
         level: such as 0.9, for `lower` and `upper` that bound what will be measured
@@ -192,6 +196,76 @@ class Model:
             warn(f"{result.diverged_members} of {result.members} members diverged")
         return result
 
+    def estimate(
+        self,
+        readings: Data | Mapping[str, float] | None = None,
+        points: Sequence[int | str] | None = None,
+        *,
+        noise: ArrayLike | None = None,
+        smooth: bool = False,
+        steps: int | None = None,
+        level: float | None = 0.9,
+        resume: str | None = None,
+        members: int | None = None,
+        inputs: Data | None = None,
+        future_inputs: Data | None = None,
+        parameter: Parameter | None = None,
+        seed: int = 0,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Estimate:
+        """The whole state from a few sensors, with no known start.
+
+        readings: (rows, sensors) with a row for each step and NaN for no reading,
+            or one such row. Named columns are matched with a table's.
+        points: what each column reads, by flat index or name.
+        noise: its standard deviation, for all sensors or for each. By default it is
+            found from the readings.
+        smooth: use later readings too.
+        steps: go on past the last reading, with any `future_inputs`.
+        level: the chance that `lower` and `upper` bound the true state. None saves
+            the time that they take.
+        resume: that of the result whose readings these follow.
+        parameter: those that are known. The others are estimated.
+        """
+        fields = request_fields(locals())
+        del fields["readings"]
+        fields["points"] = _readings.flat_indices(points, self._metadata.layout)
+        forcing = _forcing.take_from_run(fields)
+        request = _wire.new("EstimateRequest", **fields)
+        with Uploads(self._connection) as uploads:
+            _forcing.add_to_run(request, uploads, forcing)
+            if readings is not None:
+                _readings.add_to(request, uploads, readings, dt)
+            result = Estimate(self._run("Estimate", request))
+        result.update(lost=result.lost > 0, ignored=result.ignored > 0)
+        return result
+
+    def sensors(
+        self,
+        count: int,
+        among: Sequence[int | str] | None = None,
+        *,
+        noise: float | None = None,
+        every: int | None = None,
+        seed: int = 0,
+    ) -> Sensors:
+        """Places `count` sensors for `estimate`, at any points or `among` some.
+
+        noise: its standard deviation. The default is 5% of the data's.
+        every: the steps from one reading to the next.
+        """
+        request = _wire.new(
+            "SensorsRequest",
+            model=str(self),
+            count=count,
+            among=_readings.flat_indices(among, self._metadata.layout),
+            noise=noise,
+            every=every,
+            seed=seed,
+        )
+        return Sensors(self._summary_of("Sensors", request))
+
     def evaluate(
         self,
         data: Data,
@@ -211,14 +285,8 @@ class Model:
         """
         models = [str(model) for model in (self, *beside)]
         fields = {"models": models, "steps": steps, "starts": starts, "seed": seed}
-        with (
-            self._request("EvaluateRequest", fields | options, data, dt) as request,
-            closing(self._connection.read("Evaluate", request)) as responses,
-            self._connection.progress_bar() as bar,
-        ):
-            for response in responses:
-                bar.show(response.working.stage, response.working.fraction)
-        result = _wire.to_record(response.summary)
+        with self._request("EvaluateRequest", fields | options, data, dt) as request:
+            result = self._summary_of("Evaluate", request)
         warn(*result.warnings)
         return Record(result.models[0] | result)
 
@@ -235,6 +303,7 @@ class Model:
 
         data: also score it and show a forecast on this.
         beside: other models, to compare on shared axes.
+        With `sensors`, a count, or `points`, it shows how `estimate` follows `data`.
         """
         models = [str(model) for model in (self, *beside)]
         fields = {"models": models, **options}
@@ -260,6 +329,15 @@ class Model:
         request = _wire.new("ExportModelRequest", model=str(self))
         with closing(self._connection.read("ExportModel", request)) as responses:
             return _wire.gather(responses)
+
+    def _summary_of(self, method: str, request: Message) -> Record:
+        with (
+            closing(self._connection.read(method, request)) as responses,
+            self._connection.progress_bar() as bar,
+        ):
+            for response in responses:
+                bar.show(response.working.stage, response.working.fraction)
+        return _wire.to_record(response.summary)
 
     def _run(self, method: str, request: Message) -> Record:
         request.model = str(self)

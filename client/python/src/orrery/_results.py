@@ -69,6 +69,34 @@ class Forecast(Run):
     # As `states`, if a `level` was asked for.
     lower: Array
     upper: Array
+    resume: str  # For the call that goes on from here.
+
+
+class Estimate(Run):
+    """`states` has a row for each row of readings, and then for each of `steps`."""
+
+    # As `states`, unless `level` was None.
+    lower: Array
+    upper: Array
+    spread: Array
+    lost: Array  # (rows): where it had lost track.
+    ignored: Array  # (rows, sensors): the readings that were left out.
+    sensors: list[Record]  # Each one's `point`, `noise` and whether it is `flagged`.
+    # (rows, parameters), for a parametric model.
+    parameters: Array
+    parameter_spread: Array
+    resume: str  # For the call with the next readings.
+
+
+class Sensors(Record):
+    """Where to put sensors. NumPy and `estimate` take it for its `points`."""
+
+    points: Array  # (count): flat indices, the most useful first.
+    expected_errors: Array  # (count): of an estimate from the first 1, 2, ...
+    static_errors: Array  # The same from one row of readings alone.
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool = False) -> Array:
+        return np.array(self.points, dtype)
 
 
 class Ensemble(Run):

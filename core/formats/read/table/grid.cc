@@ -18,18 +18,28 @@ void Note(Example& example, Index line, std::string_view text) {
 
 class GridReader {
  public:
-  explicit GridReader(const TableStructure& table)
-      : table_(table), splitter_(table.separator), row_(table.width) {
+  GridReader(const TableStructure& table, bool keep_empty_rows)
+      : table_(table),
+        keep_empty_rows_(keep_empty_rows),
+        splitter_(table.separator),
+        row_(table.width) {
     grid_.columns.resize(table.width);
   }
 
   absl::Status Add(const Line& line) {
     RETURN_IF_ERROR(CheckLength(line.text, line.number));
-    if (line.text == table_.header) return absl::OkStatus();  // Joined files.
+    const bool early = line.number < table_.first_line;
+    // Joined files repeat the header.
+    if (early ? !keep_empty_rows_ : line.text == table_.header)
+      return absl::OkStatus();
     const std::vector<std::string_view>& texts = splitter_.Split(line.text);
     cells_.resize(texts.size());
     std::ranges::transform(texts, cells_.begin(), ParseCell);
-    if (std::ranges::none_of(cells_, &Cell::has_value)) {
+    const bool bare = std::ranges::none_of(cells_, &Cell::has_value);
+    const bool kept = keep_empty_rows_ && bare && !Has(Cell::kText) &&
+                      footer_.line == 0 && std::ssize(cells_) == table_.width;
+    if (early && !kept) return StartOver();
+    if (bare && !kept) {
       if (Has(Cell::kText)) Note(footer_, line.number, line.text);
       if (Has(Cell::kText) || !Has(Cell::kMissing)) return absl::OkStatus();
     }
@@ -80,6 +90,13 @@ class GridReader {
   }
 
  private:
+  // Empty rows above a title or a header are no part of the table.
+  absl::Status StartOver() {
+    grid_.lines.clear();
+    spool_ = Spool();
+    return absl::OkStatus();
+  }
+
   // The number of columns of text so far.
   Index labels() const {
     return std::ranges::count(grid_.columns, Cell::kText, &ColumnTally::kind);
@@ -159,6 +176,7 @@ class GridReader {
   }
 
   const TableStructure& table_;
+  bool keep_empty_rows_;
   CellSplitter splitter_;
   std::vector<Cell> cells_;
   std::vector<double> row_;
@@ -191,12 +209,13 @@ std::vector<double> Grid::Column(Index column, Index most) const {
 }
 
 absl::StatusOr<Grid> ReadGrid(std::string_view text,
-                              const TableStructure& table) {
-  GridReader grid(table);
+                              const TableStructure& table,
+                              bool keep_empty_rows) {
+  GridReader grid(table, keep_empty_rows);
   LineReader lines(text);
   while (const auto line = lines.Next()) {
-    if (line->number < table.first_line) continue;
-    if (line->comment && line->text.starts_with("name: ")) {
+    if (line->comment && line->number >= table.first_line &&
+        line->text.starts_with("name: ")) {
       return InvalidArgument(
           "line {} ('{}') starts a second array, as in Octave's text format. "
           "Save each as a file of its own, or all with save -v7",

@@ -53,7 +53,8 @@ struct Grid {
 };
 
 absl::StatusOr<Grid> ReadGrid(std::string_view text,
-                              const TableStructure& table);
+                              const TableStructure& table,
+                              bool keep_empty_rows = false);
 
 }  // namespace orrery
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/formats/common/names.h"
 #include "core/formats/read/table/cell.h"
@@ -211,8 +212,15 @@ absl::StatusOr<TableStructure> FindStructure(std::string_view text) {
     return table;
   }
   table.first_line = lines[first].number;
+  // A row of NaN is no header, though a lone "Na" is one.
+  size_t above = first;
+  while (above > 0 && !lines[above - 1].comment &&
+         rows[above - 1].values == 0 && rows[above - 1].texts == 0 &&
+         (table.width > 1 ||
+          absl::EqualsIgnoreCase(std::string(lines[above - 1].text), "nan")))
+    --above;
   RETURN_IF_ERROR(
-      FindHeader(std::span(lines).first(first), lines[first].text, table));
+      FindHeader(std::span(lines).first(above), lines[first].text, table));
   if (first > 0 && rows[first - 1].values > 0 &&
       lines[first - 1].text == table.header &&
       ClassifyTimeName(table.names[0]) == TimeName::kNo) {

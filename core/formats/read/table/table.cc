@@ -156,7 +156,8 @@ Variable MakeTimes(const TableStructure& table, const Grid& grid,
 absl::StatusOr<Contents> ReadTable(const Bytes& bytes,
                                    const std::string& time_column,
                                    const std::string& runs_column,
-                                   const std::vector<std::string>& needed) {
+                                   const std::vector<std::string>& needed,
+                                   bool keep_empty_rows) {
   ASSIGN_OR_RETURN(const Bytes text, DecodeText(bytes));
   ASSIGN_OR_RETURN(const TableStructure table, FindStructure(text.view));
   ColumnChoices choices;
@@ -169,6 +170,10 @@ absl::StatusOr<Contents> ReadTable(const Bytes& bytes,
   const std::vector<Index> candidates = FindCandidates(
       table, grid, choices, NameIndex(needed), contents.column_warnings);
   TimeColumns time = FindTimeColumns(table, grid, candidates, choices);
+  if (keep_empty_rows && time.source < 0 && time.run_starts.empty()) {
+    ASSIGN_OR_RETURN(grid,
+                     ReadGrid(text.view, table, /*keep_empty_rows=*/true));
+  }
   std::ranges::copy(grid.warnings, std::back_inserter(contents.warnings));
   std::ranges::copy(time.warnings, std::back_inserter(contents.warnings));
   std::ranges::copy(time.column_warnings,
