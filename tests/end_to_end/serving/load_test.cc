@@ -66,7 +66,9 @@ class ManyClients : public Serving {
   }
 
   void RunFits(const std::stop_token& stop) {
-    const json request = {{"datasets", {"chaos"}}, {"atlas", json::object()}};
+    const json request = {
+        {"datasets", {"chaos"}},
+        {"atlas", {{"clusters", 4}, {"rank", 3}, {"dynamics", "none"}}}};
     while (!stop.stop_requested()) {
       const std::string job =
           "/v1/jobs/" + Ask("POST /v1/models/busy:fit", request)["id"].dump();
@@ -87,8 +89,9 @@ TEST_F(ManyClients, GetRightAnswersDuringAFitWithMemoryFlat) {
   if (asked == nullptr) GTEST_SKIP() << "ORRERY_LOAD_SECONDS is not set";
   const auto sample_time = std::chrono::milliseconds(10 * std::stoi(asked));
   FitWaves();
-  // Short enough that each quarter of the run sees whole fits, and so their
-  // peak.
+  // Fits give way to the clients, so one with dynamics would take a good part
+  // of the run. These are short enough that each quarter sees whole fits, and
+  // so their peak.
   Json("simulate lorenz63 --steps 2000 -o chaos.npy");
   Json("data add chaos chaos.npy");
   Listen();
@@ -126,7 +129,9 @@ TEST_F(ManyClients, GetRightAnswersDuringAFitWithMemoryFlat) {
             << "; least MB in use: " << least_heap(0) << ", " << least_heap(1)
             << ", " << least_heap(2) << ", " << least_heap(3) << "\n";
   EXPECT_GT(answers, 2 * kLoadClients);
+  EXPECT_GE(fits, 8);
   EXPECT_LT(peak(3), 1.1 * peak(1));
+  EXPECT_LT(least_heap(3), 1.1 * least_heap(1));
 }
 
 }  // namespace
