@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "core/base/check_range.h"
 #include "core/base/median.h"
 #include "core/data/array_reader.h"
 #include "core/estimate/smoother.h"
@@ -17,6 +18,8 @@
 namespace orrery::estimate {
 namespace {
 
+// A saved filter grows with them.
+constexpr Index kMostValuesRead = 1 << 18;
 // What a smoother holds at once. A quarter of it only looks ahead.
 constexpr Index kSmoothedValues = 1 << 25;
 // The rows from which a smoother learns the errors before it starts.
@@ -48,6 +51,9 @@ absl::Status Estimator::Check(const Space& space,
       std::ranges::max(options.values) >= size)
     return InvalidArgument("the sensors must read values from 0 to {}",
                            size - 1);
+  RETURN_IF_ERROR(CheckRange<Index>("the number of values that are read",
+                                    std::ssize(options.values), 1,
+                                    kMostValuesRead));
   if (options.noise.size() > 0 &&
       options.noise.size() != std::ssize(options.values))
     return InvalidArgument(
@@ -149,7 +155,7 @@ Vector Estimator::Convert(const Vector& readings, Index row) const {
 absl::Status Estimator::SetClock(const Snapshots& readings) {
   const Transform& transform = space_->model().transform();
   if (transform.seasons() == nullptr) return absl::OkStatus();
-  const absl::Status dated = transform.CheckDates(readings);
+  absl::Status dated = transform.CheckDates(readings);
   if (dated.ok()) {
     first_time_ = transform.TimesOf(readings, {0, 1})[0];
     return absl::OkStatus();
@@ -171,8 +177,7 @@ absl::Status Estimator::SetClock(const Snapshots& readings) {
   if (misfits[0] > 3 * misfits.minCoeff() + 16) return dated;
   report_.warnings.emplace_back(
       "the model follows the seasons, and the readings have no dates, so they "
-      "are "
-      "taken to follow its training data");
+      "are taken to follow its training data");
   return absl::OkStatus();
 }
 
@@ -194,8 +199,7 @@ absl::Status Estimator::Run(
       if (block.row(i).array().isInf().any()) {
         return InvalidArgument(
             "{} has an infinite reading. A reading is finite, or NaN if there "
-            "is "
-            "none",
+            "is none",
             readings->DescribeRow(row));
       }
       RETURN_IF_ERROR(progress.Report(

@@ -121,6 +121,29 @@ absl::Status EncodeSample(const Model& model, const Snapshots& data,
   return absl::OkStatus();
 }
 
+// (pairs, width): where the model takes the first of each pair.
+absl::StatusOr<Matrix> StepSample(const Model& model, const Sample& sample,
+                                  const Progress& progress) {
+  const Members& all = sample.members;
+  Matrix stepped(sample.before.size(), all.latent.cols());
+  const Blocks blocks(stepped.rows(), 256);
+  RETURN_IF_ERROR(TryParallelFor(blocks.count(), [&](Index b) -> absl::Status {
+    const auto before =
+        std::span(sample.before).subspan(blocks[b].begin, blocks[b].size());
+    const auto after =
+        std::span(sample.after).subspan(blocks[b].begin, blocks[b].size());
+    Members members = all.Pick(before);
+    members.parameters = all.parameters(before, Eigen::all);
+    if (all.inputs.size() > 0) members.inputs = all.inputs(after, Eigen::all);
+    StepReport report;
+    report.distances.resize(members.size());
+    RETURN_IF_ERROR(model.rom().Step(members, 1, progress, report));
+    stepped.middleRows(blocks[b].begin, members.size()) = members.latent;
+    return absl::OkStatus();
+  }));
+  return stepped;
+}
+
 // The correlation of the rows of `values` from one step to the next.
 double Persistence(ConstMatrixRef values, const Sample& sample) {
   double product = 0;
@@ -284,19 +307,14 @@ absl::StatusOr<Climate> MeasureClimate(const Model& model,
   if (!members.latent.allFinite() || !sample.residuals.allFinite())
     return Climate();
 
-  Members stepped = members.Pick(sample.before);
-  stepped.parameters = members.parameters(sample.before, Eigen::all);
-  if (members.inputs.size() > 0)
-    stepped.inputs = members.inputs(sample.after, Eigen::all);
-  StepReport report;
-  report.distances.resize(stepped.size());
-  RETURN_IF_ERROR(blendable.rom().Step(stepped, 1, progress, report));
+  ASSIGN_OR_RETURN(const Matrix stepped,
+                   StepSample(blendable, sample, progress));
 
   Climate climate;
   ASSIGN_OR_RETURN(const Matrix amounts,
                    FindFurtherModes(sample, signature.extent.spread, climate));
   ASSIGN_OR_RETURN(climate.rest, MeasureRest(sample, amounts.cols()));
-  climate.rest += UnseenRest(blendable, calibration, sample, stepped.latent);
+  climate.rest += UnseenRest(blendable, calibration, sample, stepped);
   climate.rest =
       (climate.rest * RealShare(sample, climate, amounts)).cwiseSqrt();
 
@@ -308,7 +326,7 @@ absl::StatusOr<Climate> MeasureClimate(const Model& model,
   states.rightCols(q) =
       SharesOfRanges(signature.drivers.parameters, members.parameters);
   Matrix errors = states(sample.after, Eigen::all);
-  errors.leftCols(width) -= stepped.latent;
+  errors.leftCols(width) -= stepped;
   errors.middleCols(width, amounts.cols()) -=
       amounts(sample.before, Eigen::all) * climate.persistence.asDiagonal();
   errors.rightCols(q).setZero();

@@ -16,12 +16,15 @@ namespace orrery::estimate {
 namespace {
 
 constexpr Index kLongestWait = 1000;
-// About the multiplications of one trial, and its fewest and most readings.
-constexpr double kTrialWork = 1e10;
-constexpr double kFewestTrialReadings = 60;
-constexpr double kMostTrialReadings = 1500;
-// The rows of a trial at which the error is measured.
-constexpr Index kRowsScored = 60;
+// A trial goes on in stretches until its error stops falling. A stretch takes
+// about this many multiplications, and has so many readings, and rows that are
+// scored.
+constexpr double kStretchWork = 5e9;
+constexpr double kFewestStretchReadings = 30;
+constexpr double kMostStretchReadings = 750;
+constexpr Index kRowsScored = 40;
+constexpr Index kMostStretchesTried = 8;
+constexpr double kStillFalling = 0.8;
 
 // (values): from the user's units to the family's. An angle's is its cosine's.
 Vector InnerFactors(const Space& space, const std::vector<Index>& values) {
@@ -64,16 +67,17 @@ absl::StatusOr<double> RunTrial(const Space& space,
       static_cast<double>(std::min<Index>(space.size(), 256) + 32);
   const Index rows =
       options.every * static_cast<Index>(std::clamp(
-                          kTrialWork / (1000 * size * size *
-                                        static_cast<double>(options.every)),
-                          kFewestTrialReadings, kMostTrialReadings));
-  const std::vector<Index> scored = Random(0).Stratified(rows / 2, kRowsScored);
+                          kStretchWork / (1000 * size * size *
+                                          static_cast<double>(options.every)),
+                          kFewestStretchReadings, kMostStretchReadings));
+  const std::vector<Index> scored = Random(0).Stratified(rows, kRowsScored);
   Random random(options.seed, 1);
   Matrix truth = climate.last;
   Vector inputs(space.inputs().size());
   StepReport report;
   double squares = 0;
-  for (Index row = 0; row < rows; ++row) {
+  double error = HUGE_VAL;
+  for (Index row = 0; row < kMostStretchesTried * rows; ++row) {
     RETURN_IF_ERROR(progress.Report("trying the sensors", 0));
     for (Index j = 0; const Driver& input : space.inputs())
       inputs[j++] = std::lerp(input.low, input.high, random.Uniform());
@@ -85,13 +89,18 @@ absl::StatusOr<double> RunTrial(const Space& space,
                  random.Normal(1, noise.size()).cwiseProduct(scatter);
     }
     ASSIGN_OR_RETURN(const Outcome outcome, filter.Advance(readings, inputs));
-    if (std::ranges::binary_search(scored, rows - 1 - row)) {
+    if (std::ranges::binary_search(scored, row % rows)) {
       squares += (space.Decode(outcome.belief.mean) - space.Decode(truth))
                      .squaredNorm();
     }
+    if ((row + 1) % rows != 0) continue;
+    const double before =
+        std::exchange(error, std::sqrt(std::exchange(squares, 0) /
+                                           static_cast<double>(scored.size()) +
+                                       climate.rest.squaredNorm()));
+    if (error > kStillFalling * before) return std::midpoint(error, before);
   }
-  return std::sqrt(squares / static_cast<double>(scored.size()) +
-                   climate.rest.squaredNorm());
+  return error;
 }
 
 }  // namespace

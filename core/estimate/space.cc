@@ -36,10 +36,9 @@ Space::Space(const Model& model)
 
 absl::StatusOr<Space> Space::Create(const Model& model) {
   if (model.signature().history == 0) {
-    return Error(
-        absl::StatusCode::kFailedPrecondition,
-        "the model has no dynamics, so it cannot follow sensors. Fit it "
-        "again without `dynamics=none`");
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "the model has no dynamics, so it cannot follow sensors. Fit "
+                 "it again without `dynamics=none`");
   }
   Space space(model);
   const Climate& climate = space.climate();
@@ -47,8 +46,8 @@ absl::StatusOr<Space> Space::Create(const Model& model) {
       space.width_ + climate.modes.rows() + std::ssize(space.parameters())) {
     return Error(
         absl::StatusCode::kFailedPrecondition,
-        "sensors need statistics of the training data, which the model "
-        "lacks. A fit with dynamics measures them: fit it again");
+        "sensors need statistics of the training data, which the model lacks. "
+        "A fit with dynamics measures them: fit it again");
   }
   const Vector deviations =
       climate.spread.leftCols(space.width_).colwise().norm();

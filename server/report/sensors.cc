@@ -160,8 +160,8 @@ absl::Status DrawEstimate(const estimate::Space& space, const Canvas& canvas,
   View blank = {
       .title = "Estimate",
       .caption =
-          "From noisy readings of the given data, and no start. The spread "
-          "is the standard deviation that is stated for the error.",
+          "From noisy readings of the given data, and no start. The spread is "
+          "the standard deviation that is stated for the error.",
       .columns = 3};
   if (picture.kind == Picture::kImage) {
     section.Add(WithRings(
@@ -173,8 +173,8 @@ absl::Status DrawEstimate(const estimate::Space& space, const Canvas& canvas,
     found.half_widths = NormalSizeFor(kUsualLevel) * spread.values;
     View banded = blank;
     banded.caption =
-        "From noisy readings of the given data, and no start. The band is "
-        "its 90% interval.";
+        "From noisy readings of the given data, and no start. The band is its "
+        "90% interval.";
     if (picture.kind == Picture::kSeries) {
       Texts names;
       for (const Index value : trial.values)

@@ -149,13 +149,11 @@ void SummarizeSensors(const estimate::EstimateReport& report, const Told& told,
   }
   summary.set_lost_rows(report.lost_rows);
   if (report.lost_rows == 0) return;
-  summary.add_warnings(
-      fmt::format("the estimate lost track at {} of {} rows, first at row {}, "
-                  "and started again "
-                  "from the readings. If that goes on, the `points` or the "
-                  "`noise` are wrong, or "
-                  "the system is not the one that was modelled",
-                  report.lost_rows, report.rows, report.first_lost_row));
+  summary.add_warnings(fmt::format(
+      "the estimate lost track at {} of {} rows, first at row {}, and started "
+      "again from the readings. If that goes on, the `points` or the `noise` "
+      "are wrong, or the system is not the one that was modelled",
+      report.lost_rows, report.rows, report.first_lost_row));
 }
 
 }  // namespace

@@ -71,10 +71,8 @@ absl::StatusOr<Index> StrideOf(const Snapshots& given,
   if (SameStep(given.layout(), spaced)) return static_cast<Index>(stride);
   return InvalidArgument(
       "the readings are {:g}{} apart, which is no whole number of the steps of "
-      "{} "
-      "({:g}{}). Make it one with `resample` or a step in `rows`, or pass `dt` "
-      "if "
-      "the file is wrong",
+      "{} ({:g}{}). Make it one with `resample` or a step in `rows`, or pass "
+      "`dt` if the file is wrong",
       *given.layout().dt,
       given.layout().time_unit.empty() ? "" : " " + given.layout().time_unit,
       served.name, served.step(),
@@ -93,8 +91,7 @@ absl::StatusOr<Snapshots> OnSteps(const Snapshots& given,
     if (!due || !given.trajectories()[t].clock) {
       return InvalidArgument(
           "the readings are {} trajectories without times, but an estimate "
-          "follows "
-          "one: give them one at a time",
+          "follows one: give them one at a time",
           given.extents().size());
     }
     ASSIGN_OR_RETURN(const Index missed,
@@ -205,8 +202,7 @@ absl::StatusOr<Readings> MatchColumns(const Snapshots& table,
   } else if (points.empty() && named) {
     return InvalidArgument(
         "{} has none of the columns of {}, which are {}. Name them so, or say "
-        "which "
-        "is which with `points`",
+        "which is which with `points`",
         table.trajectories()[0].name, served.name, ListNames(whole.names));
   }
   if (points.empty()) return AtAllPoints(table, served);
@@ -259,8 +255,7 @@ absl::StatusOr<Index> StepsMissed(const std::optional<RowClock>& due,
     return std::lround(steps);
   return InvalidArgument(
       "row {} of {} comes {:.6g} steps after the reading before it, but must "
-      "come a "
-      "whole number from 1 to {}",
+      "come a whole number from 1 to {}",
       next.first_row, next.name.empty() ? "the readings" : next.name, steps + 1,
       kLongestGap);
 }

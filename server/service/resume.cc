@@ -47,16 +47,14 @@ absl::StatusOr<SavedRun> ReadResume(const ServedModel& served,
       !message.ParseFromString(bytes)) {
     return InvalidArgument(
         "`resume` is damaged or cut short: pass it as it was returned, or "
-        "start "
-        "again without it");
+        "start again without it");
   }
   if (message.model() != served.name || message.created() != served.created) {
-    return Error(
-        absl::StatusCode::kFailedPrecondition,
-        "`resume` belongs to {}{}, not to {}: name its version, or start "
-        "again without it",
-        message.model() == served.name ? "another " : "",
-        Printable(message.model()), served.name);
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "`resume` belongs to {}{}, not to {}: name its version, or "
+                 "start again without it",
+                 message.model() == served.name ? "another " : "",
+                 Printable(message.model()), served.name);
   }
   if (message.verb() != verb) {
     return InvalidArgument("`resume` is that of {}, which {} cannot go on from",

@@ -80,8 +80,7 @@ absl::Status TwinDemo(Session& session) {
           "settled:\n{}\n"
           "The same by hand, with your own readings:\n"
           "  orrery simulate ks2d-chaotic-b --set grid=32 --set dt=0.02 "
-          "--steps {} -o "
-          "chaos.npz\n"
+          "--steps {} -o chaos.npz\n"
           "  orrery fit atlas twin chaos.npz --rows :{}\n"
           "  orrery sensors twin --count {}\n"
           "  orrery estimate twin readings.csv --points {} -o states.npy\n",

@@ -23,20 +23,19 @@ class Sensors : public Command {
   using Request = v1::SensorsRequest;
 
   Usage Describe() override {
-    return {
-        "sensors",
-        "Place sensors, and say what error to expect of each count",
-        "orrery sensors wake --count 4",
-        {ModelArgument(&model_),
-         {"--count N", Into(request_, &Request::set_count), "How many",
-          kRequired},
-         {"--among POINTS", &among_,
-          "Where they may stand: A,B,... by name or flat index, or a file of "
-          "flat indices"},
-         {"--noise S", Into(request_, &Request::set_noise),
-          "The deviation of their noise (default: 5% of the data's)"},
-         {"--every N", Into(request_, &Request::set_every),
-          "They are read at every N-th step"}}};
+    return {"sensors",
+            "Place sensors, and say what error to expect of each count",
+            "orrery sensors wake --count 4",
+            {ModelArgument(&model_),
+             {"--count N", Into(request_, &Request::set_count), "How many",
+              kRequired},
+             {"--among POINTS", &among_,
+              "Where they may stand: A,B,... by name or flat index, or a file "
+              "of flat indices"},
+             {"--noise S", Into(request_, &Request::set_noise),
+              "The deviation of their noise (default: 5% of the data's)"},
+             {"--every N", Into(request_, &Request::set_every),
+              "They are read at every N-th step"}}};
   }
 
   absl::Status AddCandidates(const v1::Layout& layout) {
@@ -67,12 +66,11 @@ class Sensors : public Command {
                       fmt::format("{:.3g}%", 100 * placed.expected_errors(i)),
                       fmt::format("{:.3g}%", 100 * placed.static_errors(i))});
     }
-    session.Print(
-        ToJson(placed),
-        fmt::format("{}\nTo follow them:\n  orrery estimate {} READINGS "
-                    "--points {} -o states.npy\n",
-                    FormatTable(rows), model_,
-                    fmt::join(placed.points(), ",")));
+    session.Print(ToJson(placed),
+                  fmt::format("{}\nTo follow them:\n  orrery estimate {} "
+                              "READINGS --points {} -o states.npy\n",
+                              FormatTable(rows), model_,
+                              fmt::join(placed.points(), ",")));
     return absl::OkStatus();
   }
 
@@ -94,8 +92,8 @@ class Estimate : public Command {
   Usage Describe() override {
     std::vector<Argument> data = data_.Arguments("DATA");
     data[0].help =
-        "The readings: a row for each step and a column for each sensor, "
-        "with NaN or nothing for no reading";
+        "The readings: a row for each step and a column for each sensor, with "
+        "NaN or nothing for no reading";
     return Usage{"estimate",
                  "Follow the whole state from the readings of a few sensors",
                  "orrery estimate wake probes.csv --points 3,17 -o states.npy",
@@ -104,26 +102,22 @@ class Estimate : public Command {
                    kRequired},
                   {"--points A,B,...", &points_,
                    "What each column reads, by name or flat index (default: a "
-                   "table's by "
-                   "their names, or the whole state)"},
+                   "table's by their names, or the whole state)"},
                   {"--noise S[,S...]", EachInto(request_, &Request::add_noise),
                    "The deviation of the noise, of all sensors or of each "
-                   "(default: found "
-                   "from the readings)"},
+                   "(default: found from the readings)"},
                   {"--smooth", Into(request_, &Request::set_smooth),
                    "Use later readings too"},
                   {"--steps N", Into(request_, &Request::set_steps),
                    "Go on past the last reading"},
                   {"--interval FILE", &interval_,
                    "Also write `lower` and `upper`, which bound the true "
-                   "state: .npz, .nc or "
-                   ".csv"},
+                   "state: .npz, .nc or .csv"},
                   {"--level P", Into(request_, &Request::set_level),
                    "The chance that a value lies within them (default 0.9)"},
                   {"--details FILE.npz", &details_,
                    "Also write each row's time and parameters, whether it had "
-                   "lost track, and "
-                   "the readings left out"},
+                   "lost track, and the readings left out"},
                   {"--members E", Into(request_, &Request::set_members),
                    "The size of the ensemble (default: about 100)"}}}
         .With(forcing_.Arguments(data_))

@@ -14,8 +14,7 @@ def flat_indices(points: Sequence[int | str] | None, layout: Message) -> list[in
     """A table's columns may be given by name."""
     names = [name.casefold() for name in layout.names] if len(layout.shape) == 1 else []
     indices = []
-    listed = [] if points is None else np.ravel(np.array(points, object))
-    for point in listed:
+    for point in np.ravel(np.array([] if points is None else points, object)):
         if isinstance(point, str) and point.casefold() not in names:
             raise ValueError(
                 f"the model has no column '{point}': give a flat index"
