@@ -14,6 +14,7 @@ find_package(absl CONFIG REQUIRED)
 find_package(Eigen3 3.4 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 
+add_subdirectory(runtime)
 add_subdirectory(core)
 add_subdirectory(proto)
 add_subdirectory(server)

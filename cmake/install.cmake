@@ -19,7 +19,7 @@ function(orrery_component component)
 endfunction()
 
 orrery_component(client client wire stubs messages)
-orrery_component(core core data formats)
+orrery_component(core core data formats runtime)
 
 # Installs headers of core/ with those that they include, and no others.
 function(orrery_public_headers)
@@ -33,7 +33,7 @@ function(orrery_public_headers)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
     cmake_path(GET header PARENT_PATH folder)
     install(FILES ${header} DESTINATION ${include_root}/${folder})
-    file(STRINGS ${header} includes REGEX "^#include \"core/")
+    file(STRINGS ${header} includes REGEX "^#include \"(core|runtime)/")
     list(TRANSFORM includes REPLACE "^#include \"(.*)\".*" "\\1")
     list(APPEND pending ${includes})
   endwhile()
@@ -41,6 +41,7 @@ endfunction()
 
 orrery_public_headers(core/families/families.h core/families/patterns.h
   core/model/ensemble.h core/estimate/estimator.h core/estimate/placement.h
+  core/export/program.h core/export/derivatives.h core/flat/recipe.h
   core/atlas/sweep.h core/atlas/dynamics/kinds.h core/atlas/dynamics/galerkin.h
   core/atlas/dynamics/chart_pairs.h core/systems/registry.h
   core/data/select.h core/data/views.h core/linalg/parallel.h

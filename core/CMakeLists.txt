@@ -9,10 +9,10 @@ orrery_library(data
   PUBLIC absl::status absl::statusor Eigen3::Eigen fmt::fmt)
 
 orrery_library(core
-  FOLDERS model evaluate estimate families linalg cluster pod features
+  FOLDERS model evaluate estimate export flat families linalg cluster pod features
     atlas atlas/charts atlas/dynamics atlas/selection
     cnm koopman driven systems report
-  PUBLIC orrery::data orrery::formats
+  PUBLIC orrery::data orrery::formats orrery_runtime
   PRIVATE absl::cleanup absl::strings absl::synchronization
           hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
 

@@ -27,10 +27,16 @@ orrery_embed(orrery_web web_files.h EmbeddedWebFiles
   ${web_files} ${CMAKE_CURRENT_BINARY_DIR}/plotly.js)
 
 orrery_library(service
-  FOLDERS families families/atlas families/cnm families/driven
+  FOLDERS export families families/atlas families/cnm families/driven
     families/koopman report service
   PUBLIC orrery::store orrery::core orrery::web absl::synchronization
-  PRIVATE orrery::formats OpenSSL::Crypto absl::cleanup ${CMAKE_DL_LIBS})
+  PRIVATE orrery::formats OpenSSL::Crypto absl::cleanup
+          PkgConfig::XXHASH ${CMAKE_DL_LIBS})
+set(runtime_files runtime.h runtime.c fmi2.c model.h.in model.c.in ../LICENSE)
+list(TRANSFORM runtime_files PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+orrery_embed(orrery_service runtime_files.h RuntimeFiles
+  ${runtime_files} ${PROJECT_BINARY_DIR}/runtime/liborrery_fmu.so)
+add_dependencies(orrery_service orrery_fmu)
 
 find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)

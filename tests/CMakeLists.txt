@@ -3,7 +3,7 @@ include(GoogleTest)
 
 orrery_test(core
   FOLDERS core/data core/linalg core/cluster core/pod core/atlas core/evaluate
-          core/estimate core/model core/systems core/report
+          core/estimate core/export core/model core/systems core/report
   LINK orrery::core)
 
 orrery_test(server FOLDERS server LINK orrery::service SQLiteCpp)

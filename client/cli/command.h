@@ -111,6 +111,7 @@ Commands ProjectCommands();
 Commands ForecastCommands();
 Commands PropagateCommands();
 Commands SensorCommands();
+Commands DerivativeCommands();
 Commands EvaluateCommands();
 Commands ReportCommands();
 Commands ReconstructCommands();

@@ -72,11 +72,13 @@ class DataArguments {
       RETURN_IF_ERROR(AddTo(session, request, &parts));
       return ClockAt(parts, request.row());
     }
-    const bool own_inputs =
-        !model.inputs().empty() && request.future_input_datasets().empty();
-    ASSIGN_OR_RETURN(
-        const Shared shared,
-        ShareStart(session, model, row, own_inputs ? request.steps() : 0));
+    Index after = model.inputs().empty() ? 0 : 1;
+    if constexpr (requires { request.steps(); }) after *= request.steps();
+    if constexpr (requires { request.future_input_datasets(); }) {
+      if (!request.future_input_datasets().empty()) after = 0;
+    }
+    ASSIGN_OR_RETURN(const Shared shared,
+                     ShareStart(session, model, row, after));
     shared.AddTo(request);
     request.set_row(shared.row);
     return shared.clock;

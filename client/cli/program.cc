@@ -69,13 +69,14 @@ ExitStatus Report(const absl::Status& error) {
 Commands AllCommands() {
   Commands commands;
   for (const Commands& some :
-       {DemoCommands(),     SimulateCommands(),  InspectCommands(),
-        DataCommands(),     AutoCommands(),      AtlasCommands(),
-        CnmCommands(),      KoopmanCommands(),   ProjectCommands(),
-        ForecastCommands(), PropagateCommands(), SensorCommands(),
-        EvaluateCommands(), ReportCommands(),    ReconstructCommands(),
-        AttachCommands(),   ModelCommands(),     TransferCommands(),
-        BackupCommands(),   JobCommands(),       ServeCommands()}) {
+       {DemoCommands(),        SimulateCommands(),  InspectCommands(),
+        DataCommands(),        AutoCommands(),      AtlasCommands(),
+        CnmCommands(),         KoopmanCommands(),   ProjectCommands(),
+        ForecastCommands(),    PropagateCommands(), SensorCommands(),
+        DerivativeCommands(),  EvaluateCommands(),  ReportCommands(),
+        ReconstructCommands(), AttachCommands(),    ModelCommands(),
+        TransferCommands(),    BackupCommands(),    JobCommands(),
+        ServeCommands()}) {
     commands.insert(commands.end(), some.begin(), some.end());
   }
   return commands;

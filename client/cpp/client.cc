@@ -233,6 +233,21 @@ absl::StatusOr<v1::Model> Client::Export(const std::string& model,
                     &v1::ModelPart::model, sink);
 }
 
+absl::StatusOr<v1::ExportSummary> Client::ExportProgram(
+    const v1::ExportProgramRequest& request,
+    const Sink<std::string_view>& sink) const {
+  v1::ExportSummary summary;
+  const absl::Status status =
+      connection_->Read(&Stub::ExportProgram, request,
+                        [&](const v1::ExportProgramResponse& response) {
+                          if (response.has_summary())
+                            summary = response.summary();
+                          return sink(response.data());
+                        });
+  if (!status.ok()) return status;
+  return summary;
+}
+
 absl::Status Client::Backup(const Sink<v1::BackupResponse>& sink,
                             const v1::BackupRequest& request) const {
   return connection_->Read(&Stub::Backup, request, sink);
@@ -271,6 +286,18 @@ absl::StatusOr<v1::ForecastSummary> Client::Forecast(
     const v1::ForecastRequest& request, const TensorSink& sink) const {
   return ReadArrays(*connection_, &Stub::Forecast, request,
                     &v1::ForecastResponse::summary, sink);
+}
+
+absl::StatusOr<v1::DerivativeSummary> Client::Linearize(
+    const v1::LinearizeRequest& request, const TensorSink& sink) const {
+  return ReadArrays(*connection_, &Stub::Linearize, request,
+                    &v1::LinearizeResponse::summary, sink);
+}
+
+absl::StatusOr<v1::DerivativeSummary> Client::Differentiate(
+    const v1::DifferentiateRequest& request, const TensorSink& sink) const {
+  return ReadArrays(*connection_, &Stub::Differentiate, request,
+                    &v1::DifferentiateResponse::summary, sink);
 }
 
 absl::StatusOr<v1::PropagateSummary> Client::Propagate(

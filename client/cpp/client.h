@@ -19,6 +19,7 @@
 #include "orrery/v1/dataset.pb.h"
 #include "orrery/v1/estimate.pb.h"
 #include "orrery/v1/evaluate.pb.h"
+#include "orrery/v1/export.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/report.pb.h"
@@ -69,6 +70,12 @@ struct EstimateResult {
   Matrix spread;
   std::vector<bool> lost;  // (rows): where it had lost track.
   Matrix parameters;       // (rows, parameters)
+};
+
+struct Derivatives {
+  v1::DerivativeSummary summary;
+  // By name, such as "A" or "initial". One of a single axis is a column.
+  std::map<std::string, Matrix> arrays;
 };
 
 struct PropagateResult {
@@ -131,6 +138,10 @@ class Client {
   // Hands each of the model's arrays to `sink`.
   absl::StatusOr<v1::Model> Export(const std::string& model,
                                    const TensorSink& sink) const;
+  // Hands `sink` the pieces of a file that runs the model without Orrery.
+  absl::StatusOr<v1::ExportSummary> ExportProgram(
+      const v1::ExportProgramRequest& request,
+      const Sink<std::string_view>& sink) const;
   // Adds a version to metadata.name().
   absl::StatusOr<v1::Model> Import(
       v1::Model metadata, std::map<std::string, v1::Tensor> arrays) const;
@@ -171,6 +182,11 @@ class Client {
   // The whole state from `readings` (rows, sensors), with NaN for none.
   absl::StatusOr<EstimateResult> Estimate(v1::EstimateRequest request,
                                           ConstMatrixRef readings) const;
+  // At the last row of `history`. export.proto names the arrays.
+  absl::StatusOr<Derivatives> Linearize(v1::LinearizeRequest request,
+                                        ConstMatrixRef history) const;
+  absl::StatusOr<Derivatives> Differentiate(v1::DifferentiateRequest request,
+                                            ConstMatrixRef history) const;
   // Scores the models on `truth` (rows, points), with the default settings.
   absl::StatusOr<v1::Evaluation> Evaluate(
       const std::vector<std::string>& models, ConstMatrixRef truth) const;
@@ -185,6 +201,10 @@ class Client {
       const v1::PropagateRequest& request, const TensorSink& sink) const;
   absl::StatusOr<v1::EstimateSummary> Estimate(
       const v1::EstimateRequest& request, const TensorSink& sink) const;
+  absl::StatusOr<v1::DerivativeSummary> Linearize(
+      const v1::LinearizeRequest& request, const TensorSink& sink) const;
+  absl::StatusOr<v1::DerivativeSummary> Differentiate(
+      const v1::DifferentiateRequest& request, const TensorSink& sink) const;
   // The request may be of any size.
   absl::StatusOr<v1::ReconstructSummary> Reconstruct(
       const v1::ReconstructRequest& request, const TensorSink& sink) const;

@@ -93,7 +93,38 @@ absl::Status Extract(Tensors& tensors, const std::string& name,
   return status;
 }
 
+template <typename Request>
+absl::StatusOr<Derivatives> Derive(const Client& client,
+                                   absl::StatusOr<v1::DerivativeSummary> (
+                                       Client::*verb)(const Request&,
+                                                      const TensorSink&) const,
+                                   Request request, ConstMatrixRef history) {
+  absl::Status status = Attach(client, request.model(), history,
+                               &Request::mutable_initial, request);
+  if (!status.ok()) return status;
+  Tensors tensors;
+  const auto summary = (client.*verb)(request, CollectInto(tensors));
+  if (!summary.ok()) return summary.status();
+  Derivatives result = {*summary, {}};
+  while (!tensors.empty()) {
+    const std::string name = tensors.begin()->first;
+    status.Update(Extract(tensors, name, result.arrays[name]));
+  }
+  if (!status.ok()) return status;
+  return result;
+}
+
 }  // namespace
+
+absl::StatusOr<Derivatives> Client::Linearize(v1::LinearizeRequest request,
+                                              ConstMatrixRef history) const {
+  return Derive(*this, &Client::Linearize, std::move(request), history);
+}
+
+absl::StatusOr<Derivatives> Client::Differentiate(
+    v1::DifferentiateRequest request, ConstMatrixRef history) const {
+  return Derive(*this, &Client::Differentiate, std::move(request), history);
+}
 
 absl::StatusOr<v1::Dataset> Client::AddDataset(const std::string& name,
                                                ConstMatrixRef snapshots,

@@ -56,6 +56,8 @@ struct Model {
 };
 
 std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
+// Its Rom::Lower, if it has dynamics.
+flat::Recipe Lower(const Model& model);
 // Its Rom::Blendable, if it has dynamics and several charts.
 std::shared_ptr<const Rom> InOneBasis(std::shared_ptr<const Model> model);
 

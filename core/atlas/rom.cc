@@ -8,6 +8,7 @@
 #include "core/atlas/dynamics/filter.h"
 #include "core/atlas/model.h"
 #include "core/base/random.h"
+#include "core/flat/recipe.h"
 #include "core/linalg/parallel.h"
 
 namespace orrery::atlas {
@@ -124,6 +125,10 @@ class AtlasRom : public RomOf<Model> {
 
   std::shared_ptr<const Rom> Blendable() const override {
     return model_->geometry.clusters() > 1 ? InOneBasis(model_) : nullptr;
+  }
+
+  absl::StatusOr<flat::Recipe> Lower() const override {
+    return atlas::Lower(*model_);
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,

@@ -23,6 +23,7 @@ struct Driver {
   double high = 0;
   // Of an input that was a column of that data: which one. Otherwise -1.
   Index column = -1;
+  std::string unit = {};
 
   bool operator==(const Driver&) const = default;
 };

@@ -50,10 +50,11 @@ absl::StatusOr<Snapshots> WithInputs(const Snapshots& states,
   StateLayout layout = states.layout();
   layout.drivers.inputs.clear();
   for (Index j = 0; j < values.cols(); ++j) {
+    const std::string name = NameOfInput(inputs.layout(), j);
     layout.drivers.inputs.push_back(
-        {NameOfInput(inputs.layout(), j), values.col(j).minCoeff(),
-         values.col(j).maxCoeff(),
-         std::ssize(columns) == values.cols() ? columns[j] : -1});
+        {name, values.col(j).minCoeff(), values.col(j).maxCoeff(),
+         std::ssize(columns) == values.cols() ? columns[j] : -1,
+         inputs.layout().UnitOf(name)});
   }
   const SourcePtr all = MakeSource(std::move(values));
   std::vector<Trajectory> trajectories = states.trajectories();

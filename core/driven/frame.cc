@@ -124,7 +124,7 @@ Affine Frame::InputScaling() const {
   const Index m = std::ssize(drivers.inputs);
   Affine map = {Matrix::Zero(m, m), Vector(m)};
   for (Index j = 0; j < m; ++j) {
-    const auto& [name, low, high, column] = drivers.inputs[j];
+    const auto& [name, low, high, column, unit] = drivers.inputs[j];
     map.matrix(j, j) = high > low ? 2 / (high - low) : 0;
     map.offset[j] = Scaled(0, low, high);
   }
@@ -135,7 +135,7 @@ Vector Frame::ScaleParameters(const Vector& parameters) const {
   const Index q = std::ssize(drivers.parameters);
   Vector scaled = Vector::Zero(2 * q);
   for (Index j = 0; j < q; ++j) {
-    const auto& [name, low, high, column] = drivers.parameters[j];
+    const auto& [name, low, high, column, unit] = drivers.parameters[j];
     scaled[j] = Scaled(parameters[j], low, high);
     if (low > 0) {
       scaled[q + j] =

@@ -46,6 +46,8 @@ std::vector<ComplexMatrix> FrequencyResponse(const StateSpace& system,
                                              const Eigen::ArrayXd& frequencies);
 
 std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
+// Its Rom::Lower.
+flat::Recipe Lower(const Model& model);
 
 // The whole model as arrays; docs/inputs.md lists them.
 NamedArrays ToArrays(const Model& model);

@@ -7,6 +7,7 @@
 #include "core/data/array_reader.h"
 #include "core/driven/model.h"
 #include "core/driven/start.h"
+#include "core/flat/recipe.h"
 #include "core/linalg/parallel.h"
 
 namespace orrery::driven {
@@ -47,6 +48,10 @@ class DrivenRom : public RomOf<Model> {
     auto ready = std::make_shared<DrivenRom>(*this);
     ready->parameters_ = frame_.ScaleParameters(options.parameters);
     return ready;
+  }
+
+  absl::StatusOr<flat::Recipe> Lower() const override {
+    return driven::Lower(*model_);
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,

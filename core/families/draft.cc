@@ -83,6 +83,18 @@ absl::StatusOr<std::shared_ptr<const Autoregression>> FitBaseline(
                 : nullptr;
 }
 
+// The end of the last trajectory that is long enough for a start.
+absl::StatusOr<Bookmark> MarkEnd(const Model& model, const Snapshots& data) {
+  const Signature& signature = model.signature();
+  const auto last =
+      std::find_if(data.extents().rbegin(), data.extents().rend(),
+                   [&](Range rows) { return rows.size() >= signature.window; });
+  if (signature.stochastic || last == data.extents().rend()) return Bookmark();
+  std::vector<std::string> unheard;
+  ASSIGN_OR_RETURN(Bookmark end, model.Mark(data, last->end - 1, {}, unheard));
+  return end.latent.allFinite() ? end : Bookmark();
+}
+
 template <typename Options>
 absl::Status MeasureHeldOutErrors(Draft<Options>& draft, uint64_t seed,
                                   const Progress& progress) {
@@ -194,10 +206,11 @@ absl::StatusOr<Fitted<Options>> MeasureErrors(Draft<Options> draft,
                                               const Progress& progress) {
   RETURN_IF_ERROR(MeasureHeldOutErrors(draft, seed, progress));
   Fitted<Options>& fitted = draft.fitted;
+  const Model model = Borrow(fitted.model, fitted.transform);
+  ASSIGN_OR_RETURN(fitted.record.end, MarkEnd(model, draft.scored));
   ASSIGN_OR_RETURN(fitted.record.climate,
-                   estimate::MeasureClimate(
-                       Borrow(fitted.model, fitted.transform),
-                       fitted.record.calibration, draft.scored, progress));
+                   estimate::MeasureClimate(model, fitted.record.calibration,
+                                            draft.scored, progress));
   return std::move(fitted);
 }
 

@@ -38,6 +38,7 @@ absl::StatusOr<Model> LoadAny(absl::StatusOr<FamilyModel> own,
   // Any errors are those of the dynamics that an equation replaced.
   if (arrays.contains("equation_dt")) record = {.baseline = record.baseline};
   ASSIGN_OR_RETURN(record.climate, Climate::Load(arrays, extent.mean.size()));
+  ASSIGN_OR_RETURN(record.end, Bookmark::Load(arrays));
   return Model(rom, std::move(transform), std::move(record));
 }
 
@@ -92,6 +93,7 @@ void SaveRecord(const TrackRecord& record, NamedArrays& arrays) {
   SaveValidation(record.validation, arrays);
   record.calibration.Save(arrays);
   record.climate.Save(arrays);
+  record.end.Save(arrays);
   if (record.baseline)
     arrays[kBaselineArray] = ToArray(record.baseline->coefficients);
 }

@@ -28,13 +28,12 @@ constexpr Index CountMonomials(Index size, Index degree) {
 // a_i a_j is product number CountProducts(j) + i, so a lower rank's come first.
 enum class MonomialOrder { kByLastFactor, kByFirstFactor };
 
-// (rows, monomials): [1, a, products, ...] by rising degree from 1 on, for a
-// (rows, size).
-inline Matrix Monomials(ConstMatrixRef a, Index degree,
-                        MonomialOrder order = MonomialOrder::kByLastFactor) {
-  // Consecutive monomials are one earlier column times a range of others.
+// After [1, a], consecutive monomials are one earlier one times a range of
+// others. Either the one or the others are of degree 1.
+inline std::vector<std::pair<Index, Range>> PlanMonomials(Index size,
+                                                          Index degree,
+                                                          MonomialOrder order) {
   std::vector<std::pair<Index, Range>> runs;
-  const Index size = a.cols();
   std::vector<Index> last_factors(1 + size);  // Of each column, from 1.
   std::iota(last_factors.begin(), last_factors.end(), 0);
   for (Index d = 1, first = 1; d < degree; ++d) {
@@ -54,7 +53,16 @@ inline Matrix Monomials(ConstMatrixRef a, Index degree,
     }
     first = end;
   }
-  Matrix out(a.rows(), std::ssize(last_factors));
+  return runs;
+}
+
+// (rows, monomials): [1, a, products, ...] by rising degree from 1 on, for a
+// (rows, size).
+inline Matrix Monomials(ConstMatrixRef a, Index degree,
+                        MonomialOrder order = MonomialOrder::kByLastFactor) {
+  const Index size = a.cols();
+  const auto runs = PlanMonomials(size, degree, order);
+  Matrix out(a.rows(), CountMonomials(size, std::max<Index>(1, degree)));
   out.col(0).setOnes();
   out.middleCols(1, size) = a;
   for (auto row : out.rowwise()) {

@@ -9,8 +9,6 @@
 namespace orrery {
 namespace {
 
-constexpr double kLeak = 0.01;
-
 // Multiplies `slopes` by the derivative of the leaky ReLU that gave `values`.
 template <typename T>
 void ThroughLeakyRelu(const MatrixOf<T>& values, MatrixOf<T>& slopes) {

@@ -12,6 +12,8 @@
 
 namespace orrery {
 
+inline constexpr double kLeak = 0.01;
+
 // Layers with leaky ReLU and no bias, then a linear one with a bias, whose
 // outputs are scaled to unit length.
 template <typename T>

@@ -91,6 +91,8 @@ absl::StatusOr<double> VampScore(const Model& model, const Snapshots& data,
 Matrix SolveForStart(ConstMatrixRef responses, ConstMatrixRef windows);
 
 std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
+// Its Rom::Lower.
+flat::Recipe Lower(const Model& model);
 
 // The whole model as arrays; docs/koopman.md lists them.
 NamedArrays ToArrays(const Model& model);

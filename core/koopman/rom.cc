@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "core/flat/recipe.h"
 #include "core/koopman/model.h"
 #include "core/linalg/kernels.h"
 #include "core/linalg/parallel.h"
@@ -56,6 +57,10 @@ class OperatorRom : public RomOf<Model> {
     auto level = std::make_shared<OperatorRom>(*this);
     level->lags_behind_ = false;
     return level;
+  }
+
+  absl::StatusOr<flat::Recipe> Lower() const override {
+    return koopman::Lower(*model_);
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/flat/operations.h"
 #include "core/linalg/blas.h"
 
 namespace orrery {
@@ -130,6 +131,50 @@ void Integrator::Step(Matrix& v,
     at_b += at_a;
     v = whole_.Apply({&v, &at_v, &at_b, &at_c}, four, product);
   }
+}
+
+flat::Value Integrator::Factor::Lower(
+    flat::Value parts,
+    std::initializer_list<std::pair<double, Index>> blocks) const {
+  const Index r = parts.size / std::ssize(blocks);
+  Matrix stacked(sparse.cols() == 0 ? parts.size : 0, r);
+  std::vector<flat::Term> terms;
+  for (Index first = 0; const auto& [weight, block] : blocks) {
+    if (sparse.cols() == 0)
+      stacked.middleRows(first, r) =
+          weight * dense.matrix().middleRows(block * r, r);
+    for (Index j = 0; weight != 0 && j < sparse.cols(); ++j) {
+      for (decltype(sparse)::InnerIterator entry(sparse, j); entry; ++entry) {
+        if (entry.row() / r == block)
+          terms.push_back({j, weight * entry.value(), first + entry.row() % r});
+      }
+    }
+    first += r;
+  }
+  return sparse.cols() == 0 ? flat::Times(parts, stacked)
+                            : Sum(terms, r, parts);
+}
+
+void Integrator::Lower(flat::Value v,
+                       absl::FunctionRef<flat::Value(flat::Value)> rest) const {
+  // In this order, what each stage is made of lies side by side.
+  enum { kAtA, kV, kAtV, kA, kAtB, kAtC, kCount };
+  const flat::Value all = v.builder->Variable(kCount * v.size);
+  const auto part = [&](Index first, Index count = 1) {
+    return all.Part(first * v.size, count * v.size);
+  };
+  part(kV).Set(v);
+  v.builder->Repeat(substeps_, [&] {
+    part(kAtV).Take(rest(part(kV)));
+    part(kA).Take(half_.Lower(part(kV, 2), {{1, 0}, {1, 1}}));
+    part(kAtA).Take(rest(part(kA)));
+    part(kAtB).Take(rest(half_.Lower(part(kAtA, 2), {{1, 1}, {1, 0}})));
+    part(kAtC).Take(
+        rest(half_.Lower(part(kAtV, 3), {{-1, 1}, {1, 0}, {2, 1}})));
+    part(kV).Set(
+        whole_.Lower(all, {{1, 2}, {1, 0}, {1, 1}, {0, 0}, {1, 2}, {1, 3}}));
+  });
+  v.Set(part(kV));
 }
 
 }  // namespace orrery

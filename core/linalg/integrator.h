@@ -5,11 +5,16 @@
 #define ORRERY_CORE_LINALG_INTEGRATOR_H_
 
 #include <Eigen/SparseCore>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "core/base/matrix.h"
 #include "core/linalg/kernels.h"
+
+namespace orrery::flat {
+struct Value;
+}
 
 namespace orrery {
 
@@ -29,6 +34,9 @@ class Integrator {
 
   // Advances `v` (members, r). `rest` is N.
   void Step(Matrix& v, absl::FunctionRef<Matrix(const Matrix&)> rest) const;
+  // The same for one row of an exported program.
+  void Lower(flat::Value v,
+             absl::FunctionRef<flat::Value(flat::Value)> rest) const;
 
  private:
   // What some states and slopes, side by side, are multiplied by.
@@ -38,6 +46,10 @@ class Integrator {
 
     Matrix Apply(std::initializer_list<const Matrix*> parts, Matrix& joined,
                  Matrix& product) const;
+    // The same for parts that each go with a multiple of one block of r rows.
+    flat::Value Lower(
+        flat::Value parts,
+        std::initializer_list<std::pair<double, Index>> blocks) const;
   };
 
   Index substeps_;

@@ -6,6 +6,7 @@
 
 #include "Eigen/Cholesky"
 #include "core/data/array_reader.h"
+#include "core/flat/recipe.h"
 #include "core/linalg/tiles.h"
 
 namespace orrery {
@@ -179,6 +180,35 @@ class AutoregressionRom : public RomOf<Autoregression> {
                                      const Snapshots& /*data*/,
                                      Range /*rows*/) const override {
     return Projection{{}, states};
+  }
+
+  absl::StatusOr<flat::Recipe> Lower() const override {
+    const Matrix& coefficients = model_->coefficients;
+    const Vector& mean = model_->extent.mean;
+    const Index order = model_->order();
+    return flat::Recipe{
+        .order = order * mean.size(),
+        .encode =
+            [&, order](const flat::Member& x, const flat::Past& past) {
+              x.state.builder->CountDown(
+                  Min(past.rows, static_cast<double>(order)) - 1,
+                  [&](flat::Value ago) {
+                    x.state.Push(past.state(ago) - mean);
+                  });
+            },
+        .step =
+            [&, order](const flat::Member& x) {
+              flat::Builder& builder = *x.state.builder;
+              x.state.Push(
+                  Times(builder.Constant(Vector::Ones(order)),
+                        x.state * builder.Constant(coefficients.topRows(order)),
+                        order, builder.Constant(coefficients.row(order))));
+            },
+        .decode =
+            [&](const flat::Member& x, std::span<const Index> values) {
+              const flat::Value all = x.state.Head(mean.size()) + mean;
+              return values.empty() ? all : Gather(all, values);
+            }};
   }
 };
 

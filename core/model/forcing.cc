@@ -54,7 +54,7 @@ absl::StatusOr<std::vector<std::string>> CheckParameters(
     const std::vector<Driver>& known, const Vector& values) {
   std::vector<std::string> warnings;
   for (Index j = 0; j < std::ssize(known); ++j) {
-    const auto& [name, low, high, column] = known[j];
+    const auto& [name, low, high, column, unit] = known[j];
     const std::string called = name == kUsualParameterName ? "" : name + " = ";
     if (values.size() != std::ssize(known) || std::isnan(values[j])) {
       return InvalidArgument(
@@ -121,7 +121,7 @@ absl::StatusOr<std::vector<std::string>> CheckInputs(
   }
   std::vector<std::string> warnings;
   for (Index j = 0; j < lows.size(); ++j) {
-    const auto& [name, low, high, column] = known[j];
+    const auto& [name, low, high, column, unit] = known[j];
     const double beyond = std::max(low - lows[j], highs[j] - high);
     if (beyond <= kInputLeeway * (high - low)) continue;
     warnings.push_back(fmt::format(

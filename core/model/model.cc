@@ -151,6 +151,33 @@ absl::StatusOr<Starts> Model::Encode(const Snapshots& data,
   return all;
 }
 
+absl::StatusOr<Bookmark> Model::Mark(const Snapshots& data, Index row,
+                                     RunOptions options,
+                                     std::vector<std::string>& warnings) const {
+  if (options.parameters.size() == 0)
+    options.parameters = data.trajectories()[data.TrajectoryOf(row)].parameters;
+  // Charts without dynamics may be given an equation later.
+  ASSIGN_OR_RETURN(const Model ready, signature().history > 0
+                                          ? For(options)
+                                          : absl::StatusOr<Model>(*this));
+  ASSIGN_OR_RETURN(const Starts starts, ready.Encode(data, std::vector{row}));
+  const Members& one = starts.members;
+  Bookmark mark = {one.latent,
+                   one.discrete[0],
+                   one.times.empty() ? 0 : one.times[0],
+                   {},
+                   options.parameters};
+  if (const auto& inputs = signature().drivers.inputs; !inputs.empty()) {
+    ASSIGN_OR_RETURN(mark.inputs, PastInputs(inputs, data, {row, row + 1},
+                                             options.future_inputs));
+  }
+  std::ranges::copy(ready.warnings(), back_inserter(warnings));
+  std::ranges::copy(starts.warnings, back_inserter(warnings));
+  if (starts.unfamiliar > 0)
+    warnings.emplace_back("the start is unlike the training data");
+  return mark;
+}
+
 Matrix Model::Decode(const Members& members,
                      std::span<const Index> values) const {
   const std::vector<Index> sources =

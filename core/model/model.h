@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/model/autoregression.h"
+#include "core/model/bookmark.h"
 #include "core/model/calibration.h"
 #include "core/model/climate.h"
 #include "core/model/error_curve.h"
@@ -24,6 +25,8 @@ struct TrackRecord {
   // Of the same training data, to compare the model with.
   std::shared_ptr<const Autoregression> baseline = {};
   Climate climate = {};
+  // Where the training data ended.
+  Bookmark end = {};
 };
 
 // Immutable, cheap to copy, and safe to use from many threads. A state is N
@@ -69,6 +72,11 @@ class Model {
   // Fails, naming the place, if a value that it reads is not finite.
   absl::StatusOr<Starts> Encode(const Snapshots& data,
                                 std::span<const Index> rows) const;
+  // The start at one row, whose parameters are the default. Its warnings are
+  // added to `warnings`.
+  absl::StatusOr<Bookmark> Mark(const Snapshots& data, Index row,
+                                RunOptions options,
+                                std::vector<std::string>& warnings) const;
   // (members, N), or only the listed `values`. NaN for those that diverged.
   Matrix Decode(const Members& members,
                 std::span<const Index> values = {}) const;

@@ -1,5 +1,6 @@
 #include "core/model/rom.h"
 #include "core/data/array_reader.h"
+#include "core/flat/recipe.h"
 
 namespace orrery {
 
@@ -33,6 +34,14 @@ absl::StatusOr<Members> Rom::Scatter(const Members& one,
   if (perturbation.value_or(0) == 0)
     return one.Pick(std::vector<Index>(count.value_or(1)));
   return InvalidArgument("only an atlas takes a perturbation: leave it out");
+}
+
+absl::StatusOr<flat::Recipe> Rom::Lower() const {
+  return Error(
+      absl::StatusCode::kFailedPrecondition,
+      "a cnm draws its paths at random, so it has no derivatives and does not "
+      "export as C, an FMU or a stepper. Fit an atlas or a Koopman model for "
+      "those");
 }
 
 NamedArrays Rom::Save(const Members& one) const {

@@ -22,6 +22,10 @@
 #include "core/data/extent.h"
 #include "core/data/snapshots.h"
 
+namespace orrery::flat {
+struct Recipe;
+}
+
 namespace orrery {
 
 // The states of a run, in the model's own terms. A value: a copy goes on as the
@@ -189,6 +193,9 @@ class Rom {
   // The same dynamics on members that a filter can average: `latent` is all of
   // a member, and it steps at its own parameters. Null if that is this model.
   virtual std::shared_ptr<const Rom> Blendable() const { return nullptr; }
+
+  // Encode, Step and Decode as operations of the C runtime.
+  virtual absl::StatusOr<flat::Recipe> Lower() const;
 
   // All that one live member needs to go on, and back. The arrays may come from
   // a user.

@@ -5,6 +5,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 
@@ -24,6 +27,22 @@ using Sink = std::function<absl::Status(Message)>;
 // like a whole one, so readers check what they got against what was declared.
 template <typename Message>
 using Feed = std::function<bool(Message&)>;
+
+// Sends bytes in the `data` field of a stream's messages. `sink` must outlive
+// the result.
+template <typename Message>
+Sink<std::string_view> DataTo(const Sink<Message>& sink) {
+  return [&sink](std::string_view bytes) {
+    absl::Status status;
+    for (size_t sent = 0; status.ok() && sent < bytes.size();
+         sent += kPartBytes) {
+      Message message;
+      message.set_data(std::string(bytes.substr(sent, kPartBytes)));
+      status = sink(std::move(message));
+    }
+    return status;
+  };
+}
 
 }  // namespace orrery
 

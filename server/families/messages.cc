@@ -105,6 +105,7 @@ void DescribeDrivers(const Drivers& drivers, v1::Model& metadata) {
       out.set_name(ToUtf8(driver.name));
       out.set_low(driver.low);
       out.set_high(driver.high);
+      out.set_unit(ToUtf8(driver.unit));
     }
   }
 }

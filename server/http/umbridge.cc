@@ -1,9 +1,12 @@
 #include "server/http/umbridge.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <memory>
 #include <utility>
 
+#include "core/base/check_range.h"
 #include "core/base/status.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
@@ -50,14 +53,42 @@ struct UmBridgeCall {
   Index history = 0;
 
   Index inputs = 0;  // The model's.
+  bool differentiable = false;
+  // The parameters that are a second input vector, as the config has none.
+  std::vector<std::string> parameters;
 
-  // The states, and then the inputs at those rows and at each step.
-  Index input_size() const {
+  // The first has the states, and then the inputs at those rows and at each
+  // step.
+  std::vector<Index> input_sizes() const {
     const Index steps =
         std::clamp<Index>(request.forecast.steps(), 0, INT32_MAX);
-    return history * layout.size() + (history + steps) * inputs;
+    std::vector sizes = {history * layout.size() + (history + steps) * inputs};
+    if (!parameters.empty()) sizes.push_back(std::ssize(parameters));
+    return sizes;
+  }
+
+  // Sets the tensors that a vector like the first is made of.
+  void Split(const std::vector<double>& values, v1::Tensor& states,
+             const std::function<void(v1::Tensor past, v1::Tensor future)>&
+                 take_inputs) const {
+    const Index size = history * layout.size();
+    states =
+        WriteStates(Matrix::Map(values.data(), history, layout.size()), layout);
+    if (inputs == 0) return;
+    const auto rows = Matrix::Map(values.data() + size,
+                                  (std::ssize(values) - size) / inputs, inputs);
+    take_inputs(ToTensor(rows.topRows(history)),
+                ToTensor(rows.bottomRows(rows.rows() - history)));
   }
 };
+
+// The protocol's reply, whose one vector comes in blocks.
+absl::Status BeginOutput(const std::vector<Index>& shape, JsonResult& result) {
+  v1::TensorPart output;
+  output.set_name("output");
+  output.mutable_tensor()->mutable_shape()->Assign(shape.begin(), shape.end());
+  return result.Add(output);
+}
 
 class UmBridge {
  public:
@@ -93,6 +124,13 @@ class UmBridge {
         fmt::format("{}@{}", model->name(), model->version()));
     ASSIGN_OR_RETURN(call.layout, FromProto(model->layout()));
     call.inputs = model->inputs_size();
+    call.differentiable = !model->has_cnm();
+    const v1::ForecastRequest& config = call.request.forecast;
+    if (model->has_driven() && !config.has_parameter() &&
+        config.parameters().empty()) {
+      for (const v1::Driver& one : model->parameters())
+        call.parameters.push_back(one.name());
+    }
     // A cnm can use earlier states, but needs none.
     call.history = call.request.history.value_or(
         model->has_koopman() || model->has_driven()
@@ -130,11 +168,7 @@ class UmBridge {
     ASSIGN_OR_RETURN(const v1::ForecastRequest forecast, ToForecast(call));
     ASSIGN_OR_RETURN(const Index size, OutputSize(call));
     JsonResult result(limits_.result_bytes);
-    v1::TensorPart output;
-    output.set_name("output");
-    output.mutable_tensor()->add_shape(1);
-    output.mutable_tensor()->add_shape(size);
-    RETURN_IF_ERROR(result.Add(output));
+    RETURN_IF_ERROR(BeginOutput({1, size}, result));
 
     std::string array;  // The one that the parts belong to.
     const auto take = [&](v1::ForecastResponse response) -> absl::Status {
@@ -164,30 +198,127 @@ class UmBridge {
     return std::move(result).Finish();
   }
 
+  // The Gradient, or else ApplyJacobian.
+  absl::StatusOr<HttpResponse> Differentiate(const UmBridgeCall& call,
+                                             bool gradient,
+                                             const HttpRequest& http) const {
+    ASSIGN_OR_RETURN(const v1::DifferentiateRequest request,
+                     ToDerivative(call, gradient));
+    std::map<std::string, v1::Tensor> arrays;
+    TensorJoiner joiner([&](const std::string& name, v1::Tensor tensor) {
+      arrays[name] = std::move(tensor);
+      return absl::OkStatus();
+    });
+    const absl::Status status = service_.Differentiate(
+        request,
+        [&](v1::DifferentiateResponse response) {
+          return response.has_array()
+                     ? joiner.Add(std::move(*response.mutable_array()))
+                     : absl::OkStatus();
+        },
+        {http.check, limits_.result_bytes});
+    RETURN_IF_ERROR(absl::IsOutOfRange(status) ? WithHttpStatus(500, status)
+                                               : status);
+    if (call.request.input_index == 0) arrays.erase("parameters");
+    if (gradient && call.request.input_index == 1)
+      arrays = {{"parameters", arrays["parameters"]}};
+    std::vector<double> values;
+    for (const char* name :
+         {"states", "initial", "inputs", "future_inputs", "parameters"}) {
+      if (!arrays.contains(name)) continue;
+      ASSIGN_OR_RETURN(const Matrix own, ToMatrix(arrays[name]));
+      // Only masked points are NaN.
+      std::copy_if(own.data(), own.data() + own.size(), back_inserter(values),
+                   [](double x) { return !std::isnan(x); });
+    }
+    JsonResult result(limits_.result_bytes);
+    RETURN_IF_ERROR(BeginOutput({std::ssize(values)}, result));
+    v1::TensorPart part;
+    part.mutable_tensor()->set_data(values.data(),
+                                    values.size() * sizeof(double));
+    RETURN_IF_ERROR(result.Add(part));
+    return std::move(result).Finish();
+  }
+
  private:
+  absl::StatusOr<v1::DifferentiateRequest> ToDerivative(
+      const UmBridgeCall& call, bool gradient) const {
+    if (!call.differentiable)
+      return WithHttpStatus(
+          400, absl::UnimplementedError("a cnm has no derivatives"));
+    ASSIGN_OR_RETURN(const v1::ForecastRequest forecast, ToForecast(call));
+    ASSIGN_OR_RETURN(const Index outputs, OutputSize(call));
+    const std::vector<Index> sizes = call.input_sizes();
+    const std::vector<double>& factor = call.request.factor;
+    const Index index = call.request.input_index;
+    RETURN_IF_ERROR(
+        CheckRange<Index>("inWrt", index, 0, std::ssize(sizes) - 1));
+    RETURN_IF_ERROR(
+        CheckRange<Index>("outWrt", call.request.output_index, 0, 0));
+    if (const Index size = gradient ? outputs : sizes[index];
+        std::ssize(factor) != size)
+      return InvalidArgument("{} has {} values, but must have {}",
+                             gradient ? "sens" : "vec", factor.size(), size);
+
+    v1::DifferentiateRequest request;
+    request.set_model(forecast.model());
+    request.set_steps(forecast.steps());
+    request.set_every(forecast.has_every() ? forecast.every() : 1);
+    *request.mutable_initial() = forecast.initial();
+    *request.mutable_points() = forecast.points();
+    *request.mutable_parameters() = forecast.parameters();
+    if (forecast.has_parameter()) request.set_parameter(forecast.parameter());
+    if (call.inputs > 0) {
+      *request.mutable_inputs() = forecast.inputs();
+      *request.mutable_future_inputs() = forecast.future_inputs();
+    }
+    if (gradient) {
+      ASSIGN_OR_RETURN(const Excerpt excerpt,
+                       ExcerptOf(call.layout, forecast.points()));
+      const Index size = excerpt.layout.size();
+      *request.mutable_weights() = WriteStates(
+          Matrix::Map(factor.data(), outputs / size, size), excerpt.layout);
+    } else if (index == 1) {
+      *request.mutable_parameters_change() =
+          ToTensor(Vector::Map(factor.data(), sizes[1]));
+    } else {
+      call.Split(factor, *request.mutable_initial_change(),
+                 [&](v1::Tensor past, v1::Tensor future) {
+                   *request.mutable_inputs_change() = std::move(past);
+                   *request.mutable_future_inputs_change() = std::move(future);
+                 });
+    }
+    return request;
+  }
+
   static absl::StatusOr<v1::ForecastRequest> ToForecast(
       const UmBridgeCall& call) {
-    const auto& [request, layout, history, inputs] = call;
-    if (request.vectors != 1 ||
-        std::ssize(request.input) != call.input_size()) {
+    const std::vector<std::vector<double>>& input = call.request.input;
+    const StateLayout& layout = call.layout;
+    std::vector<Index> sizes(input.size());
+    std::ranges::transform(input, sizes.begin(),
+                           [](const auto& one) { return std::ssize(one); });
+    if (sizes != call.input_sizes()) {
       return InvalidArgument(
-          "input has {} values in {} vectors, but must be one vector of {}: {} "
-          "states of {} values{}",
-          request.input.size(), request.vectors, call.input_size(), history,
-          layout.size(),
-          inputs > 0 ? ", and the inputs at those and at each step" : "");
+          "input has vectors of [{}] values, but must have [{}]: {} states of "
+          "{} values{}{}",
+          fmt::join(sizes, ", "), fmt::join(call.input_sizes(), ", "),
+          call.history, layout.size(),
+          call.inputs > 0 ? ", and the inputs at those and at each step" : "",
+          call.parameters.empty()
+              ? ""
+              : "; and then the parameters, unless the config has them");
     }
-    v1::ForecastRequest forecast = request.forecast;
-    *forecast.mutable_initial() = WriteStates(
-        Eigen::Map<const Matrix>(request.input.data(), history, layout.size()),
-        layout);
-    if (inputs > 0) {
-      const auto rows = Matrix::Map(
-          request.input.data() + history * layout.size(),
-          (call.input_size() - history * layout.size()) / inputs, inputs);
-      *forecast.mutable_inputs() = ToTensor(rows.topRows(history));
-      *forecast.mutable_future_inputs() =
-          ToTensor(rows.bottomRows(rows.rows() - history));
+    v1::ForecastRequest forecast = call.request.forecast;
+    call.Split(input[0], *forecast.mutable_initial(),
+               [&](v1::Tensor past, v1::Tensor future) {
+                 *forecast.mutable_inputs() = std::move(past);
+                 *forecast.mutable_future_inputs() = std::move(future);
+               });
+    for (size_t j = 0; j < call.parameters.size(); ++j) {
+      v1::ParameterValue& parameter = *forecast.add_parameters();
+      parameter.set_name(call.parameters[j]);
+      parameter.set_value(input[1][j]);
     }
     forecast.set_omit_spread(true);
     // The protocol has no NaN, so masked points are left out.
@@ -238,7 +369,7 @@ absl::Status AddUmBridgeRoutes(Service& service, const TransportLimits& limits,
     return JsonResponse({{"protocolVersion", 1.0}, {"models", models}});
   });
   post("InputSizes", [](const UmBridgeCall& call, const HttpRequest&) {
-    return JsonResponse({{"inputSizes", Json::array({call.input_size()})}});
+    return JsonResponse({{"inputSizes", call.input_sizes()}});
   });
   post("OutputSizes",
        [bridge](const UmBridgeCall& call, const HttpRequest&) -> Reply {
@@ -248,16 +379,22 @@ absl::Status AddUmBridgeRoutes(Service& service, const TransportLimits& limits,
   post("Evaluate", [bridge](const UmBridgeCall& call, const HttpRequest& http) {
     return bridge->Evaluate(call, http);
   });
-  Json support = {{"Evaluate", true}};
-  for (const char* derivative : {"Gradient", "ApplyJacobian", "ApplyHessian"}) {
-    support[derivative] = false;
-    post(derivative, [](const UmBridgeCall&, const HttpRequest&) {
-      return WithHttpStatus(
-          400, absl::UnimplementedError("models offer only Evaluate"));
-    });
+  for (const bool gradient : {true, false}) {
+    post(gradient ? "Gradient" : "ApplyJacobian",
+         [bridge, gradient](const UmBridgeCall& call, const HttpRequest& http) {
+           return bridge->Differentiate(call, gradient, http);
+         });
   }
-  post("ModelInfo", [support](const UmBridgeCall&, const HttpRequest&) {
-    return JsonResponse({{"support", support}});
+  post("ApplyHessian", [](const UmBridgeCall&, const HttpRequest&) {
+    return WithHttpStatus(
+        400, absl::UnimplementedError("models offer no second derivatives"));
+  });
+  post("ModelInfo", [](const UmBridgeCall& call, const HttpRequest&) {
+    return JsonResponse({{"support",
+                          {{"Evaluate", true},
+                           {"Gradient", call.differentiable},
+                           {"ApplyJacobian", call.differentiable},
+                           {"ApplyHessian", false}}}});
   });
   return absl::OkStatus();
 }

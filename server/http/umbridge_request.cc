@@ -54,20 +54,39 @@ class UmBridgeReader {
         return Refuse("name", token, "one string");
       }
       request_.name = token.text;
+    } else if (token.kind != JsonToken::kOpenList) {
+      return TakeDerivative(token);
     }
-    return absl::OkStatus();  // Other keys belong to derivatives.
+    return absl::OkStatus();
+  }
+
+  // Other keys belong to the Hessian.
+  absl::Status TakeDerivative(const JsonToken& token) {
+    const bool number = token.kind == JsonToken::kNumber;
+    if (key_ == "sens" || key_ == "vec") {
+      if (!number || !token.As<double>())
+        return Refuse(key_, token, "a list of numbers");
+      request_.factor.push_back(*token.As<double>());
+    } else if (key_ == "inWrt" || key_ == "outWrt") {
+      if (!number || !token.As<int64_t>())
+        return Refuse(key_, token, "a whole number");
+      (key_ == "inWrt" ? request_.input_index : request_.output_index) =
+          *token.As<int64_t>();
+    }
+    return absl::OkStatus();
   }
 
   absl::Status TakeInput(const JsonToken& token) {
     if (depth_ < 3 && token.kind == JsonToken::kOpenList) {
-      request_.vectors += depth_ - 1;
+      if (depth_ == 2 && request_.input.size() < 3)
+        request_.input.emplace_back();
       return absl::OkStatus();
     }
     const std::optional<double> value = token.As<double>();
     if (depth_ != 3 || token.kind != JsonToken::kNumber || !value) {
       return Refuse("input", token, "a list of lists of numbers");
     }
-    request_.input.push_back(*value);
+    request_.input.back().push_back(*value);
     return absl::OkStatus();
   }
 

@@ -15,9 +15,12 @@ namespace orrery {
 // The body of any POST of UM-Bridge.
 struct UmBridgeRequest {
   std::string name;
-  // The number of vectors in "input", and their values.
-  int64_t vectors = 0;
-  std::vector<double> input;
+  // No model takes more than two vectors, so any after the third join that.
+  std::vector<std::vector<double>> input;
+  // For derivatives: "sens" or "vec", and the vectors that they go with.
+  std::vector<double> factor;
+  int64_t input_index = 0;
+  int64_t output_index = 0;
   // From "config": the states in the input, and the settings of the forecast.
   // Those never name a model or a data set.
   std::optional<int64_t> history;

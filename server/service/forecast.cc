@@ -13,18 +13,6 @@
 namespace orrery {
 namespace {
 
-// What a forecast returns of each state.
-struct Excerpt {
-  StateLayout layout;
-  // Which of the N values those are; empty for all of them.
-  std::vector<Index> values = {};
-
-  Matrix Of(Matrix states) const {
-    if (values.empty()) return states;
-    return states(Eigen::all, values);
-  }
-};
-
 absl::StatusOr<Excerpt> ChoosePoints(const ServedModel& served,
                                      const v1::ForecastRequest& request) {
   const bool observable = request.output() == "observable";
@@ -32,17 +20,8 @@ absl::StatusOr<Excerpt> ChoosePoints(const ServedModel& served,
     return InvalidArgument(
         "the model has no observable: fit koopman with --observable");
   }
-  const StateLayout& whole = observable ? *served.observable : served.layout;
-  if (request.points().empty()) return Excerpt{whole};
-  if (request.points_size() > whole.points()) {
-    return InvalidArgument("{} points are asked for, but a state has only {}",
-                           request.points_size(), whole.points());
-  }
-  Excerpt excerpt;
-  excerpt.layout.shape = {request.points_size()};
-  excerpt.layout.complex = whole.complex;
-  ASSIGN_OR_RETURN(excerpt.values, ValuesAt(whole, request.points()));
-  return excerpt;
+  return ExcerptOf(observable ? *served.observable : served.layout,
+                   request.points());
 }
 
 enum class Output { kStates, kObservable, kCoordinates };

@@ -62,6 +62,8 @@ double CountStatistics(const v1::PropagateRequest& request) {
   return 2 + (request.quantiles().empty() ? 3 : request.quantiles_size());
 }
 
+}  // namespace
+
 absl::Status CheckReplyBytes(double bytes, const Caller& caller) {
   if (caller.result_bytes == Caller().result_bytes ||
       bytes <= static_cast<double>(caller.result_bytes)) {
@@ -72,8 +74,6 @@ absl::Status CheckReplyBytes(double bytes, const Caller& caller) {
       "a REST reply is {} (--max-result-bytes). Ask for less, or use gRPC",
       bytes, caller.result_bytes);
 }
-
-}  // namespace
 
 absl::StatusOr<RunBudget::Share> RunBudget::Admit(double bytes,
                                                   const Caller& caller) {
@@ -179,6 +179,18 @@ double SensorsBytes(const ServedModel& served) {
   return 4 *
          static_cast<double>(served.model.record().climate.spread.rows() + 2) *
          StateBytes(served.layout);
+}
+
+double ProgramBytes(const ServedModel& served, double result_bytes,
+                    Index steps) {
+  const Signature& signature = served.signature();
+  const auto width = static_cast<double>(signature.width);
+  const double coordinates =
+      width * static_cast<double>(signature.discrete_states);
+  // The bases and the maps between them, as they are gathered and as a program.
+  return 3 * coordinates * (StateBytes(served.layout) + 8 * coordinates) +
+         4 * result_bytes +
+         std::min(4 * kBytesAtOnce, 8 * width * static_cast<double>(steps));
 }
 
 double EvaluateBytes(const std::vector<Subject>& subjects) {

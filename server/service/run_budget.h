@@ -70,10 +70,15 @@ double EstimateBytes(const ServedModel& served,
                      const v1::EstimateRequest& request, Index rows,
                      Index sensors, Index members);
 double SensorsBytes(const ServedModel& served);
+// Of an export, or of derivatives over that many steps.
+double ProgramBytes(const ServedModel& served, double result_bytes = 0,
+                    Index steps = 0);
 // Models take turns, in an evaluation and in a report.
 double EvaluateBytes(const std::vector<Subject>& subjects);
 double ReportBytes(const std::vector<Subject>& subjects, Index models);
 
+// Fails if a result with that many bytes of values is more than it can take.
+absl::Status CheckReplyBytes(double bytes, const Caller& caller);
 // Passes a forecast on to `sink`, but fails at the first block that shows the
 // whole to be more than the caller can take.
 TensorSink WithinReply(const v1::ForecastRequest& request, const Caller& caller,

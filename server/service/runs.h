@@ -22,17 +22,20 @@ namespace orrery {
 // The most steps between two blocks of a result.
 inline constexpr Index kMostStepsAtOnce = 100'000;
 
+inline absl::Status CheckDynamics(const ServedModel& served) {
+  if (served.signature().history > 0) return absl::OkStatus();
+  return Error(absl::StatusCode::kFailedPrecondition,
+               "{} has no dynamics, so it can project but not forecast. Fit "
+               "it again without --dynamics none",
+               served.name);
+}
+
 // Checks the `steps` and `every` of a request for `members` runs.
 template <typename Request>
 absl::StatusOr<Schedule> ReadSchedule(const ServedModel& served,
                                       const Request& request, Index members,
                                       const Limits& limits) {
-  if (served.signature().history == 0) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "{} has no dynamics, so it can project but not forecast. Fit "
-                 "it again without --dynamics none",
-                 served.name);
-  }
+  RETURN_IF_ERROR(CheckDynamics(served));
   const Index state_bytes =
       served.layout.points() * (served.layout.complex ? 16 : 8);
   const Index most = limits.forecast_bytes / state_bytes / members;

@@ -58,6 +58,12 @@ absl::StatusOr<std::optional<Snapshots>> TakeFutureInputs(
       request.future_input_datasets(), "", datasets);
 }
 
+// For work that sends nothing until it is done. `caller` must outlive it.
+Progress WhileWanted(const Caller& caller) {
+  return Throttled(
+      [&caller](std::string_view, double) { return caller.check().ok(); });
+}
+
 // Tells a stream's reader how the work goes. `sink` must outlive the result.
 template <typename Response>
 Progress ProgressTo(const Sink<Response>& sink) {
@@ -390,6 +396,73 @@ absl::Status Service::Sensors(const v1::SensorsRequest& request,
     ASSIGN_OR_RETURN(const auto share,
                      runs_.Admit(SensorsBytes(*served), caller));
     return SendSummary(RunSensors(*served, request, ProgressTo(sink)), sink);
+  });
+}
+
+AdmitResult Service::AdmitInto(RunBudget::Share& share,
+                               const ServedModel& served, Index steps,
+                               const Caller& caller) {
+  return [&, steps](double bytes) -> absl::Status {
+    RETURN_IF_ERROR(CheckReplyBytes(bytes, caller));
+    share.reset();
+    ASSIGN_OR_RETURN(share,
+                     runs_.Admit(ProgramBytes(served, bytes, steps), caller));
+    return absl::OkStatus();
+  };
+}
+
+absl::Status Service::ExportProgram(const v1::ExportProgramRequest& request,
+                                    const Sink<v1::ExportProgramResponse>& sink,
+                                    const Caller& caller) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const Start start,
+                     PrepareStart(request, /*needed=*/false));
+    const auto& [served, data] = start;
+    ASSIGN_OR_RETURN(const auto share,
+                     runs_.Admit(ProgramBytes(*served), caller));
+    return SendSummary(RunExportProgram(*served, data, request, DataTo(sink)),
+                       sink, data ? &*data : nullptr);
+  });
+}
+
+absl::Status Service::Linearize(const v1::LinearizeRequest& request,
+                                const Sink<v1::LinearizeResponse>& sink,
+                                const Caller& caller) {
+  return Guarded([&]() -> absl::Status {
+    const auto future = TakeFutureInputs(request, datasets_);
+    ASSIGN_OR_RETURN(const auto subjects, Prepare(request));
+    const auto& [served, data] = subjects[0];
+    RETURN_IF_ERROR(future.status());
+    ASSIGN_OR_RETURN(auto series,
+                     ReadFutureInputs(*future, *served, /*ensemble=*/false));
+    ASSIGN_OR_RETURN(auto share, runs_.Admit(ProgramBytes(*served), caller));
+    return SendSummary(RunLinearize(*served, data, request, std::move(series),
+                                    AdmitInto(share, *served, 0, caller),
+                                    WhileWanted(caller), ArraysTo(sink)),
+                       sink, &data);
+  });
+}
+
+absl::Status Service::Differentiate(const v1::DifferentiateRequest& request,
+                                    const Sink<v1::DifferentiateResponse>& sink,
+                                    const Caller& caller) {
+  return Guarded([&]() -> absl::Status {
+    const auto future = TakeFutureInputs(request, datasets_);
+    const auto weights =
+        TakeInputs(nullptr, request.weight_datasets(), "", datasets_);
+    ASSIGN_OR_RETURN(const auto subjects, Prepare(request));
+    const auto& [served, data] = subjects[0];
+    RETURN_IF_ERROR(future.status());
+    RETURN_IF_ERROR(weights.status());
+    ASSIGN_OR_RETURN(auto series,
+                     ReadFutureInputs(*future, *served, /*ensemble=*/false));
+    RunBudget::Share share;
+    return SendSummary(
+        RunDifferentiate(*served, data, request, std::move(series), *weights,
+                         options_.limits,
+                         AdmitInto(share, *served, request.steps(), caller),
+                         WhileWanted(caller), ArraysTo(sink)),
+        sink, &data);
   });
 }
 

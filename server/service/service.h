@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "orrery/v1/backup.pb.h"
 #include "orrery/v1/dataset.pb.h"
+#include "orrery/v1/export.pb.h"
 #include "orrery/v1/job.pb.h"
 #include "orrery/v1/model.pb.h"
 #include "orrery/v1/report.pb.h"
@@ -19,6 +20,7 @@
 #include "server/service/job_queue.h"
 #include "server/service/limits.h"
 #include "server/service/models.h"
+#include "server/service/programs.h"
 #include "server/service/run_budget.h"
 #include "server/service/verbs.h"
 #include "server/store/store.h"
@@ -76,6 +78,9 @@ class Service {
   absl::StatusOr<v1::Model> SetAlias(const v1::SetAliasRequest& request);
   absl::Status ExportModel(const v1::ExportModelRequest& request,
                            const Sink<v1::ModelPart>& sink);
+  absl::Status ExportProgram(const v1::ExportProgramRequest& request,
+                             const Sink<v1::ExportProgramResponse>& sink,
+                             const Caller& caller = {});
   absl::StatusOr<v1::Model> ImportModel(const Feed<v1::ModelPart>& feed);
   absl::StatusOr<v1::Model> AttachEquation(const Feed<v1::ModelPart>& feed);
   absl::Status Backup(const v1::BackupRequest& request,
@@ -102,6 +107,12 @@ class Service {
   absl::Status Sensors(const v1::SensorsRequest& request,
                        const Sink<v1::SensorsResponse>& sink,
                        const Caller& caller = {});
+  absl::Status Linearize(const v1::LinearizeRequest& request,
+                         const Sink<v1::LinearizeResponse>& sink,
+                         const Caller& caller = {});
+  absl::Status Differentiate(const v1::DifferentiateRequest& request,
+                             const Sink<v1::DifferentiateResponse>& sink,
+                             const Caller& caller = {});
   absl::Status Evaluate(const v1::EvaluateRequest& request,
                         const Sink<v1::EvaluateResponse>& sink,
                         const Caller& caller = {});
@@ -123,6 +134,9 @@ class Service {
   };
   template <typename Request>
   absl::StatusOr<Start> PrepareStart(const Request& request, bool needed);
+  // For a verb that learns the size of its result as it goes. It fills `share`.
+  AdmitResult AdmitInto(RunBudget::Share& share, const ServedModel& served,
+                        Index steps, const Caller& caller);
 
   const ServiceOptions options_;
   Store& store_;

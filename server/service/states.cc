@@ -87,6 +87,20 @@ absl::StatusOr<std::vector<Index>> ValuesAt(const StateLayout& layout,
   return values;
 }
 
+absl::StatusOr<Excerpt> ExcerptOf(const StateLayout& whole,
+                                  absl::Span<const Index> points) {
+  if (points.empty()) return Excerpt{whole};
+  if (std::ssize(points) > whole.points()) {
+    return InvalidArgument("{} points are asked for, but a state has only {}",
+                           std::ssize(points), whole.points());
+  }
+  Excerpt excerpt;
+  excerpt.layout.shape = {std::ssize(points)};
+  excerpt.layout.complex = whole.complex;
+  ASSIGN_OR_RETURN(excerpt.values, ValuesAt(whole, points));
+  return excerpt;
+}
+
 std::string NameOfPoint(const StateLayout& layout, Index point) {
   return layout.shape.size() == 1 && !layout.names.empty()
              ? layout.names[point]

@@ -32,6 +32,22 @@ absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served);
 absl::StatusOr<std::vector<Index>> ValuesAt(const StateLayout& layout,
                                             absl::Span<const Index> points);
 
+// What a result holds of each state.
+struct Excerpt {
+  StateLayout layout;
+  // Which of the N values those are; empty for all of them.
+  std::vector<Index> values = {};
+
+  Matrix Of(Matrix states) const {
+    if (values.empty()) return states;
+    return states(Eigen::all, values);
+  }
+};
+
+// The whole state if no points are listed.
+absl::StatusOr<Excerpt> ExcerptOf(const StateLayout& whole,
+                                  absl::Span<const Index> points);
+
 // A table's name for the point, or "point 17".
 std::string NameOfPoint(const StateLayout& layout, Index point);
 

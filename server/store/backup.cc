@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <memory>
 #include <string>
 #include <utility>
@@ -21,6 +20,7 @@
 #include "server/store/database.h"
 #include "server/store/errors.h"
 #include "server/store/schema.h"
+#include "server/store/zip_sender.h"
 
 namespace orrery {
 namespace {
@@ -32,15 +32,8 @@ constexpr const char* kRestoringName = "orrery.restoring";
 constexpr const char* kRestoredName = "orrery.restored";
 constexpr int kPieceBytes = 1 << 20;
 
-using Archive = std::unique_ptr<archive, int (*)(archive*)>;
-
 std::string DatasetEntry(int64_t id) {
   return fmt::format("{}/{}", kDatasetsName, DatasetFileName(id));
-}
-
-std::string ReasonOf(const Archive& zip) {
-  const char* reason = archive_error_string(zip.get());
-  return reason != nullptr ? reason : "it is cut short";
 }
 
 // OK if the audit has found nothing.
@@ -53,57 +46,6 @@ absl::Status DamageIn(const Audit& audit) {
                first.problem(),
                more == 0 ? "" : fmt::format(" (and {} more)", more));
 }
-
-// Sends a zip file as it is written.
-class ZipSender {
- public:
-  explicit ZipSender(const Sink<v1::BackupResponse>& sink) : sink_(sink) {
-    archive_write_set_format_zip(zip_.get());
-    // Floating-point values hardly compress.
-    archive_write_zip_set_compression_store(zip_.get());
-    archive_write_set_bytes_per_block(zip_.get(), kPieceBytes);
-    archive_write_set_bytes_in_last_block(zip_.get(), 1);
-    archive_write_open(zip_.get(), this, nullptr, Send, nullptr);
-  }
-  // The library would now send the index, which makes any zip file look whole.
-  ~ZipSender() { sent_.Update(absl::CancelledError("")); }
-
-  absl::Status BeginFile(const std::string& name, int64_t size) {
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(
-        archive_entry_new(), archive_entry_free);
-    archive_entry_set_pathname(entry.get(), name.c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0600);
-    archive_entry_set_mtime(entry.get(), std::time(nullptr), 0);
-    archive_entry_set_size(entry.get(), size);
-    return Outcome(archive_write_header(zip_.get(), entry.get()));
-  }
-  absl::Status Append(std::string_view bytes) {
-    return Outcome(archive_write_data(zip_.get(), bytes.data(), bytes.size()));
-  }
-  absl::Status Finish() { return Outcome(archive_write_close(zip_.get())); }
-
- private:
-  static la_ssize_t Send(archive* /*zip*/, void* context, const void* data,
-                         size_t size) {
-    auto& self = *static_cast<ZipSender*>(context);
-    if (!self.sent_.ok()) return -1;
-    self.sent_ = Guarded([&] {
-      v1::BackupResponse response;
-      response.set_data(data, size);
-      return self.sink_(std::move(response));
-    });
-    return self.sent_.ok() ? static_cast<la_ssize_t>(size) : -1;
-  }
-
-  absl::Status Outcome(la_ssize_t result) const {
-    if (result >= 0 || !sent_.ok()) return sent_;
-    return absl::InternalError("cannot write the backup: " + ReasonOf(zip_));
-  }
-
-  const Sink<v1::BackupResponse>& sink_;
-  absl::Status sent_;
-  const Archive zip_{archive_write_new(), archive_write_free};
-};
 
 // An empty database whose file has no name, so that no crash leaves it behind.
 struct ScratchDatabase {
@@ -171,7 +113,8 @@ absl::Status SendStore(Database& database, bool skip_damaged,
   *first.mutable_summary() = audit.summary();
   RETURN_IF_ERROR(skip_damaged ? sink(first) : DamageIn(audit));
 
-  ZipSender zip(sink);
+  // Floating-point values hardly compress.
+  ZipSender zip(DataTo(sink), /*deflate=*/false, 0600);
   for (const auto& [record, bytes] : audit.sound_files()) {
     RETURN_IF_ERROR(
         zip.BeginFile(DatasetEntry(record.id), std::ssize(bytes.view)));

@@ -138,6 +138,48 @@ TEST_F(ClientTest, ForecastRefusesWhatItCannotDo) {
               testing::HasSubstr("m@2 has no dynamics"));
 }
 
+TEST(BuiltInClient, DifferentiatesAndExports) {
+  const ScratchFolder folder;
+  const auto store = Store::Open(folder / "store").value();
+  Service service(*store);
+  Gate gate({.tokens = {"secret"}});
+  const Address address = *Address::Parse("unix:" + folder / "socket");
+  const auto server = GrpcServer::Listen(service, address, gate).value();
+  const Client client(address.ToString(), "secret");
+  Matrix decay(60, 1);
+  for (Index j = 0; j < decay.rows(); ++j) decay(j) = std::pow(0.9, j);
+  v1::FitRequest fit;
+  fit.set_name("m");
+  fit.add_datasets(client.AddDataset("", decay)->name());
+  fit.mutable_koopman()->set_delays(1);
+  ASSERT_OK(client.Fit(fit));
+
+  v1::LinearizeRequest at;
+  at.set_model("m");
+  ASSERT_OK_AND_ASSIGN(Derivatives linear, client.Linearize(at, Matrix{{2}}));
+  EXPECT_NEAR(linear.arrays["A"].sum(), 0.9, 1e-9);
+  v1::DifferentiateRequest along;
+  along.set_model("m");
+  along.set_steps(2);
+  *along.mutable_weights() = ToTensor(Matrix{{0}, {1}});
+  ASSERT_OK_AND_ASSIGN(Derivatives slopes,
+                       client.Differentiate(along, Matrix{{2}}));
+  EXPECT_NEAR(slopes.arrays["initial"].sum(), 0.81, 1e-9);
+
+  v1::ExportProgramRequest wanted;
+  wanted.set_model("m");
+  for (const auto& [format, part] :
+       {std::pair("fmu", "modelDescription.xml"), {"c", "int m_step("}}) {
+    wanted.set_format(format);
+    std::string file;
+    ASSERT_OK(client.ExportProgram(wanted, [&](std::string_view bytes) {
+      file += bytes;
+      return absl::OkStatus();
+    }));
+    EXPECT_THAT(file, testing::HasSubstr(part));
+  }
+}
+
 TEST_F(ClientTest, AReceiverCanEndALongStream) {
   ASSERT_OK(Fit(small));
   v1::ForecastRequest request;

@@ -2,7 +2,8 @@ import warnings
 
 import orrery
 import pytest
-from support import DT, FAMILIES, TOKEN, serving, wave
+from plants import NEW, table
+from support import DT, FAMILIES, TOKEN, Shell, serving, wave
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +38,11 @@ def models(client):
 @pytest.fixture(params=FAMILIES)
 def model(request, models):
     return models[request.param]
+
+
+@pytest.fixture
+def sh(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table(0).to_csv("train.csv", index=False)
+    NEW.to_csv("new.csv", index=False)
+    return Shell(tmp_path)

@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.setdefault("ORRERY_PROGRAM", str(ROOT / "build/orrery"))
 TOKEN = "a-token-for-the-tests"
 DT = 0.1
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+SANITIZED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 FAMILIES = {
     "atlas": {"clusters": 1, "rank": 2, "degree": 1},
     "cnm": {"clusters": 12, "order": 1},
@@ -60,3 +62,21 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+class Shell:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, line):
+        return command(self.folder / "store", *line.split())
+
+    def forecast(self, line):
+        self(f"forecast {line} -o out.npy")
+        return np.load("out.npy")
+
+    def refuses(self, line, cause):
+        words = [PROGRAM, "--store", self.folder / "store", *line.split()]
+        done = subprocess.run(words, capture_output=True, text=True, check=False)
+        assert done.returncode == 2, done.stderr
+        assert re.search(cause, done.stderr), done.stderr

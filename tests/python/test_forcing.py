@@ -1,8 +1,6 @@
 """Inputs and parameters through the command line, Python, REST and UM-Bridge."""
 
 import json
-import re
-import subprocess
 
 import numpy as np
 import orrery
@@ -10,69 +8,10 @@ import pandas as pd
 import pytest
 import requests
 from numpy.testing import assert_allclose, assert_array_equal
+from plants import INPUTS, NEW, SETTINGS, TRUTH, A, respond, spiral, table
 from scipy import signal
 from scipy.io import savemat
-from support import PROGRAM, TOKEN, command, examples, serving
-
-A = np.array([[0.9, 0.2], [-0.2, 0.8]])
-B = np.array([[1.0, 0.0], [0.5, -2.0]])
-
-
-def respond(inputs):
-    """Two states in different units, which each row's inputs have already moved."""
-    states = np.zeros((len(inputs), 2))
-    for j in range(1, len(inputs)):
-        states[j] = A @ states[j - 1] + B @ inputs[j]
-    return states * [1, 1000] + [20, 0]
-
-
-def table(seed, rows=300):
-    inputs = np.random.default_rng(seed).uniform(-1, 1, (rows, 2))
-    x = respond(inputs)
-    columns = {"valve": inputs[:, 0], "x": x[:, 0], "fan": inputs[:, 1], "y": x[:, 1]}
-    return pd.DataFrame(columns)
-
-
-NEW = table(1, 60)
-TRUTH = NEW[["x", "y"]].to_numpy()
-INPUTS = NEW[["valve", "fan"]].to_numpy()
-
-
-def spiral(decay, angle, rows=80):
-    """Its step is linear in both parameters."""
-    states = [np.array([1.0, 0.0])]
-    for _ in range(rows - 1):
-        states.append(states[-1] @ [[decay, angle], [-angle, decay]])
-    return np.array(states)
-
-
-SETTINGS = [(0.9, 0.1), (0.95, 0.1), (0.9, 0.3), (0.95, 0.3), (0.92, 0.2)]
-
-
-class Shell:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def __call__(self, line):
-        return command(self.folder / "store", *line.split())
-
-    def forecast(self, line):
-        self(f"forecast {line} -o out.npy")
-        return np.load("out.npy")
-
-    def refuses(self, line, cause):
-        words = [PROGRAM, "--store", self.folder / "store", *line.split()]
-        done = subprocess.run(words, capture_output=True, text=True, check=False)
-        assert done.returncode == 2, done.stderr
-        assert re.search(cause, done.stderr), done.stderr
-
-
-@pytest.fixture
-def sh(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    table(0).to_csv("train.csv", index=False)
-    NEW.to_csv("new.csv", index=False)
-    return Shell(tmp_path)
+from support import TOKEN, examples, serving
 
 
 @pytest.fixture(scope="module")

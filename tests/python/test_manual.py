@@ -27,6 +27,7 @@ ELSEWHERE = [
     "grpcurl",  # test_grpcurl.py
     "api ",  # rest_test.cc
     "orrery attach",  # verbs_test.cc, through examples/own_equation.py
+    "loop.c",  # test_embedding.py
     "parsers_fuzzer",  # ./run test --all
     "docker ",
     "kubectl ",
@@ -73,6 +74,10 @@ SETUP = {
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit cnm wake-cnm wake.npy --clusters 8
         orrery fit koopman wake-dmd wake.npy --rank 2 --delays 1""",
+    "export.md": f"""
+        orrery fit atlas wake wake.npy {QUICK}
+        orrery fit auto tank rig.csv --inputs valve
+        seq 50 >weights.csv""",
     "inputs.md": """
         for rho in 28 32 40 44; do
           orrery simulate lorenz63 --steps 600 --set rho=$rho -o r$rho.npz

@@ -14,6 +14,7 @@ print(orrery.__file__)
 with orrery.local() as client:
     model = client.fit_koopman(0.9 ** np.arange(60), delays=1, center=False)
     print(model.forecast(2.0, 2).states.round(9).tolist())
+    print(model.stepper(2.0).step().round(9))
 """
 
 
@@ -36,7 +37,7 @@ def wheel(folder):
 
 
 def git_url(folder):
-    for part in ("proto", "client/python"):
+    for part in ("proto", "runtime", "client/python"):
         shutil.copytree(ROOT / part, folder / part)
     shutil.copy(ROOT / ".gitignore", folder)
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@invalid"]
@@ -53,5 +54,5 @@ def test_an_installed_package_fits_and_forecasts(source, tmp_path):
     shutil.rmtree(tmp_path / "source")
     environment = os.environ | {"PYTHONPATH": str(site)}
     printed = run(sys.executable, "-c", USE, cwd=tmp_path, env=environment)
-    assert printed == f"{site}/orrery/__init__.py\n[1.8, 1.62]\n"
+    assert printed == f"{site}/orrery/__init__.py\n[1.8, 1.62]\n1.8\n"
     assert (site / "orrery/py.typed").exists()

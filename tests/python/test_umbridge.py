@@ -41,17 +41,16 @@ def post(url, endpoint, **body):
     return requests.post(f"{url}/{endpoint}", json.dumps({"name": "wave-atlas"} | body))
 
 
-def test_only_the_named_models_are_offered_and_only_to_evaluate(url):
+def test_only_the_named_models_are_offered(url):
     assert umbridge.supported_models(url) == OFFERED
     assert isinstance(requests.get(f"{url}/Info").json()["protocolVersion"], float)
-    assert post(url, "ModelInfo").json() == {
-        "support": {
+    for name, derivatives in (("wave-atlas", True), ("wave-cnm", False)):
+        assert post(url, "ModelInfo", name=name).json()["support"] == {
             "Evaluate": True,
-            "Gradient": False,
-            "ApplyJacobian": False,
+            "Gradient": derivatives,
+            "ApplyJacobian": derivatives,
             "ApplyHessian": False,
         }
-    }
     assert requests.get(url.replace("umbridge", "v1/models")).status_code == 401
 
 
@@ -99,6 +98,12 @@ def test_masked_points_are_left_out_and_complex_ones_take_two_values(url):
     values = SEA[:, [0, 2]].copy().view(float)
     output = umbridge.HTTPModel(url, "sea@best")([values[0].tolist()], {"steps": 3})
     assert_allclose(output, [values[1:4].ravel()], atol=1e-9)
+    # The model is linear, so its Jacobian takes one state to the next.
+    bridged, start = umbridge.HTTPModel(url, "sea@best"), values[0].tolist()
+    change = values[5] - values[0]
+    pushed = bridged.apply_jacobian(0, 0, [start], change.tolist())
+    assert_allclose(pushed, values[6] - values[1], atol=1e-9)
+    assert_allclose(bridged.gradient(0, 0, [start], start) @ change, values[0] @ pushed)
 
 
 def test_single_values_as_r_and_matlab_write_them(url):
@@ -117,11 +122,13 @@ def test_single_values_as_r_and_matlab_write_them(url):
         ("Evaluate", {"name": "private"}, 400, "ModelNotFound", "not offered"),
         ("InputSizes", {"name": "sea"}, 400, "ModelNotFound", "not offered"),
         ("ModelInfo", {"name": "grows@1"}, 400, "ModelNotFound", "not offered"),
-        ("Gradient", {"sens": [1], "inWrt": 0}, 400, "UnsupportedFeature", "Evaluate"),
-        ("ApplyJacobian", {}, 400, "UnsupportedFeature", "Evaluate"),
-        ("ApplyHessian", {}, 400, "UnsupportedFeature", "Evaluate"),
-        ("Evaluate", {"input": [[*START, 0]]}, 400, "InvalidInput", "13 values"),
-        ("Evaluate", {"input": [START[:6]] * 2}, 400, "InvalidInput", "2 vectors"),
+        ("Gradient", {"name": "wave-cnm"}, 400, "UnsupportedFeature", "cnm"),
+        ("ApplyHessian", {}, 400, "UnsupportedFeature", "second derivatives"),
+        ("Gradient", {"input": [START], "sens": [1]}, 400, "InvalidInput", "have 12"),
+        ("Gradient", {"input": [START], "inWrt": 1}, 400, "InvalidInput", "inWrt"),
+        ("ApplyJacobian", {"vec": ["a"]}, 400, "InvalidInput", "list of numbers"),
+        ("Evaluate", {"input": [[*START, 0]]}, 400, "InvalidInput", "[13] values"),
+        ("Evaluate", {"input": [START[:6]] * 2}, 400, "InvalidInput", "[6, 6]"),
         ("Evaluate", {"input": START}, 400, "InvalidInput", "list of lists"),
         ("Evaluate", {"input": [[None] * 12]}, 400, "InvalidInput", "null"),
         ("Evaluate", {"input": [[np.nan] * 12]}, 400, "InvalidInput", "not JSON"),

@@ -1,7 +1,11 @@
 // export and import. docs/server.md describes the file.
 
+#include <filesystem>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "client/cli/data_arguments.h"
+#include "client/cli/forcing_arguments.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/model_text.h"
 #include "client/cli/output_files.h"
@@ -74,17 +78,94 @@ absl::StatusOr<v1::Model> TakeMetadata(NamedArrays& arrays) {
 
 class Export : public Command {
   Usage Describe() override {
-    return {"export",
-            "Write a model to a file that NumPy reads, or its modes",
-            "orrery export wake -o wake.npz",
-            {ModelArgument(&model_),
-             {"-o,--output FILE", &output_,
-              "An .npz of the whole model, or a .nc or .csv of its modes or "
-              "centroids",
-              kRequired}}};
+    std::vector<Argument> start = data_.Arguments();
+    start[0].required = false;
+    start[0].help =
+        "For .c or .fmu: what it starts from (default: the end of the training "
+        "data)";
+    return Usage{
+        "export",
+        "Write a model for NumPy, as C or as an FMU, or write its modes",
+        "orrery export wake -o wake.npz",
+        {ModelArgument(&model_),
+         {"-o,--output FILE", &output_,
+          "An .npz of the whole model; a .c, with its .h, or an .fmu, which "
+          "run "
+          "without Orrery; or a .nc or .csv of its modes or centroids",
+          kRequired},
+         {"--points A,B,...", &points_,
+          "For .c or .fmu: the outputs, as columns by name or any points by "
+          "flat index"},
+         {"--row I", &row_, "The start, among the rows selected"},
+         parameters_.Describe("The values that it starts with"),
+         data_.InputsFromArgument()}}
+        .With(start);
   }
 
   absl::Status Run(Session& session) override {
+    const std::string extension = absl::AsciiStrToLower(
+        std::filesystem::path(output_).extension().string());
+    if (extension == ".c" || extension == ".fmu")
+      return WriteProgram(session, extension.substr(1));
+    if (!data_.Files().empty() || !points_.empty() || row_ ||
+        parameters_.given())
+      return InvalidArgument(
+          "DATA, --row, --points and --parameter are for a .c or an .fmu file");
+    if (extension != ".npz" && !NamesItsValues(output_))
+      return InvalidArgument(
+          "-o is '{}', but must end in .npz, .c, .fmu, .nc or .csv", output_);
+    return WriteArrays(session);
+  }
+
+  absl::Status WriteProgram(Session& session, const std::string& format) {
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    std::filesystem::path path = output_;
+    v1::ExportProgramRequest request;
+    request.set_model(FullName(model));
+    request.set_name(ToUtf8(path.stem().string()));
+    RETURN_IF_ERROR(ParsePoints("--points", points_, model.layout(),
+                                *request.mutable_points()));
+    RETURN_IF_ERROR(parameters_.AddTo(request));
+    const auto fetch = [&](v1::ExportProgramRequest one,
+                           const std::string& kind, PendingFile& file) {
+      one.set_format(kind);
+      return client.ExportProgram(one, [&](std::string_view bytes) {
+        RETURN_IF_ERROR(CheckInterrupt());
+        return file.Append(bytes);
+      });
+    };
+    v1::ExportProgramRequest started = request;
+    if (!data_.Files().empty() || row_) {
+      if (data_.items().empty())
+        return InvalidArgument("--row and --inputs-from need DATA");
+      data_.ReadFor(model);
+      RETURN_IF_ERROR(data_.AddStartTo(session, model, row_, started).status());
+    }
+    RETURN_IF_ERROR(CheckNotAnInput(output_, data_.Files()));
+    ASSIGN_OR_RETURN(const auto file, PendingFile::Create(output_));
+    ASSIGN_OR_RETURN(const v1::ExportSummary summary,
+                     fetch(started, format, *file));
+    Json json = {{"model", FullName(model)},
+                 {"version", model.version()},
+                 {"output", output_}};
+    std::string files = output_;
+    if (format == "c") {
+      ASSIGN_OR_RETURN(const auto header,
+                       PendingFile::Create(path.replace_extension(".h")));
+      RETURN_IF_ERROR(fetch(request, "h", *header).status());
+      RETURN_IF_ERROR(header->Commit());
+      json["header"] = path.string();
+      files += " and " + path.string();
+    }
+    RETURN_IF_ERROR(file->Commit());
+    session.WarnAll(summary.warnings());
+    session.Print(json,
+                  fmt::format("Wrote {} to {}\n", FullName(model), files));
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteArrays(Session& session) {
     const bool patterns = NamesItsValues(output_);
     if (!patterns) RETURN_IF_ERROR(CreateArchive(output_, {}).status());
     ASSIGN_OR_RETURN(const Client client, session.Connect());
@@ -112,6 +193,10 @@ class Export : public Command {
 
   std::string model_;
   std::string output_;
+  DataArguments data_;
+  RunParameters parameters_;
+  std::optional<int64_t> row_;
+  std::string points_;
 };
 
 class Import : public Command {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/status.h"
+#include "core/features/lower.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/parallel.h"
 
@@ -77,6 +78,30 @@ Vector Switches::Map(Index from, Index to, const double* a) const {
   Vector mapped = charts_[from].shifts[to];
   for (Index i = 0; i < rotation.rows(); ++i) mapped += a[i] * rotation.row(i);
   return mapped;
+}
+
+void Switches::Lower(Index k, flat::Value chart, flat::Value coordinates,
+                     Index r) const {
+  flat::Builder& builder = *chart.builder;
+  const auto& [excesses, metric, shifts, rotations] = charts_[k];
+  const Index clusters = std::ssize(charts_);
+  const Index own = excesses.coefficients().rows() - 1;
+  chart.Set(Least(LowerQuadratic(coordinates.Head(own),
+                                 excesses.coefficients().leftCols(clusters))));
+  Matrix maps = Matrix::Zero(clusters * (1 + own), r);
+  for (Index j = 0; j < clusters; ++j) {
+    if (j == k) continue;
+    maps.row(j * (1 + own)).head(shifts[j].size()) = shifts[j];
+    maps.block(j * (1 + own) + 1, 0, own, shifts[j].size()) = rotations[j];
+  }
+  builder.If(chart - static_cast<double>(k), [&] {
+    const flat::Value map = Row(builder.Constant(maps), chart, (1 + own) * r);
+    for (Index first = 0; first < coordinates.size; first += r) {
+      coordinates.Part(first, r).Set(
+          Times(flat::Join({builder.Constant(1), coordinates.Part(first, own)}),
+                map, 1 + own));
+    }
+  });
 }
 
 }  // namespace orrery::atlas

@@ -9,6 +9,10 @@
 #include "core/atlas/charts/geometry.h"
 #include "core/linalg/quadratic_map.h"
 
+namespace orrery::flat {
+struct Value;
+}
+
 namespace orrery::atlas {
 
 // Fails if the tables for K charts of rank r would pass about 2 GB.
@@ -34,6 +38,11 @@ class Switches {
   // Projects the state with coordinates `a` (r_from) onto another chart:
   // (r_to).
   Vector Map(Index from, Index to, const double* a) const;
+
+  // Both, in an exported program: sets the `chart` of a state in chart k, and
+  // takes its coordinates (delays, r), which are padded, there.
+  void Lower(Index k, flat::Value chart, flat::Value coordinates,
+             Index r) const;
 
  private:
   struct Chart {

@@ -11,6 +11,10 @@
 #include "core/data/array.h"
 #include "core/linalg/quadratic_map.h"
 
+namespace orrery::flat {
+struct Value;
+}
+
 namespace orrery::atlas {
 
 struct Filter;
@@ -29,6 +33,8 @@ class Dynamics {
   // Advances the coordinates `a` (members, delays() r_k), the newest first, in
   // chart k. Returns how many of the members a guard had to scale back.
   virtual Index Step(Index k, Matrix& a, Workspace& workspace) const = 0;
+  // The same for one member of an exported program. By default, it refuses.
+  virtual void Lower(Index k, flat::Value a) const;
 
   // How many consecutive snapshots a step reads.
   virtual Index delays() const { return 1; }
@@ -54,6 +60,7 @@ class WrappedDynamics : public Dynamics {
   Index Step(Index k, Matrix& a, Workspace& workspace) const override {
     return inner_->Step(k, a, workspace);
   }
+  void Lower(Index k, flat::Value a) const override;
   Index delays() const override { return inner_->delays(); }
   Index substeps() const override { return inner_->substeps(); }
   const Filter* filter() const override { return inner_->filter(); }

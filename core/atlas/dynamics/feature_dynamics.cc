@@ -1,12 +1,14 @@
 #include "core/atlas/dynamics/feature_dynamics.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <utility>
 
 #include "core/atlas/charts/chart_arrays.h"
 #include "core/atlas/options.h"
 #include "core/data/array_reader.h"
+#include "core/features/lower.h"
 #include "core/features/monomials.h"
 #include "core/linalg/integrator.h"
 
@@ -30,6 +32,17 @@ class ChartMap {
       return quadratic_->Apply(features_.Reduce(windows), workspace.mapped);
     coefficients_.Apply(features_.Of(windows), workspace.product);
     return workspace.product.leftCols(coefficients_.cols());
+  }
+
+  flat::Value Lower(flat::Value window) const {
+    const flat::Value z = Times(window, features_.inputs.matrix());
+    if (quadratic_) return LowerQuadratic(z, quadratic_->coefficients());
+    flat::Value terms = LowerMonomials(z, features_.degree);
+    if (features_.layer.cols() > 0) {
+      terms = flat::Join(
+          {terms, Map(kOrreryTanh, Times(terms, features_.layer.matrix()))});
+    }
+    return Times(terms, coefficients_.matrix());
   }
 
  private:
@@ -70,6 +83,12 @@ class FeatureDynamics : public Tunable {
       std::shift_right(&a(i, 0), &a(i, 0) + a.cols(), r);
     a.leftCols(r) = next;
     return 0;
+  }
+
+  void Lower(Index k, flat::Value a) const override {
+    const auto map = std::bind_front(&ChartMap::Lower, &maps_[k]);
+    if (substeps_ > 0) return integrators_[k].Lower(a, map);
+    a.Push((1 - charts_[k].damping) * a.Head(a.size / delays_) + map(a));
   }
 
   Index delays() const override { return delays_; }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/data/array_reader.h"
+#include "core/flat/operations.h"
 #include "core/linalg/parallel.h"
 
 namespace orrery::atlas {
@@ -35,6 +36,31 @@ class FilteredDynamics : public WrappedDynamics {
  private:
   Filter filter_;
 };
+
+// Noise alone is this surprising less than once in a million steps.
+double MostSurprise(Index rank) { return 3 * static_cast<double>(rank) + 25; }
+
+// Tracker::Predict. Returns the transposed Jacobian.
+flat::Value LowerPrediction(const Dynamics& dynamics, flat::Value estimate) {
+  flat::Builder& builder = *estimate.builder;
+  const Index r = estimate.size;
+  if (r > kMostKalmanRank) {
+    dynamics.Lower(0, estimate);
+    return builder.Constant(1);
+  }
+  const flat::Value nudge =
+      kNudge * (Norm(estimate) + std::sqrt(dynamics.filter()->noise.trace()));
+  const flat::Value units = builder.Constant(Matrix::Identity(r + 1, r));
+  const flat::Value near = Zeros(builder, units.size);
+  builder.CountDown(
+      builder.Constant(static_cast<double>(r)), [&](flat::Value i) {
+        const flat::Value one = estimate + nudge * Row(units, i, r);
+        dynamics.Lower(0, one);
+        near.Push(one);
+      });
+  estimate.Set(near.From(r * r));
+  return Times(builder.Constant(-Vector::Ones(r)), estimate, 1, near) / nudge;
+}
 
 }  // namespace
 
@@ -129,8 +155,8 @@ void Tracker::Follow(const Matrix& readings, bool restart) {
       estimates_.row(i) =
           readings.row(i) - errors.row(i).lazyProduct(kept.transpose());
     }
-    // Noise alone is this surprising less than once in a million steps.
-    if (restart && !(surprises_.row(i).squaredNorm() < 3 * r + 25)) {
+    if (restart &&
+        !(surprises_.row(i).squaredNorm() < MostSurprise(errors.cols()))) {
       estimates_.row(i) = readings.row(i);
       covariance = noise;
     }
@@ -161,6 +187,36 @@ Matrix EstimateStarts(const Dynamics& dynamics, const Matrix& readings,
     starts.middleRows(rows.begin - first, rows.size()) = tracker.estimates();
   });
   return starts;
+}
+
+flat::Value LowerStart(const Dynamics& dynamics, flat::Value rows,
+                       absl::FunctionRef<flat::Value(flat::Value)> reading) {
+  using flat::Value;
+  flat::Builder& builder = *rows.builder;
+  const Filter& filter = *dynamics.filter();
+  const Index side = filter.noise.rows();
+  const Value noise = builder.Constant(filter.noise);
+  const Value estimate = Copy(reading(rows - 1));
+  const Value covariance = Copy(noise);
+  builder.CountDown(rows - 2, [&](Value ago) {
+    const Value slopes = LowerPrediction(dynamics, estimate);
+    const Value expected =
+        Times(Times(Transposed(slopes, side), covariance, side), slopes, side,
+              (1 + filter.process) * noise);
+    const Value next = reading(ago);
+    const Value error = next - estimate;
+    const Value weighted = Solve(expected, error, side);
+    estimate.Set(next);
+    covariance.Set(noise);
+    builder.If(
+        Less(Dot(error, weighted), builder.Constant(MostSurprise(next.size))),
+        [&] {
+          estimate.Set(next - Times(noise, weighted, side));
+          covariance.Set(noise -
+                         Times(noise, Solve(expected, noise, side), side));
+        });
+  });
+  return estimate;
 }
 
 }  // namespace orrery::atlas

@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/atlas/dynamics/dynamics.h"
 
@@ -78,6 +79,10 @@ class Tracker {
 // `readings` (rows, r), from at most `history` rows that end there.
 Matrix EstimateStarts(const Dynamics& dynamics, const Matrix& readings,
                       Index count, Index history);
+
+// The same for the last of `rows` readings (r), in an exported program.
+flat::Value LowerStart(const Dynamics& dynamics, flat::Value rows,
+                       absl::FunctionRef<flat::Value(flat::Value ago)> reading);
 
 }  // namespace orrery::atlas
 

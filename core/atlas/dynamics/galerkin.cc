@@ -5,6 +5,7 @@
 
 #include "core/atlas/charts/chart_arrays.h"
 #include "core/data/array_reader.h"
+#include "core/features/lower.h"
 #include "core/features/monomials.h"
 #include "core/linalg/integrator.h"
 #include "core/linalg/passes.h"
@@ -47,6 +48,12 @@ class GalerkinDynamics : public Dynamics {
       return rests_[k].Apply(at, workspace.mapped);
     });
     return 0;
+  }
+
+  void Lower(Index k, flat::Value a) const override {
+    integrators_[k].Lower(a, [&](flat::Value at) {
+      return LowerQuadratic(at, rests_[k].coefficients());
+    });
   }
 
   std::string_view tag() const override { return kGalerkinTag; }

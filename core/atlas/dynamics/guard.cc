@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/atlas/charts/chart_arrays.h"
+#include "core/flat/operations.h"
 
 namespace orrery::atlas {
 namespace {
@@ -26,6 +27,12 @@ class GuardedDynamics : public WrappedDynamics {
       }
     }
     return guarded;
+  }
+
+  void Lower(Index k, flat::Value a) const override {
+    WrappedDynamics::Lower(k, a);
+    const flat::Value newest = a.Head(guard_[k].size());
+    newest.Set(newest / Max(Norm(newest * guard_[k]), 1));
   }
 
   void Save(Index rank, NamedArrays& arrays) const override {

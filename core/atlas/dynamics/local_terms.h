@@ -43,6 +43,8 @@ class LocalTerms {
   // (members, r): the coordinates of the terms that are not linear, summed with
   // the `coefficients` (terms, variables), at `a` (members, r).
   Matrix Nonlinear(const Matrix& a, const Matrix& coefficients) const;
+  // The same for one member of an exported program.
+  flat::Value Lower(flat::Value a, const Matrix& coefficients) const;
 
   // (terms, r): those of each term alone, as a rate of each wave, at `a` (r).
   Matrix Each(const double* a) const;

@@ -8,6 +8,7 @@
 #include "core/atlas/dynamics/chart_pairs.h"
 #include "core/atlas/options.h"
 #include "core/data/array_reader.h"
+#include "core/features/lower.h"
 #include "core/features/monomials.h"
 #include "core/features/regression.h"
 
@@ -22,6 +23,10 @@ class PolynomialDynamics : public Dynamics {
   Index Step(Index k, Matrix& a, Workspace& workspace) const override {
     a += maps_[k].Apply(a, workspace.mapped);
     return 0;
+  }
+
+  void Lower(Index k, flat::Value a) const override {
+    a.Set(a + LowerQuadratic(a, maps_[k].coefficients()));
   }
 
   std::string_view tag() const override { return kPolynomialTag; }

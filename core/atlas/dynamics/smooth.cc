@@ -9,6 +9,7 @@
 #include "core/atlas/dynamics/refine.h"
 #include "core/atlas/options.h"
 #include "core/data/array_reader.h"
+#include "core/flat/operations.h"
 #include "core/linalg/least_squares.h"
 #include "core/linalg/parallel.h"
 
@@ -37,6 +38,12 @@ class SmoothDynamics : public Tunable {
       return terms_->Nonlinear(at, tuning_.coefficients);
     });
     return 0;
+  }
+
+  void Lower(Index /*k*/, flat::Value a) const override {
+    integrator_.Lower(a, [&](flat::Value at) {
+      return terms_->Lower(at, tuning_.coefficients);
+    });
   }
 
   std::string_view tag() const override { return kSmoothTag; }

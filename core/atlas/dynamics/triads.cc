@@ -9,6 +9,7 @@
 #include "core/atlas/dynamics/wave_dynamics.h"
 #include "core/atlas/options.h"
 #include "core/data/array_reader.h"
+#include "core/flat/operations.h"
 #include "core/linalg/least_squares.h"
 #include "core/linalg/parallel.h"
 #include "core/linalg/tiles.h"
@@ -92,6 +93,14 @@ class TriadDynamics : public Tunable {
     return 0;
   }
 
+  void Lower(Index /*k*/, flat::Value a) const override {
+    const std::vector<flat::Term> terms = RealTerms();
+    integrator_.Lower(a, [&](flat::Value at) {
+      const flat::Value factors = flat::Join({at.builder->Constant(1), at});
+      return Sum(terms, at.size, factors, factors);
+    });
+  }
+
   std::string_view tag() const override { return kTriadsTag; }
 
   void Save(Index /*rank*/, NamedArrays& arrays) const override {
@@ -132,6 +141,42 @@ class TriadDynamics : public Tunable {
       }
     }
     return rates;
+  }
+
+  // Rest, as products of two of [1, a].
+  std::vector<flat::Term> RealTerms() const {
+    const WaveAmplitudes& amplitudes = triads_->amplitudes;
+    // Each factor is a sum of those, with complex weights.
+    std::vector<std::vector<std::pair<Index, Complex>>> parts = {{{0, 1}}};
+    for (Index j = 0; j < amplitudes.size(); ++j) {
+      const auto [first, end] = amplitudes.CoordinatesOf(j);
+      const double unit = 1 / amplitudes.UnitOf(j);
+      for (const double sign : {1, -1}) {
+        parts.push_back({{1 + first, unit}, {end, {0, sign * unit}}});
+        parts.back().resize(end - first);
+      }
+    }
+    std::vector<flat::Term> real;
+    const auto add = [&](Index wave, Complex coefficient, int left, int right) {
+      const auto [first, end] = amplitudes.CoordinatesOf(wave);
+      for (const auto& [p, x] : parts[left]) {
+        for (const auto& [q, y] : parts[right]) {
+          const Complex z = amplitudes.UnitOf(wave) * coefficient * x * y;
+          real.push_back({first, z.real(), p, q});
+          if (end - first == 2) real.push_back({first + 1, z.imag(), p, q});
+        }
+      }
+    };
+    for (Index g = 0; const std::vector<Index>& group : amplitudes.groups()) {
+      const Triads::Terms& terms = triads_->terms[g];
+      for (size_t t = group.size(); t < terms.size(); ++t) {
+        for (Index j = 0; j < std::ssize(group); ++j)
+          add(group[j], CoefficientsOf(g, j)[t], terms[t].first,
+              terms[t].second);
+      }
+      ++g;
+    }
+    return real;
   }
 
   std::shared_ptr<const Triads> triads_;

@@ -68,9 +68,14 @@ class WaveAmplitudes {
   }
   void Write(Complex amplitude, Index wave, double* a) const {
     const auto [first, end] = CoordinatesOf(wave);
-    amplitude *= end - first == 1 ? scale_ : scale_ * std::numbers::sqrt2;
+    amplitude *= UnitOf(wave);
     a[first] = amplitude.real();
     if (end - first == 2) a[first + 1] = amplitude.imag();
+  }
+  // The coordinate that an amplitude of 1 is.
+  double UnitOf(Index wave) const {
+    return CoordinatesOf(wave).size() == 1 ? scale_
+                                           : scale_ * std::numbers::sqrt2;
   }
 
   // For the linear terms by which wave number `from` of a group drives number

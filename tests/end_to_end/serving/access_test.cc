@@ -95,8 +95,9 @@ TEST_F(Serving, TheRunOnlyTokenListsAndRunsModelsAndNoMore) {
   Listen();
   FitWaves();
   const std::set<std::string_view> runs = {
-      "GetModel",  "ListModels", "Project",           "Forecast", "Reconstruct",
-      "Propagate", "Evaluate",   "ComparePartitions", "Estimate", "Sensors"};
+      "GetModel",    "ListModels", "Project",   "Forecast",
+      "Reconstruct", "Propagate",  "Evaluate",  "ComparePartitions",
+      "Estimate",    "Sensors",    "Linearize", "Differentiate"};
   for (const Rpc& rpc : kRpcs) {
     EXPECT_EQ(Http(kRunToken).Send(ExampleOf(rpc)).status == 403,
               !runs.contains(rpc.name))

@@ -11,22 +11,28 @@ from orrery._results import (
     Ensemble,
     Estimate,
     Forecast,
+    Gradient,
+    Linearization,
     OrreryWarning,
     Projection,
     Record,
     Sensors,
 )
+from orrery._stepper import Stepper
 
 __all__ = [
     "Client",
     "Ensemble",
     "Estimate",
     "Forecast",
+    "Gradient",
+    "Linearization",
     "Model",
     "OrreryWarning",
     "Projection",
     "Record",
     "Sensors",
+    "Stepper",
     "connect",
     "local",
 ]

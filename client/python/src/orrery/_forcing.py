@@ -49,10 +49,15 @@ def add_to_run(request: Message, uploads: Uploads, forcing: dict[str, Any]) -> N
                 _wire.fill(request.parameters.add(), {"name": key, "value": value})
             continue
         kind = "future_input" if name == "future_inputs" else "input"
-        if isinstance(given, np.ndarray) and given.nbytes <= _wire.PART_BYTES:
-            _wire.fill(request, {f"{kind}s": given})
-        else:
-            _wire.fill(request, {f"{kind}_datasets": _share(uploads, given)})
+        add_table(request, uploads, kind, given)
+
+
+def add_table(request: Message, uploads: Uploads, kind: str, given: Any) -> None:
+    """Sets the field `{kind}s` to a small array, and otherwise `{kind}_datasets`."""
+    if isinstance(given, np.ndarray) and given.nbytes <= _wire.PART_BYTES:
+        _wire.fill(request, {f"{kind}s": given})
+    else:
+        _wire.fill(request, {f"{kind}_datasets": _share(uploads, given)})
 
 
 def _by_name(given: Any) -> list[tuple[str, Any]]:

@@ -12,7 +12,7 @@ import numpy as np
 from google.protobuf import json_format
 from numpy.typing import ArrayLike
 
-from orrery import _forcing, _readings, _recording, _wire
+from orrery import _forcing, _readings, _recording, _stepper, _wire
 from orrery._connection import Connection
 from orrery._forcing import Parameter
 from orrery._results import (
@@ -20,12 +20,15 @@ from orrery._results import (
     Ensemble,
     Estimate,
     Forecast,
+    Gradient,
+    Linearization,
     Projection,
     Record,
     Sensors,
     replacing,
     warn,
 )
+from orrery._stepper import Stepper
 from orrery._upload import Data, Uploads
 from orrery._wire import Message
 
@@ -122,7 +125,7 @@ class Model:
         resume: str | None = None,
         row: int | None = None,
         every: int | None = None,
-        points: Sequence[int] | None = None,
+        points: Sequence[int | str] | None = None,
         level: float | None = None,
         output: str | None = None,
         max_norm: float | None = None,
@@ -137,7 +140,8 @@ class Model:
 
         resume: in place of `data`, that of the forecast to go on from.
         row: the start, by default the last row. Earlier rows serve as history.
-        every, points: return only each n-th step, or only these flat indices.
+        every, points: return only each n-th step, or only these points, by flat
+            index or name.
         level: such as 0.9, for `lower` and `upper` that bound what will be measured
             with that chance.
         output: "states", "coordinates", or a Koopman model's "observable".
@@ -266,6 +270,97 @@ class Model:
         )
         return Sensors(self._summary_of("Sensors", request))
 
+    def linearize(
+        self,
+        data: Data,
+        *,
+        row: int | None = None,
+        points: Sequence[int | str] | None = None,
+        inputs: Data | None = None,
+        future_inputs: Data | None = None,
+        parameter: Parameter | None = None,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Linearization:
+        """The state-space matrices at the start that `forecast` would take.
+
+        The step has the first future inputs or, if there are none, the start's own.
+        """
+        fields = request_fields(locals())
+        with self._request("LinearizeRequest", fields, data, dt) as request:
+            return Linearization(self._run("Linearize", request))
+
+    def gradient(
+        self,
+        data: Data,
+        weights: Any,
+        *,
+        row: int | None = None,
+        every: int = 1,
+        points: Sequence[int | str] | None = None,
+        inputs: Data | None = None,
+        future_inputs: Data | None = None,
+        parameter: Parameter | None = None,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Gradient:
+        """The slopes of `sum(weights * forecast)` in the start, inputs and parameters.
+
+        weights: shaped as the forecast's states, which tells its steps. For the
+            gradient of any loss, pass that loss's slopes in the states.
+        """
+        fields = request_fields(locals())
+        del fields["weights"]
+        fields.setdefault("steps", every * len(weights))
+        with (
+            self._request("DifferentiateRequest", fields, data, dt) as request,
+            Uploads(self._connection) as uploads,
+        ):
+            listed = isinstance(weights, list | tuple)
+            table = np.array(weights) if listed else weights
+            _forcing.add_table(request, uploads, "weight", table)
+            return Gradient(self._run("Differentiate", request))
+
+    def apply_jacobian(
+        self,
+        data: Data,
+        steps: int,
+        change: Mapping[str, ArrayLike],
+        *,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Array:
+        """How the states of `forecast` change, to first order. It takes those options.
+
+        change: of any of the arrays that `gradient` returns, under their names.
+        """
+        changes = {f"{name}_change": values for name, values in change.items()}
+        fields = {"steps": steps, **changes, **options}
+        with self._request("DifferentiateRequest", fields, data, dt) as request:
+            return np.asarray(self._run("Differentiate", request).states)
+
+    def stepper(
+        self,
+        data: Data | None = None,
+        *,
+        row: int | None = None,
+        points: Sequence[int | str] = (),
+        inputs: Data | None = None,
+        parameter: Parameter | None = None,
+        dt: float | None = None,
+        **options: Any,
+    ) -> Stepper:
+        """A run of the model in this process, whose steps take microseconds.
+
+        data, row: the start. The default is the end of the training data.
+        points: return only these of each state, by flat index or name.
+        """
+        fields = request_fields(locals())
+        program = b"".join(self._program(fields | {"format": "program"}, data, dt))
+        return Stepper(
+            program, _stepper.describe(self._metadata, np.size(points)), None
+        )
+
     def evaluate(
         self,
         data: Data,
@@ -310,8 +405,30 @@ class Model:
         with self._request("ReportRequest", fields, data, dt) as request:
             return self._connection.write_report(request, path)
 
-    def export(self, path: str | os.PathLike[str]) -> None:
-        """Writes the .npz file of `orrery export`. It appears only when whole."""
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        data: Data | None = None,
+        *,
+        dt: float | None = None,
+        **options: Any,
+    ) -> None:
+        """Writes the file of `orrery export`. It appears only when whole.
+
+        path: an .npz of the whole model; or a .c, with its .h, or an .fmu, which run
+            without Orrery. Those take `data` and the options of `stepper`.
+        """
+        path = Path(path)
+        kind = path.suffix.lower()[1:]
+        if kind in ("c", "fmu"):
+            header = {"h": path.with_suffix(".h")} if kind == "c" else {}
+            for form, target in ({kind: path} | header).items():
+                fields = {"format": form, "name": path.stem, **options}
+                with replacing(target) as draft, draft.open("wb") as file:
+                    file.writelines(self._program(fields, data, dt))
+            return
+        if data is not None or options:
+            raise TypeError("only a .c or an .fmu file takes `data` and options")
         arrays, metadata = self._download()
         text = json_format.MessageToJson(metadata, preserving_proto_field_name=True)
         with replacing(path) as draft, draft.open("wb") as file:
@@ -329,6 +446,16 @@ class Model:
         request = _wire.new("ExportModelRequest", model=str(self))
         with closing(self._connection.read("ExportModel", request)) as responses:
             return _wire.gather(responses)
+
+    def _program(
+        self, fields: dict[str, Any], data: Data | None, dt: float | None
+    ) -> Iterator[bytes]:
+        with self._request("ExportProgramRequest", fields, data, dt) as request:
+            request.model = str(self)
+            with closing(self._connection.read("ExportProgram", request)) as responses:
+                for response in responses:
+                    warn(*response.summary.warnings)
+                    yield response.data
 
     def _summary_of(self, method: str, request: Message) -> Record:
         with (
@@ -354,10 +481,16 @@ class Model:
     ) -> Iterator[Message]:
         """A request with the data in it: itself if it is small, or else its name."""
         forcing = _forcing.take_from_run(fields)
+        if fields.get("points") is not None:
+            layout = self._metadata.layout
+            fields["points"] = _readings.flat_indices(fields["points"], layout)
         request = _wire.new(kind, **fields)
         starts = "initial" in request.DESCRIPTOR.fields_by_name
         history_only = (
-            kind == "ForecastRequest" and fields["row"] is None and not self.inputs
+            starts
+            and kind != "PropagateRequest"
+            and fields.get("row") is None
+            and not self.inputs
         )
         with Uploads(self._connection) as uploads:
             _forcing.add_to_run(request, uploads, forcing)

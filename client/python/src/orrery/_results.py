@@ -99,6 +99,25 @@ class Sensors(Record):
         return np.array(self.points, dtype)
 
 
+class Linearization(Record):
+    """A step takes x + dx to `A dx + B du` further, and the outputs move by `C dx`."""
+
+    A: Array  # (n, n)
+    B: Array  # (n, inputs)
+    C: Array  # (p, n)
+    state: Array  # (n): x, in the model's own coordinates.
+    outputs: Array  # (p): flat, without masked points.
+
+
+class Gradient(Record):
+    """The slopes of a weighted sum of a forecast. A model may have only the first."""
+
+    initial: Array  # (rows, state...), over the last rows, which the start read.
+    inputs: Array  # (rows, inputs)
+    future_inputs: Array  # (steps, inputs)
+    parameters: Array
+
+
 class Ensemble(Run):
     """`states` is (members, steps, state...); other outputs take its place."""
 
