@@ -36,6 +36,26 @@ if(ORRERY_MPI OR BUILD_TESTING)
   target_link_libraries(orrery-mpi PRIVATE ${MPI_CXX_LIBRARIES})
 endif()
 
+option(ORRERY_MESH "Build orrery-mesh too, which needs VTK" OFF)
+if(ORRERY_MESH)
+  # VTK's own CMake package asks for all of Qt, Java and MPI, so this finds just
+  # its headers, where ./run unpacks them if need be, and a few of its libraries.
+  find_path(VTK_HEADERS vtkPOpenFOAMReader.h REQUIRED
+    PATHS ${PROJECT_SOURCE_DIR}/.cache/vtk/usr/include PATH_SUFFIXES vtk-9.1)
+  add_executable(orrery-mesh)
+  orrery_sources(orrery-mesh mesh)
+  target_include_directories(orrery-mesh SYSTEM PRIVATE ${VTK_HEADERS})
+  foreach(part sys CommonCore CommonDataModel CommonExecutionModel FiltersCore FiltersVerdict
+      IOEnSight IOExodus IOGeometry IOLegacy IOParallel IOXML IOXMLParser ParallelCore)
+    find_library(VTK_${part} NAMES vtk${part}-9.1 libvtk${part}-9.1.so.1 REQUIRED)
+    target_link_libraries(orrery-mesh PRIVATE ${VTK_${part}})
+  endforeach()
+  target_link_libraries(orrery-mesh PRIVATE
+    absl::statusor absl::strings fmt::fmt nlohmann_json::nlohmann_json)
+  set_target_properties(orrery-mesh PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  install(TARGETS orrery-mesh COMPONENT mesh EXCLUDE_FROM_ALL OPTIONAL)
+endif()
+
 if(BUILD_TESTING)
   add_executable(client_example)
   orrery_sources(client_example example)

@@ -46,7 +46,7 @@ orrery_public_headers(core/families/families.h core/families/patterns.h
   core/atlas/dynamics/chart_pairs.h core/systems/registry.h
   core/data/select.h core/data/views.h core/linalg/parallel.h
   core/formats/open.h core/formats/npz.h core/formats/writer.h
-  core/formats/conform.h)
+  core/formats/conform.h core/formats/places.h)
 install(FILES client/cpp/client.h DESTINATION ${include_root}/client/cpp)
 install(DIRECTORY proto/wire DESTINATION ${include_root}/proto
   FILES_MATCHING PATTERN *.h)

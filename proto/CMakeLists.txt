@@ -1,6 +1,5 @@
 find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
 
 # orrery_generated(NAME LANGUAGE cpp|grpc ROOT dir PROTOS file... LINK lib...)
 # declares the library orrery::NAME of protoc's output for files under ROOT.

@@ -139,12 +139,14 @@ absl::StatusOr<v1::Dataset> Upload(const Client& client,
   v1::UploadHeader header;
   header.set_name(name);
   *header.mutable_layout() = ToProto(snapshots.layout());
+  if (const auto& mesh = snapshots.layout().mesh)
+    header.mutable_layout()->set_mesh(PackMesh(*mesh));
   *header.mutable_trajectories() = DescribeTrajectories(snapshots);
   // Blocks of 8 MB have enough rows to read a file in column order quickly.
   const Index step = std::max<Index>(1, (1 << 20) / snapshots.cols());
   ProgressBar bar;
   Range rows;
-  return client.Upload(header, [&]() -> absl::StatusOr<Matrix> {
+  return client.Upload(std::move(header), [&]() -> absl::StatusOr<Matrix> {
     rows = {rows.end, std::min(rows.end + step, snapshots.rows())};
     RETURN_IF_ERROR(bar.Update("uploading", rows.begin, snapshots.rows()));
     absl::StatusOr<Matrix> block = snapshots.Read(rows);

@@ -8,7 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
+#include "client/cli/text.h"
 #include "core/data/select.h"
 #include "core/formats/common/names.h"
 #include "core/formats/common/stored_array.h"
@@ -68,14 +70,22 @@ std::vector<std::string> SplitList(const std::string& text) {
 }
 
 absl::Status ParsePoints(const std::string& flag, const std::string& list,
-                         const v1::Layout& layout,
-                         google::protobuf::RepeatedField<int64_t>& points) {
+                         const Client& client, const v1::Model& model,
+                         google::protobuf::RepeatedField<int64_t>& points,
+                         const v1::Layout* other) {
+  const v1::Layout& layout = other != nullptr ? *other : model.layout();
   std::vector<std::string> names;
   if (layout.shape_size() == 1)
     names.assign(layout.names().begin(), layout.names().end());
   const NameIndex index(names);
   for (const std::string& entry : SplitList(list)) {
     Index point = index.Find(entry).value_or(-1);
+    if (point < 0 && entry.find('@') != std::string::npos) {
+      const auto found = client.Locate(FullName(model), {ToUtf8(entry)});
+      RETURN_IF_ERROR(Within(flag, found.status()));
+      points.MergeFrom(found->points());
+      continue;
+    }
     if (point < 0 && !absl::SimpleAtoi(entry, &point)) {
       return InvalidArgument(
           "{} has '{}', which is not a flat index{}", flag, entry,
@@ -89,7 +99,9 @@ absl::Status ParsePoints(const std::string& flag, const std::string& list,
 std::vector<Argument> DataArguments::Arguments(const std::string& syntax) {
   return {
       {syntax, &items_,
-       "Files (NumPy, HDF5, NetCDF, MATLAB, text) or dataset:NAME", kRequired},
+       "Files (NumPy, HDF5, NetCDF, MATLAB, text, VTK), CFD cases, or "
+       "dataset:NAME",
+       kRequired},
       {"--rows START:STOP[:STEP]", &rows_,
        "The rows of each, as a Python slice or like :80%; a step multiplies "
        "dt"},
@@ -319,17 +331,21 @@ absl::StatusOr<OpenOptions> DataArguments::Options() const {
   options.missing_value = missing_value_;
   options.series = series_;
   options.separate = separate_;
+  options.needed = needed_;
   return options;
 }
 
 absl::StatusOr<OpenedData> DataArguments::Open(
     Session& session, const std::vector<std::string>& paths) const {
-  ASSIGN_OR_RETURN(const OpenOptions options, Options());
+  ASSIGN_OR_RETURN(OpenOptions options, Options());
+  std::optional<ProgressBar> bar(std::in_place);
+  options.progress = bar->AsProgress();
   Readers* readers = session.readers();
   ASSIGN_OR_RETURN(OpenedData opened,
                    readers == nullptr
                        ? OpenFiles(paths, options)
                        : readers->Open(paths, options, session.options()));
+  bar.reset();
   session.WarnAll(opened.warnings);
   return opened;
 }
@@ -375,6 +391,15 @@ absl::StatusOr<DataArguments::Shared> DataArguments::ShareStart(
     Index after) const {
   DataArguments plan = *this;
   plan.allow_gaps_ = after > 0;
+  if (const Index last = row.value_or(-1);
+      after == 0 && input_files_.empty() && !model.layout().fields().empty()) {
+    const Index first =
+        last - std::clamp<Index>(model.history() - 1, 0,
+                                 last < 0 ? last - INT64_MIN : last);
+    plan.needed_ = {first, last == -1 || last == INT64_MAX
+                               ? std::nullopt
+                               : std::optional(last + 1)};
+  }
   ASSIGN_OR_RETURN(OpenedData opened, plan.Open(session));
   const Snapshots& data = opened.snapshots;
   if (!input_files_.empty()) {
@@ -391,7 +416,7 @@ absl::StatusOr<DataArguments::Shared> DataArguments::ShareStart(
   // The service refuses other sizes, and tells from the number of rows whether
   // the file is transposed.
   const Index spare = data.cols() - model.state_size();
-  if ((spare != 0 && spare != model.inputs_size()) ||
+  if ((spare != 0 && spare != model.inputs_size() && !data.layout().mesh) ||
       (opened.inputs && opened.inputs->rows() != data.rows()))
     rows = {0, data.rows()};
   const auto share = [&](const Snapshots& all) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/command.h"
+#include "client/cpp/client.h"
 #include "core/base/status.h"
 #include "core/formats/open.h"
 #include "orrery/v1/model.pb.h"
@@ -163,16 +164,19 @@ class DataArguments {
   std::optional<double> missing_value_;
   bool series_ = false;
   bool separate_ = false;
+  Slice needed_;  // As in OpenOptions.
 };
 
 // The entries of "A, B", without the blanks around them.
 std::vector<std::string> SplitList(const std::string& text);
 
-// The `list` of an option `flag`: columns of a table by name, or any points by
-// flat index.
+// The `list` of an option `flag`: columns of a table by name, places by their
+// coordinates, or any points by flat index. The names are those of the model's
+// layout, unless another is given.
 absl::Status ParsePoints(const std::string& flag, const std::string& list,
-                         const v1::Layout& layout,
-                         google::protobuf::RepeatedField<int64_t>& points);
+                         const Client& client, const v1::Model& model,
+                         google::protobuf::RepeatedField<int64_t>& points,
+                         const v1::Layout* other = nullptr);
 
 // All the numbers in a small file, such as weights, in C order.
 absl::StatusOr<v1::Tensor> ReadValues(const std::string& path);

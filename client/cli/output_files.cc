@@ -6,20 +6,58 @@
 
 #include "absl/strings/match.h"
 #include "client/cli/progress_bar.h"
+#include "client/cli/text.h"
 #include "core/base/status.h"
 #include "core/formats/pending_file.h"
+#include "core/formats/places.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
 
 namespace orrery::cli {
 
+namespace {
+
+absl::StatusOr<StateWriter> CreateWhole(const std::string& path,
+                                        const std::vector<std::string>& inputs,
+                                        StateLayout layout,
+                                        const WriteOptions& options) {
+  RETURN_IF_ERROR(CheckNotAnInput(path, inputs));
+  layout.masked.clear();
+  return StateWriter::Create(path, std::move(layout), options);
+}
+
+}  // namespace
+
+bool IsVtkName(const std::string& path) {
+  return absl::EndsWithIgnoreCase(path, ".vtu") ||
+         absl::EndsWithIgnoreCase(path, ".pvd");
+}
+
+absl::StatusOr<v1::Model> GetModelFor(const Client& client,
+                                      const std::string& model,
+                                      const std::vector<std::string>& outputs) {
+  ASSIGN_OR_RETURN(v1::Model found, client.GetModel(model));
+  if (found.layout().fields().empty() ||
+      std::ranges::none_of(outputs, IsVtkName))
+    return found;
+  v1::Mesh mesh;
+  RETURN_IF_ERROR(client
+                      .GetMesh(FullName(found),
+                               [&](const std::string& name, v1::Tensor array) {
+                                 (*mesh.mutable_arrays())[name] =
+                                     std::move(array);
+                                 return absl::OkStatus();
+                               })
+                      .status());
+  found.mutable_layout()->set_mesh(mesh.SerializeAsString());
+  return found;
+}
+
 absl::StatusOr<StateWriter> CreateStateFile(
     const std::string& path, const std::vector<std::string>& inputs,
     const v1::Layout& layout, const WriteOptions& options) {
-  RETURN_IF_ERROR(CheckNotAnInput(path, inputs));
   ASSIGN_OR_RETURN(StateLayout whole, FromProto(layout));
-  whole.masked.clear();
-  return StateWriter::Create(path, std::move(whole), options);
+  return CreateWhole(path, inputs, std::move(whole), options);
 }
 
 v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every) {
@@ -34,7 +72,9 @@ v1::Layout LayoutOfRuns(const v1::Model& model, int64_t every) {
 absl::StatusOr<WriteOptions> TimesOfRuns(const v1::Model& model,
                                          const std::optional<RowClock>& start,
                                          int64_t every, double lags) {
-  ASSIGN_OR_RETURN(const StateLayout layout, FromProto(model.layout()));
+  StateLayout layout;
+  if (model.layout().has_dt()) layout.dt = model.layout().dt();
+  layout.time_unit = model.layout().time_unit();
   every = std::max<int64_t>(1, every);
   const double rows = lags * static_cast<double>(model.lag());
   WriteOptions options = {layout.step() * rows * static_cast<double>(every)};
@@ -66,7 +106,7 @@ absl::Status AppendArray(const std::string& name, const v1::Tensor& block,
 
 bool NamesItsValues(const std::string& path) {
   return absl::EndsWithIgnoreCase(path, ".csv") ||
-         absl::EndsWithIgnoreCase(path, ".nc");
+         absl::EndsWithIgnoreCase(path, ".nc") || IsVtkName(path);
 }
 
 absl::StatusOr<PartsWriter> PartsWriter::Create(
@@ -80,16 +120,19 @@ absl::StatusOr<PartsWriter> PartsWriter::Create(
   }
   if (!NamesItsValues(path)) {
     return InvalidArgument(
-        "the name {} must end in .npz, .nc or .csv, as it holds several arrays",
+        "the name {} must end in .npz, .nc, .csv, .vtu or .pvd, as it holds "
+        "several arrays",
         path);
   }
   std::vector<std::string> names;
   for (const Part& part : parts)
     names.insert(names.end(), part.names.begin(), part.names.end());
-  ASSIGN_OR_RETURN(const StateLayout one, FromProto(layout));
-  ASSIGN_OR_RETURN(
-      writer.table_,
-      CreateStateFile(path, inputs, ToProto(one.Stacked(names)), options));
+  ASSIGN_OR_RETURN(StateLayout one, FromProto(layout));
+  if (IsVtkName(path)) {
+    ASSIGN_OR_RETURN(one, AsMesh(std::move(one)));
+  }
+  ASSIGN_OR_RETURN(writer.table_,
+                   CreateWhole(path, inputs, one.Stacked(names), options));
   writer.parts_ = std::move(parts);
   return writer;
 }

@@ -19,6 +19,14 @@
 
 namespace orrery::cli {
 
+// Whether the name ends in .vtu or .pvd.
+bool IsVtkName(const std::string& path);
+
+// The model, with its mesh in its layout if one of the `outputs` needs that.
+absl::StatusOr<v1::Model> GetModelFor(const Client& client,
+                                      const std::string& model,
+                                      const std::vector<std::string>& outputs);
+
 // Starts a file for states as the service returns them: whole, with NaN at the
 // masked points. Refuses to replace one of `inputs`.
 absl::StatusOr<StateWriter> CreateStateFile(
@@ -46,11 +54,11 @@ absl::StatusOr<NpzWriter> CreateArchive(const std::string& path,
 absl::Status AppendArray(const std::string& name, const v1::Tensor& block,
                          NpzWriter& archive);
 
-// Whether the name ends in .csv or .nc, whose columns or variables have names.
+// Whether it is a .csv, .nc or VTK file, whose columns or variables have names.
 bool NamesItsValues(const std::string& path);
 
 // Writes several states for each time, such as the ends of an interval: side by
-// side in a .csv or .nc file, or else as the arrays of an .npz.
+// side in a file that names its values, or else as the arrays of an .npz.
 class PartsWriter {
  public:
   // An array of the service's, and the name of each state in one of its rows.

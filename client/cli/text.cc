@@ -59,6 +59,15 @@ std::string FormatState(const v1::Layout& layout) {
   std::string text = layout.shape().empty()
                          ? "scalar"
                          : fmt::format("{}", fmt::join(layout.shape(), " x "));
+  if (const auto& fields = layout.fields(); !fields.empty()) {
+    std::vector<std::string> names;
+    for (const v1::MeshField& field : fields) names.push_back(field.name());
+    const bool on_cells = std::ranges::all_of(fields, &v1::MeshField::on_cells);
+    text += fmt::format(": {} on the {} of a mesh", fmt::join(names, ", "),
+                        on_cells                  ? "cells"
+                        : layout.shape_size() > 1 ? "points"
+                                                  : "cells and points");
+  }
   if (layout.complex()) text += ", complex";
   if (!layout.masked().empty()) {
     text += fmt::format(", {} masked", layout.masked_size());

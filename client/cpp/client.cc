@@ -25,10 +25,8 @@ std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
                                    arguments);
 }
 
-absl::Status SendValues(const Matrix& block,
+absl::Status SendValues(std::string_view bytes,
                         const Sink<v1::UploadDatasetRequest>& sink) {
-  const std::string_view bytes(reinterpret_cast<const char*>(block.data()),
-                               block.size() * sizeof(double));
   absl::Status status;
   for (size_t sent = 0; status.ok() && sent < bytes.size();
        sent += kPartBytes) {
@@ -106,21 +104,26 @@ Client::Client(const std::shared_ptr<grpc::Channel>& channel,
                const std::string& token)
     : connection_(std::make_shared<Connection>(channel, "", token)) {}
 
-absl::StatusOr<v1::Dataset> Client::Upload(const v1::UploadHeader& header,
+absl::StatusOr<v1::Dataset> Client::Upload(v1::UploadHeader header,
                                            const BlockReader& next) const {
-  return connection_->Write(&Stub::UploadDataset,
-                            [&](const Sink<v1::UploadDatasetRequest>& sink) {
-                              v1::UploadDatasetRequest first;
-                              *first.mutable_header() = header;
-                              absl::Status status = sink(std::move(first));
-                              while (status.ok()) {
-                                const absl::StatusOr<Matrix> block = next();
-                                if (!block.ok() || block->size() == 0)
-                                  return block.status();
-                                status = SendValues(*block, sink);
-                              }
-                              return status;
-                            });
+  const std::string mesh =
+      std::exchange(*header.mutable_layout()->mutable_mesh(), "");
+  header.set_mesh_bytes(std::ssize(mesh));
+  return connection_->Write(
+      &Stub::UploadDataset, [&](const Sink<v1::UploadDatasetRequest>& sink) {
+        v1::UploadDatasetRequest first;
+        *first.mutable_header() = header;
+        absl::Status status = sink(std::move(first));
+        if (status.ok()) status = SendValues(mesh, sink);
+        while (status.ok()) {
+          const absl::StatusOr<Matrix> block = next();
+          if (!block.ok() || block->size() == 0) return block.status();
+          status = SendValues({reinterpret_cast<const char*>(block->data()),
+                               block->size() * sizeof(double)},
+                              sink);
+        }
+        return status;
+      });
 }
 
 absl::StatusOr<v1::Dataset> Client::GetDataset(const std::string& name) const {
@@ -206,6 +209,22 @@ absl::StatusOr<v1::Model> Client::GetModel(const std::string& model) const {
   v1::GetModelRequest request;
   request.set_model(model);
   return connection_->Call(&Stub::GetModel, request);
+}
+
+absl::StatusOr<v1::Layout> Client::GetMesh(const std::string& model,
+                                           const TensorSink& sink) const {
+  v1::GetModelRequest request;
+  request.set_model(model);
+  return ReadArrays(*connection_, &Stub::GetMesh, request,
+                    &v1::GetMeshResponse::summary, sink);
+}
+
+absl::StatusOr<v1::LocateResponse> Client::Locate(
+    const std::string& model, const std::vector<std::string>& places) const {
+  v1::LocateRequest request;
+  request.set_model(model);
+  request.mutable_places()->Assign(places.begin(), places.end());
+  return connection_->Call(&Stub::Locate, request);
 }
 
 absl::StatusOr<v1::ListModelsResponse> Client::ListModels() const {

@@ -104,8 +104,8 @@ class Client {
   absl::StatusOr<v1::Dataset> AddDataset(const std::string& name,
                                          ConstMatrixRef snapshots,
                                          std::optional<double> dt = {}) const;
-  // Uploads any data, in constant memory.
-  absl::StatusOr<v1::Dataset> Upload(const v1::UploadHeader& header,
+  // Uploads any data, in constant memory. The layout's mesh may be of any size.
+  absl::StatusOr<v1::Dataset> Upload(v1::UploadHeader header,
                                      const BlockReader& next) const;
   absl::StatusOr<v1::Dataset> GetDataset(const std::string& name) const;
   // Hands each part of a data set to `sink`.
@@ -130,6 +130,12 @@ class Client {
   absl::StatusOr<v1::Job> CancelJob(int64_t job) const;
 
   absl::StatusOr<v1::Model> GetModel(const std::string& model) const;
+  // Hands each array of the model's mesh to `sink`.
+  absl::StatusOr<v1::Layout> GetMesh(const std::string& model,
+                                     const TensorSink& sink) const;
+  // The flat indices of places such as "U_x@0.5:0.1".
+  absl::StatusOr<v1::LocateResponse> Locate(
+      const std::string& model, const std::vector<std::string>& places) const;
   absl::StatusOr<v1::ListModelsResponse> ListModels() const;
   absl::StatusOr<v1::DeleteModelResponse> DeleteModel(
       const v1::DeleteModelRequest& request) const;

@@ -15,11 +15,12 @@ void ShareOptions(Channel& channel, OpenOptions& options) {
   // This stops compiling if an option is added and not shared.
   auto& [rows, variables, usual_variables, columns, inputs, time_axis, dt,
          interpolate_missing, allow_gaps, keep_empty_rows, resample, time, runs,
-         missing_value, series, separate, presume_mask, mask] = options;
+         missing_value, series, separate, needed, progress, presume_mask,
+         mask] = options;
   [&](auto&... all) { (channel.Share(all), ...); }(
       rows, variables, usual_variables, columns, inputs, time_axis, dt,
       interpolate_missing, allow_gaps, keep_empty_rows, resample, time, runs,
-      missing_value, series, separate, presume_mask, *mask);
+      missing_value, series, separate, needed, presume_mask, *mask);
 }
 
 absl::Status CheckSameShape(Channel& channel, const Snapshots& data) {

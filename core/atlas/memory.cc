@@ -81,7 +81,11 @@ double FitBytes(const Options& options, const Snapshots& data) {
   // decompositions, as the model, and as its arrays.
   const auto per_chart =
       static_cast<double>(rank + (options.curved ? CurvatureModes(rank) : 0));
-  const double modes = std::min(clusters * per_chart, rows) + per_chart;
+  double modes = std::min(clusters * per_chart, rows) + per_chart;
+  // The search leaves a chart four rows for each of its modes.
+  if (!options.rank && !options.curved &&
+      options.dynamics == DynamicsKind::kLearned)
+    modes = std::min(modes, rows / 4);
   const double charts = 3 * (modes + clusters) * cols;
   const auto r = static_cast<double>(rank);
   const double galerkin = options.dynamics == DynamicsKind::kGalerkin

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "fmt/format.h"
 
@@ -28,14 +29,56 @@ Index StateLayout::PointOf(Index value) const {
   return unmasked + (next - masked.begin());
 }
 
+std::vector<StateLayout::Component> StateLayout::Components() const {
+  std::vector<Component> all;
+  Range own;
+  for (size_t f = 0; mesh && f < fields.size(); ++f) {
+    for (Index i = 0; i < fields[f].components; ++i) {
+      own = {own.end, own.end + mesh->Sites(fields[f].on_cells).rows()};
+      all.push_back({&fields[f], i, own});
+    }
+  }
+  return all;
+}
+
+StateLayout StateLayout::OnMesh(std::shared_ptr<const Mesh> mesh,
+                                std::vector<MeshField> fields) {
+  StateLayout layout;
+  layout.mesh = std::move(mesh);
+  layout.fields = std::move(fields);
+  const std::vector<Component> all = layout.Components();
+  for (const Component& one : all) {
+    if (one.index == 0) layout.variables.push_back(one.field->name);
+    if (one.field->on_cells == all[0].field->on_cells)
+      layout.names.push_back(one.name());
+  }
+  layout.shape = {std::ssize(all), all[0].points.size()};
+  if (layout.names.size() < all.size()) {
+    layout.names.clear();
+    layout.shape = {all.back().points.end};
+  }
+  return layout;
+}
+
 std::vector<StateLayout::Group> StateLayout::Groups() const {
   const bool flat = names.empty() && variable_points.size() == variables.size();
-  const std::vector<std::string>& listed = flat ? variables : names;
+  std::vector<std::string> listed = flat ? variables : names;
+  std::vector<Index> lengths = variable_points;
+  if (!flat && !names.empty())
+    lengths.assign(names.size(), points() / std::ssize(names));
+  if (mesh) {
+    listed.clear();
+    lengths.clear();
+    for (const MeshField& field : fields) {
+      listed.push_back(field.name);
+      lengths.push_back(field.components * mesh->Sites(field.on_cells).rows());
+    }
+  }
   std::vector<Group> groups;
   Index point = 0;
   Index begin = 0;
   for (size_t i = 0; i < listed.size(); ++i) {
-    point += flat ? variable_points[i] : points() / std::ssize(names);
+    point += lengths[i];
     const Index before =
         std::ranges::lower_bound(masked, point) - masked.begin();
     const Index end = (point - before) * (complex ? 2 : 1);
@@ -59,15 +102,15 @@ std::vector<Range> StateLayout::UnmaskedColumns() const {
 
 Matrix StateLayout::Unmask(ConstMatrixRef states) const {
   if (masked.empty()) return states;
-  Matrix fields =
+  Matrix whole =
       Matrix::Constant(states.rows(), points() * (complex ? 2 : 1), NAN);
   Index value = 0;
   for (const Range columns : UnmaskedColumns()) {
-    fields.middleCols(columns.begin, columns.size()) =
+    whole.middleCols(columns.begin, columns.size()) =
         states.middleCols(value, columns.size());
     value += columns.size();
   }
-  return fields;
+  return whole;
 }
 
 StateLayout StateLayout::Stacked(const std::vector<std::string>& parts) const {
@@ -76,14 +119,17 @@ StateLayout StateLayout::Stacked(const std::vector<std::string>& parts) const {
   stacked.masked.clear();
   stacked.units.clear();
   stacked.angles.clear();
+  stacked.fields.clear();
   for (Index p = 0; p < std::ssize(parts); ++p) {
+    const std::string suffix = parts[p].empty() ? "" : "_" + parts[p];
+    for (const MeshField& field : fields)
+      stacked.fields.emplace_back(field).name += suffix;
     for (const Index point : masked)
       stacked.masked.push_back(p * points() + point);
     if (names.empty())
-      stacked.names.push_back((quantity.empty() ? "" : quantity + "_") +
-                              parts[p]);
+      stacked.names.push_back(quantity.empty() ? parts[p] : quantity + suffix);
     for (const std::string& name : names) {
-      stacked.names.push_back(name + "_" + parts[p]);
+      stacked.names.push_back(name + suffix);
       if (units.contains(name))
         stacked.units[stacked.names.back()] = units.at(name);
     }
@@ -108,6 +154,13 @@ std::string StateLayout::DescribeValue(Index value) const {
 }
 
 std::string StateLayout::DescribePoint(Index point) const {
+  for (const Component& one : Components()) {
+    if (point >= one.points.end) continue;
+    const Index site = point - one.points.begin;
+    const auto place = mesh->Sites(one.field->on_cells).row(site);
+    return fmt::format("{}@{:.6g}:{:.6g}:{:.6g}", one.name(), place[0],
+                       place[1], place[2]);
+  }
   if (shape.size() > 1) {
     return fmt::format("column {} (point {})", point,
                        fmt::join(PositionOf(point), ", "));

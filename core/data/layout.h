@@ -2,12 +2,14 @@
 #define ORRERY_CORE_DATA_LAYOUT_H_
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/matrix.h"
 #include "core/data/drivers.h"
+#include "core/data/mesh.h"
 
 namespace orrery {
 
@@ -62,6 +64,10 @@ struct StateLayout {
   std::map<std::string, Turn> angles;
   // What the trajectories carry beside their states: see forcing.h.
   Drivers drivers;
+  // For a state on a mesh: its fields, whose components follow one another,
+  // each with a point for each site. They mean nothing without the mesh.
+  std::vector<MeshField> fields;
+  std::shared_ptr<const Mesh> mesh;
 
   // The product of `shape`.
   Index points() const;
@@ -87,8 +93,24 @@ struct StateLayout {
     std::string name;
     Range values;
   };
-  // Those that have any. Empty if the state has no names.
+  // Those that have any. Empty if the state has no names. On a mesh, they are
+  // the fields.
   std::vector<Group> Groups() const;
+
+  // One component of a field, and which of the points are its own.
+  struct Component {
+    const MeshField* field;
+    Index index;
+    Range points;
+
+    std::string name() const { return field->NameOf(index); }
+  };
+  // Empty without a mesh.
+  std::vector<Component> Components() const;
+  // Those fields on that mesh, with the shape (components, sites) if they share
+  // their sites.
+  static StateLayout OnMesh(std::shared_ptr<const Mesh> mesh,
+                            std::vector<MeshField> fields);
 
   // The stretches of values that are not masked, as columns of a whole field.
   std::vector<Range> UnmaskedColumns() const;
@@ -97,7 +119,7 @@ struct StateLayout {
   Matrix Unmask(ConstMatrixRef states) const;
 
   // The layout of several such states side by side, as one. Their names end in
-  // "_" and one of `parts`.
+  // "_" and one of `parts`, unless that is empty.
   StateLayout Stacked(const std::vector<std::string>& parts) const;
 
   bool operator==(const StateLayout&) const = default;

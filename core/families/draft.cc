@@ -156,7 +156,9 @@ absl::StatusOr<Screened> Screen(Recording recording, bool chooses,
   std::vector<std::string> kinds;
   if (Standardizes(options.scaling, given.layout()))
     kinds.emplace_back("standard");
-  if (WeighsByArea(options.scaling, given.layout())) kinds.emplace_back("area");
+  if (const auto weights = WeightsFor(options.scaling, given.layout());
+      !weights.empty())
+    kinds.emplace_back(weights);
   data.scale = absl::StrJoin(kinds, ",");
   return data;
 }

@@ -30,7 +30,7 @@ struct Fitted
   // The states that it was fitted to, as the user gave them.
   Snapshots states;
   Transform transform;
-  // "standard", "area", both with a comma between, or nothing.
+  // "standard", "area" or "volume", two with a comma between, or nothing.
   std::string scale = {};
   // How the same settings forecast the held-out rows, when fitted without them.
   // Unset if nothing was held out.

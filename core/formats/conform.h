@@ -14,7 +14,7 @@ namespace orrery {
 // The snapshots with their values arranged as in `wanted`. Named columns are
 // matched by name in any letter case, and spare ones are left out; real values
 // may stand for complex ones, and a flat row for a field. Another size, shape,
-// mask, unit or grid is an error. dt stays the data's own. Messages call
+// mask, unit, grid or mesh is an error. dt stays the data's own. Messages call
 // whoever expects the layout `owner`, such as "the model".
 absl::StatusOr<Snapshots> Conform(const Snapshots& data,
                                   const StateLayout& wanted,

@@ -11,6 +11,7 @@
 #include "core/formats/common/npy.h"
 #include "core/formats/interpret/choose.h"
 #include "core/formats/interpret/sequence.h"
+#include "core/formats/mesh/open_meshes.h"
 #include "core/formats/read/readers.h"
 
 namespace orrery {
@@ -188,6 +189,7 @@ absl::Status AddFile(const absl::StatusOr<Bytes>& mapped,
 absl::StatusOr<OpenedData> OpenFiles(const std::vector<std::string>& paths,
                                      const OpenOptions& options) {
   RETURN_IF_ERROR(CheckOptions(options));
+  if (std::ranges::any_of(paths, IsMeshPath)) return OpenMeshes(paths, options);
   Sequences sequence(options, paths.size());
   for (const std::string& path : paths) {
     RETURN_IF_ERROR(AddFile(InputFile::Open(path, InputFile::kUser), path,

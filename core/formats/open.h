@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/progress.h"
 #include "core/data/snapshots.h"
 #include "core/formats/bytes.h"
 
@@ -70,6 +71,11 @@ struct OpenOptions {
   bool series = false;
   // --separate: files stay apart even where their times follow on.
   bool separate = false;
+
+  // Mesh files are decoded as they are opened, which `progress` hears of. Only
+  // the `needed` ones among the selected rows can be read afterwards.
+  Slice needed = {};
+  Progress progress = {};
 
   // For processes that each read a part, and cannot search all rows for the
   // mask. It is `mask`, or else that of the first row, and rows are checked

@@ -25,7 +25,9 @@ std::optional<Index> PodRankFor(const Options& options, Index cols) {
   // With nothing to search, the exact answer is affordable for wider states.
   const bool direct =
       kind == FeatureKind::kIdentity && options.textbook() && options.rank;
-  const Index usual = std::max<Index>(64, 2 * options.rank.value_or(0));
+  // The basis of a huge state is kept to a gigabyte.
+  const Index usual = std::max(std::clamp<Index>((1 << 27) / cols, 16, 64),
+                               2 * options.rank.value_or(0));
   if (cols <= usual || (direct && cols * delays <= 512)) return std::nullopt;
   if (kind == FeatureKind::kPolynomial) return 16;
   return std::clamp<Index>(2048 / delays, 1, usual);

@@ -27,14 +27,14 @@ namespace {
 constexpr Index kBlock = 512;
 
 // OpenBLAS 0.3.21 takes processors newer than itself for a Prescott, whose
-// kernels are four times slower.
+// kernels are four times slower, and does not know that a Zen can have AVX-512.
 void CorrectCoreType() {
-  if (gotoblas_dynamic_init == nullptr ||
-      std::string_view(openblas_get_corename()) != "Prescott" ||
-      (hwy::SupportedTargets() & HWY_AVX2) == 0) {
-    return;
-  }
+  const std::string_view name = openblas_get_corename();
   const bool avx512 = (hwy::SupportedTargets() & HWY_AVX3) != 0;
+  if (gotoblas_dynamic_init == nullptr ||
+      (hwy::SupportedTargets() & HWY_AVX2) == 0 ||
+      (name != "Prescott" && !(name == "Zen" && avx512)))
+    return;
   setenv("OPENBLAS_CORETYPE", avx512 ? "SkylakeX" : "Haswell", 0);
   gotoblas_dynamic_quit();
   gotoblas_dynamic_init();

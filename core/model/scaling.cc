@@ -120,6 +120,18 @@ Vector AreasOf(const StateLayout& layout, size_t axis) {
   return areas / areas.mean();
 }
 
+// The same for the volume of each value's site.
+Vector VolumesOf(const StateLayout& layout) {
+  Vector all(layout.points());
+  for (const StateLayout::Component& one : layout.Components())
+    all.segment(one.points.begin, one.points.size()) =
+        layout.mesh->Weights(one.field->on_cells);
+  Vector volumes(layout.size());
+  for (Index j = 0; j < volumes.size(); ++j)
+    volumes[j] = all[layout.PointOf(j)];
+  return volumes;
+}
+
 }  // namespace
 
 bool Standardizes(Scaling scaling, const StateLayout& layout) {
@@ -127,19 +139,22 @@ bool Standardizes(Scaling scaling, const StateLayout& layout) {
          (scaling == Scaling::kAuto && !AreOfOneKind(layout));
 }
 
-bool WeighsByArea(Scaling scaling, const StateLayout& layout) {
-  return scaling == Scaling::kAuto && FindLatitude(layout).has_value();
+std::string_view WeightsFor(Scaling scaling, const StateLayout& layout) {
+  if (scaling != Scaling::kAuto) return "";
+  if (layout.mesh && layout.mesh->dimension() > 0) return "volume";
+  return FindLatitude(layout) ? "area" : "";
 }
 
 absl::StatusOr<Vector> ChooseScale(const Snapshots& data, Scaling scaling,
                                    const Progress& progress) {
   const StateLayout& layout = data.layout();
   const bool standard = Standardizes(scaling, layout);
-  const std::optional<size_t> latitude =
-      scaling == Scaling::kAuto ? FindLatitude(layout) : std::nullopt;
-  if (!standard && !latitude) return Vector();
-  const Vector areas =
-      latitude ? AreasOf(layout, *latitude) : Vector::Ones(data.cols());
+  const std::string_view weights = WeightsFor(scaling, layout);
+  if (!standard && weights.empty()) return Vector();
+  const Vector areas = weights.empty() ? Vector::Ones(data.cols())
+                       : weights == "area"
+                           ? AreasOf(layout, *FindLatitude(layout))
+                           : VolumesOf(layout);
   Vector scale = areas.cwiseSqrt().cwiseInverse();
   if (!standard) return scale;
   ASSIGN_OR_RETURN(const Vector variances, Variances(data, progress));

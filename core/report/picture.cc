@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <unordered_map>
 #include <utility>
 
+#include "core/report/raster.h"
 #include "fmt/format.h"
 
 namespace orrery::report {
@@ -131,9 +133,56 @@ std::vector<Part> SplitComplex(const std::vector<Part>& parts) {
   return halves;
 }
 
+// Which of the N values a point holds, or -1 if it is masked.
+Index ValueAt(const StateLayout& layout, Index point, bool imaginary) {
+  const auto masked = std::ranges::lower_bound(layout.masked, point);
+  if (masked != layout.masked.end() && *masked == point) return -1;
+  const Index present = point - (masked - layout.masked.begin());
+  return layout.complex ? 2 * present + (imaginary ? 1 : 0) : present;
+}
+
+void DrawMesh(const StateLayout& layout, Picture& picture) {
+  const Raster raster(*layout.mesh, kMostImageCells);
+  picture.kind =
+      raster.y.coordinates.size() > 1 ? Picture::kImage : Picture::kProfile;
+  picture.x = raster.x;
+  picture.y = raster.y;
+  picture.note = raster.note;
+  std::vector<StateLayout::Component> all = layout.Components();
+  // In a plane, the third component of a vector is nearly always zero.
+  std::erase_if(all, [&](const StateLayout::Component& one) {
+    return raster.flat && one.field->components == 3 &&
+           one.index == raster.normal;
+  });
+  if (std::ssize(all) > kMostFieldParts) {
+    picture.note += fmt::format(" The first {} of {} components are shown.",
+                                kMostFieldParts, all.size());
+    all.resize(kMostFieldParts);
+  }
+  std::unordered_map<Index, Index> drawn = {{-1, -1}};
+  for (const StateLayout::Component& one : all) {
+    std::vector<Part> parts = {{one.name(), one.points.begin}};
+    for (const Part& part : layout.complex ? SplitComplex(parts) : parts) {
+      picture.parts.push_back(part.name);
+      for (const Index site : raster.sites(one.field->on_cells)) {
+        const Index value =
+            site < 0 ? -1 : ValueAt(layout, part.point + site, part.imaginary);
+        const auto [place, fresh] =
+            drawn.try_emplace(value, picture.values.size());
+        if (fresh) picture.values.push_back(value);
+        picture.cells.push_back(place->second);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Picture::Picture(const StateLayout& layout) {
+  if (layout.mesh) {
+    DrawMesh(layout, *this);
+    return;
+  }
   std::vector<Direction> directions = DirectionsOf(layout);
   std::vector<Part> chosen = TakeParts(layout, directions, note);
   if (layout.complex) chosen = SplitComplex(chosen);
@@ -166,13 +215,9 @@ Picture::Picture(const StateLayout& layout) {
       for (Index j = 0; j < across.length; j += across.step) {
         const Index point =
             part.point + cut + i * up.stride + j * across.stride;
-        const auto masked = std::ranges::lower_bound(layout.masked, point);
-        const bool blank = masked != layout.masked.end() && *masked == point;
-        cells.push_back(blank ? -1 : std::ssize(values));
-        if (blank) continue;
-        const Index present = point - (masked - layout.masked.begin());
-        values.push_back(layout.complex ? 2 * present + (part.imaginary ? 1 : 0)
-                                        : present);
+        const Index value = ValueAt(layout, point, part.imaginary);
+        cells.push_back(value < 0 ? -1 : std::ssize(values));
+        if (value >= 0) values.push_back(value);
       }
     }
   }

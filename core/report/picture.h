@@ -29,7 +29,8 @@ struct Picture {
   StateAxis y;
   // (V): indices among the N values.
   std::vector<Index> values;
-  // (parts, y, x): indices among the V values, or -1 where a point is masked.
+  // (parts, y, x): indices among the V values, or -1 where a point is masked or
+  // the pixel is outside the mesh.
   std::vector<Index> cells;
   // Sentences on what is left out.
   std::string note;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "core/base/check_range.h"
 #include "core/base/status.h"
@@ -47,6 +48,19 @@ absl::Status CheckShape(const std::vector<Index>& shape) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::shared_ptr<const Mesh>> UnpackMesh(
+    const std::string& bytes) {
+  v1::Mesh message;
+  if (!message.ParseFromString(bytes))
+    return InvalidArgument("`mesh` is no serialized Mesh");
+  NamedArrays arrays;
+  for (auto& [name, tensor] : *message.mutable_arrays()) {
+    if (!name.starts_with(kMeshPrefix)) continue;
+    ASSIGN_OR_RETURN(arrays[name], FromProto(std::exchange(tensor, {})));
+  }
+  return Mesh::Take(std::move(arrays));
+}
+
 }  // namespace
 
 absl::Status CheckLayout(const StateLayout& layout) {
@@ -80,6 +94,21 @@ absl::Status CheckLayout(const StateLayout& layout) {
     return InvalidArgument(
         "the range of the angle '{:.60}' must be finite and rise", name);
   }
+  Index held = 0;
+  for (const MeshField& field : layout.fields) {
+    RETURN_IF_ERROR(
+        CheckRange<Index>("a field's components", field.components, 1, 1024));
+    held += layout.mesh
+                ? field.components * layout.mesh->Sites(field.on_cells).rows()
+                : 0;
+    if (layout.mesh && field.on_cells && layout.mesh->cells() == 0)
+      return InvalidArgument(
+          "the field '{:.60}' is on cells, but its mesh has none", field.name);
+  }
+  if (layout.mesh && held != layout.points())
+    return InvalidArgument(
+        "a state has {} points, but its fields on its mesh have {}",
+        layout.points(), held);
   if (!(layout.step() > 0) || !std::isfinite(layout.step())) {
     return InvalidArgument("dt is {}, but must be positive and finite",
                            layout.step());
@@ -139,6 +168,12 @@ v1::Layout ToProto(const StateLayout& layout) {
     angle.set_low(turn.low);
     angle.set_high(turn.high);
   }
+  for (const auto& [name, components, on_cells] : layout.fields) {
+    v1::MeshField& field = *message.add_fields();
+    field.set_name(ToUtf8(name));
+    field.set_components(components);
+    field.set_on_cells(on_cells);
+  }
   if (!layout.units.empty()) {
     for (const std::string& name : layout.names)
       message.add_units(ToUtf8(layout.UnitOf(name)));
@@ -178,8 +213,21 @@ absl::StatusOr<StateLayout> FromProto(const v1::Layout& message) {
          axis.unit(),
          {axis.coordinates().begin(), axis.coordinates().end()}});
   }
+  for (const v1::MeshField& field : message.fields())
+    layout.fields.push_back(
+        {field.name(), field.components(), field.on_cells()});
+  if (!message.mesh().empty()) {
+    ASSIGN_OR_RETURN(layout.mesh, UnpackMesh(message.mesh()));
+  }
   RETURN_IF_ERROR(CheckLayout(layout));
   return layout;
+}
+
+std::string PackMesh(const Mesh& mesh) {
+  v1::Mesh message;
+  for (const auto& [name, array] : mesh.arrays())
+    (*message.mutable_arrays())[name] = ToProto(array);
+  return message.SerializeAsString();
 }
 
 v1::Clock ToProto(const RowClock& clock) {

@@ -36,6 +36,8 @@ absl::Status CheckLayout(const StateLayout& layout);
 
 v1::Layout ToProto(const StateLayout& layout);
 absl::StatusOr<StateLayout> FromProto(const v1::Layout& message);
+// For Layout.mesh, which ToProto leaves out.
+std::string PackMesh(const Mesh& mesh);
 
 v1::Clock ToProto(const RowClock& clock);
 absl::StatusOr<RowClock> FromProto(const v1::Clock& message);

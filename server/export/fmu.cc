@@ -3,9 +3,9 @@
 #include <functional>
 #include <set>
 
-#include "absl/strings/str_replace.h"
 #include "core/base/status.h"
 #include "core/data/calendar.h"
+#include "core/formats/common/names.h"
 #include "embedded/runtime_files.h"
 #include "fmt/format.h"
 #include "server/export/files.h"
@@ -23,11 +23,6 @@ struct FmuResource {
   char guid[40];
   double step;
 };
-
-std::string Attribute(const std::string& text) {
-  return absl::StrReplaceAll(
-      text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-}
 
 // The standard's time is in seconds.
 FmuResource ResourceOf(const ExportedModel& model) {
@@ -57,16 +52,16 @@ std::string DescribeFmu(const ExportedModel& model,
   for (Index i = 0; const auto& [name, unit] :
                     ListVariables(model, program[kOrreryOutputs])) {
     std::string real =
-        unit.empty() ? "" : fmt::format(R"( unit="{}")", Attribute(unit));
+        unit.empty() ? "" : fmt::format(R"( unit="{}")", XmlText(unit));
     if (!unit.empty())
-      units.insert(fmt::format("    <Unit name=\"{}\"/>\n", Attribute(unit)));
+      units.insert(fmt::format("    <Unit name=\"{}\"/>\n", XmlText(unit)));
     if (i < given)
       real +=
           fmt::format(R"( start="{}")", run[program[kOrreryParametersAt] + i]);
     variables += fmt::format(
         "    <ScalarVariable name=\"{}\" valueReference=\"{}\" "
         "causality={}><Real{}/></ScalarVariable>\n",
-        Attribute(name), i,
+        XmlText(name), i,
         i < q       ? R"("parameter" variability="tunable")"
         : i < given ? R"("input")"
                     : R"("output")",
@@ -95,7 +90,7 @@ std::string DescribeFmu(const ExportedModel& model,
   </ModelStructure>
 </fmiModelDescription>
 )",
-      Attribute(model.title), resource.guid, model.identifier,
+      XmlText(model.title), resource.guid, model.identifier,
       units.empty()
           ? ""
           : fmt::format("  <UnitDefinitions>\n{}  </UnitDefinitions>\n",

@@ -11,6 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "core/base/status.h"
+#include "core/formats/bytes.h"
 #include "embedded/runtime_files.h"
 #include "fmt/format.h"
 #include "server/export/files.h"
@@ -67,17 +68,12 @@ std::string NamesInC(const std::string& array,
   return text + "  NULL};\n";
 }
 
-template <typename T>
-std::string_view BytesOf(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()),
-          values.size() * sizeof(T)};
-}
-
 }  // namespace
 
 absl::Status WriteProgram(const ExportedModel& model, const ByteSink& sink) {
-  RETURN_IF_ERROR(sink(BytesOf(model.program.code)));
-  return sink(BytesOf(model.program.constants));
+  const auto& [code, constants] = model.program;
+  RETURN_IF_ERROR(sink(AsBytes(code.data(), std::ssize(code))));
+  return sink(AsBytes(constants.data(), std::ssize(constants)));
 }
 
 absl::Status WriteHeader(const ExportedModel& model, const ByteSink& sink) {

@@ -40,9 +40,16 @@ absl::StatusOr<Snapshots> ReadSensors(const estimate::Space& space,
 // A ring for each sensor, at the nearest cell that is drawn.
 Trace SensorRings(const Canvas& canvas, const std::vector<Index>& values) {
   const auto& [kind, parts, x, y, drawn, cells, note] = canvas.picture;
+  const std::vector<StateLayout::Component> components =
+      canvas.layout.Components();
   const auto position = [&](Index value) {
-    const std::vector<Index> own =
-        canvas.layout.PositionOf(canvas.layout.PointOf(value));
+    const Index point = canvas.layout.PointOf(value);
+    for (const auto& [field, index, points] : components) {
+      if (point < points.end)
+        return Vector(canvas.layout.mesh->Sites(field->on_cells)
+                          .row(point - points.begin));
+    }
+    const std::vector<Index> own = canvas.layout.PositionOf(point);
     return Vector(Eigen::RowVectorX<Index>::Map(own.data(), std::ssize(own))
                       .cast<double>());
   };

@@ -7,6 +7,7 @@
 #include <random>
 #include <utility>
 
+#include "core/base/check_range.h"
 #include "core/base/status.h"
 #include "core/formats/common/npy.h"
 #include "core/formats/common/timeline.h"
@@ -24,6 +25,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr Index kValueBytes = sizeof(double);
+// A data set keeps its mesh in SQLite, which holds no larger value.
+constexpr Index kMostMeshBytes = 900 << 20;
 
 absl::Status CheckTrajectoryCount(Index count, const Limits& limits) {
   if (count <= limits.trajectories) return absl::OkStatus();
@@ -75,7 +78,21 @@ absl::StatusOr<v1::Dataset> Announce(const v1::UploadHeader& header,
   return dataset;
 }
 
-// Reads the times of one trajectory. `unread` holds what has come after them.
+// Reads the next `size` bytes. `unread` holds what has come after them.
+absl::StatusOr<std::string> ReceivePart(
+    const Feed<v1::UploadDatasetRequest>& feed, const char* what, Index size,
+    std::string& unread) {
+  for (v1::UploadDatasetRequest message; std::ssize(unread) < size;
+       unread += message.values()) {
+    if (!feed(message) || message.has_header())
+      return InvalidArgument("the upload ended within its {}", what);
+  }
+  std::string part = std::exchange(unread, unread.substr(size));
+  part.resize(size);
+  return part;
+}
+
+// Those of one trajectory.
 absl::StatusOr<std::vector<double>> ReceiveTimes(
     const Feed<v1::UploadDatasetRequest>& feed, const v1::Trajectory& whole,
     const v1::RowTimes& about, std::string& unread) {
@@ -89,15 +106,11 @@ absl::StatusOr<std::vector<double>> ReceiveTimes(
         "snapshots, with no row_step, and at most {}",
         about.count(), most);
   }
-  const Index size = about.count() * kValueBytes;
-  for (v1::UploadDatasetRequest message; std::ssize(unread) < size;
-       unread += message.values()) {
-    if (!feed(message) || message.has_header())
-      return InvalidArgument("the upload ended within its times");
-  }
+  ASSIGN_OR_RETURN(
+      const std::string bytes,
+      ReceivePart(feed, "times", about.count() * kValueBytes, unread));
   std::vector<double> times(about.count());
-  std::memcpy(times.data(), unread.data(), size);
-  unread.erase(0, size);
+  std::memcpy(times.data(), bytes.data(), bytes.size());
   return times;
 }
 
@@ -220,12 +233,20 @@ absl::StatusOr<v1::Dataset> Datasets::Upload(
   }
   ASSIGN_OR_RETURN(v1::Dataset dataset, Announce(first.header(), limits_));
   std::string unread;
+  RETURN_IF_ERROR(CheckRange<Index>(
+      "the size of the mesh, in bytes,", first.header().mesh_bytes(), 0,
+      std::min({kMostMeshBytes, limits_.upload_bytes, UsableMemory() / 8})));
+  ASSIGN_OR_RETURN(
+      std::string mesh,
+      ReceivePart(feed, "mesh", first.header().mesh_bytes(), unread));
   if (!first.header().times().empty()) {
     RETURN_IF_ERROR(SettleTimes(feed, first.header(), unread, dataset));
     RETURN_IF_ERROR(CheckTrajectoryCount(dataset.trajectories_size(), limits_));
   }
   v1::Dataset stored = dataset;
   stored.clear_warnings();
+  dataset.mutable_layout()->clear_mesh();
+  if (!mesh.empty()) stored.mutable_layout()->set_mesh(std::move(mesh));
   DropExpired();
   ASSIGN_OR_RETURN(const auto draft, store_.Begin(stored));
   RETURN_IF_ERROR(

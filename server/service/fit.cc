@@ -184,6 +184,8 @@ absl::StatusOr<FittedModel> FitAndDescribe(const NamedFamily& family,
   for (std::string& choice : *model.mutable_choices()) choice = ToUtf8(choice);
   model.set_state_size(fitted.states.cols());
   *model.mutable_layout() = ToProto(fitted.states.layout());
+  if (const auto& mesh = fitted.states.layout().mesh)
+    fitted.arrays.insert(mesh->arrays().begin(), mesh->arrays().end());
   model.set_seed(input.request.seed());
   v1::TrainingData& data = *model.mutable_data();
   data.set_snapshots(fitted.states.rows());

@@ -44,6 +44,8 @@ absl::StatusOr<ServedModel> ServeModel(const Families& families,
   if (!metadata.has_cnm() && driven::Holds(arrays))
     found.family = &DrivenFamily();
   ASSIGN_OR_RETURN(StateLayout layout, FromProto(metadata.layout()));
+  ASSIGN_OR_RETURN(layout.mesh, Mesh::Load(arrays));
+  RETURN_IF_ERROR(CheckLayout(layout));
   ASSIGN_OR_RETURN(LoadedModel loaded, found.family->Load(metadata, arrays));
   const Index size = loaded.model.signature().state_size();
   if (size != layout.size()) {

@@ -4,6 +4,8 @@
 
 #include "core/base/status.h"
 #include "core/evaluate/partition.h"
+#include "core/formats/places.h"
+#include "proto/convert/convert.h"
 #include "server/service/fit.h"
 #include "server/service/forcing.h"
 #include "server/service/states.h"
@@ -160,6 +162,32 @@ absl::StatusOr<v1::Job> Service::CancelJob(
 absl::StatusOr<v1::Model> Service::GetModel(
     const v1::GetModelRequest& request) {
   return Guarded([&] { return store_.models().Get(request.model()); });
+}
+
+absl::Status Service::GetMesh(const v1::GetModelRequest& request,
+                              const Sink<v1::GetMeshResponse>& sink) {
+  return Guarded([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const auto served, cache_.Get(request.model()));
+    if (!served->layout.mesh)
+      return Error(absl::StatusCode::kFailedPrecondition, "{} has no mesh",
+                   served->name);
+    RETURN_IF_ERROR(SendArrays(served->layout.mesh->arrays(), ArraysTo(sink)));
+    return SendSummary(absl::StatusOr<v1::Layout>(ToProto(served->layout)),
+                       sink);
+  });
+}
+
+absl::StatusOr<v1::LocateResponse> Service::Locate(
+    const v1::LocateRequest& request) {
+  return Guarded([&]() -> absl::StatusOr<v1::LocateResponse> {
+    ASSIGN_OR_RETURN(const auto served, cache_.Get(request.model()));
+    ASSIGN_OR_RETURN(const std::vector<Index> points,
+                     FindPlaces(served->layout, {request.places().begin(),
+                                                 request.places().end()}));
+    v1::LocateResponse response;
+    response.mutable_points()->Assign(points.begin(), points.end());
+    return response;
+  });
 }
 
 absl::StatusOr<v1::ListModelsResponse> Service::ListModels(

@@ -71,6 +71,9 @@ class Service {
   absl::StatusOr<v1::Job> CancelJob(const v1::CancelJobRequest& request);
 
   absl::StatusOr<v1::Model> GetModel(const v1::GetModelRequest& request);
+  absl::Status GetMesh(const v1::GetModelRequest& request,
+                       const Sink<v1::GetMeshResponse>& sink);
+  absl::StatusOr<v1::LocateResponse> Locate(const v1::LocateRequest& request);
   absl::StatusOr<v1::ListModelsResponse> ListModels(
       const v1::ListModelsRequest& request);
   absl::StatusOr<v1::DeleteModelResponse> DeleteModel(

@@ -102,6 +102,7 @@ absl::StatusOr<Excerpt> ExcerptOf(const StateLayout& whole,
 }
 
 std::string NameOfPoint(const StateLayout& layout, Index point) {
+  if (layout.mesh) return layout.DescribePoint(point);
   return layout.shape.size() == 1 && !layout.names.empty()
              ? layout.names[point]
              : fmt::format("point {}", point);

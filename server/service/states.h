@@ -48,7 +48,7 @@ struct Excerpt {
 absl::StatusOr<Excerpt> ExcerptOf(const StateLayout& whole,
                                   absl::Span<const Index> points);
 
-// A table's name for the point, or "point 17".
+// A table's name for the point, its place on a mesh, or "point 17".
 std::string NameOfPoint(const StateLayout& layout, Index point);
 
 // The size of a normal error that an interval with that chance reaches to.

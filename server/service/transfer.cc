@@ -68,6 +68,7 @@ absl::StatusOr<v1::Model> AddChecked(ModelStore& store,
       report::FromArrays(arrays, served.model.transform().Apply(served.layout))
           .status());
   metadata.set_state_size(served.signature().state_size());
+  metadata.mutable_layout()->clear_mesh();
   metadata.set_history(served.signature().history);
   DescribeDrivers(served.signature().drivers, metadata);
   metadata.set_lag(served.signature().lag);

@@ -192,6 +192,7 @@ absl::StatusOr<v1::Dataset> DatasetStore::Get(const std::string& name) {
   RETURN_IF_ERROR(database_.Read([&](SQLite::Database& db) {
     return ReadNamed(db, name, metadata).status();
   }));
+  metadata.mutable_layout()->clear_mesh();
   return metadata;
 }
 
@@ -251,6 +252,7 @@ absl::StatusOr<v1::ListDatasetsResponse> DatasetStore::List(
       dataset.mutable_layout()->clear_names();
       dataset.mutable_layout()->clear_masked();
       dataset.mutable_layout()->clear_axes();
+      dataset.mutable_layout()->clear_mesh();
       dataset.clear_trajectories();
       *page.add_datasets() = dataset;
     }

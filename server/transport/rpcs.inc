@@ -21,6 +21,8 @@ ORRERY_RPC(Unary,     ListJobs,          ListJobsRequest,          ListJobsRespo
 ORRERY_RPC(Unary,     CancelJob,         CancelJobRequest,         Job,                   kFull, "POST /v1/jobs/{id}:cancel")
 
 ORRERY_RPC(Unary,     GetModel,          GetModelRequest,          Model,                 kRun,  "GET /v1/models/{model}")
+ORRERY_RPC(StreamOut, GetMesh,           GetModelRequest,          GetMeshResponse,       kRun,  "GET /v1/models/{model}:mesh")
+ORRERY_RPC(Unary,     Locate,            LocateRequest,            LocateResponse,        kRun,  "POST /v1/models/{model}:locate")
 ORRERY_RPC(Unary,     ListModels,        ListModelsRequest,        ListModelsResponse,    kRun,  "GET /v1/models")
 ORRERY_RPC(Unary,     DeleteModel,       DeleteModelRequest,       DeleteModelResponse,   kFull, "DELETE /v1/models/{model}")
 ORRERY_RPC(Unary,     SetAlias,          SetAliasRequest,          Model,                 kFull, "POST /v1/models/{model}:alias")

@@ -28,6 +28,7 @@ ELSEWHERE = [
     "api ",  # rest_test.cc
     "orrery attach",  # verbs_test.cc, through examples/own_equation.py
     "loop.c",  # test_embedding.py
+    " cylinder ",  # test_meshes.py
     "parsers_fuzzer",  # ./run test --all
     "docker ",
     "kubectl ",

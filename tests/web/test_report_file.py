@@ -27,6 +27,22 @@ def test_every_view_is_drawn_with_no_network(browser, store, tmp_path):
     assert browser.requests() == []
 
 
+def test_a_large_field_on_an_uneven_grid_is_painted(browser, tmp_path):
+    x, y = np.meshgrid(np.linspace(0, 1, 60) ** 2, np.linspace(0, 1, 60))
+    files = [tmp_path / f"frame{step}.csv" for step in range(12)]
+    for step, file in enumerate(files):
+        table = np.stack([x, y, np.sin(x + y - step)], axis=-1).reshape(-1, 3)
+        np.savetxt(file, table, delimiter=",", header="x,y,u", comments="")
+    command(tmp_path, "fit", "atlas", "m", *files, "--clusters", 1, "--rank", 2)
+    command(tmp_path, "report", "m", "-o", tmp_path / "report.html")
+    browser.open_report(tmp_path / "report.html")
+    opacity = """
+      const pen = document.createElement('canvas').getContext('2d');
+      pen.drawImage(document.querySelector('.hm image'), 0, 0, 9, 9);
+      return pen.getImageData(4, 4, 1, 1).data[3];"""
+    browser.wait(lambda: browser.run(opacity) == 255)
+
+
 def test_sweeps_and_a_training_loss_are_drawn(browser, store, tmp_path):
     path = tmp_path / "report.html"
     tried = ["dataset:wave", "--clusters", "2,3,4,6", "-o", path]

@@ -35,7 +35,7 @@ class DerivativeCommand : public Command {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
     request_.set_model(FullName(model));
-    RETURN_IF_ERROR(ParsePoints("--points", points_, model.layout(),
+    RETURN_IF_ERROR(ParsePoints("--points", points_, client, model,
                                 *request_.mutable_points()));
     RETURN_IF_ERROR(forcing_.AddTo(session, model, data_, request_));
     RETURN_IF_ERROR(data_.AddStartTo(session, model, row_, request_).status());

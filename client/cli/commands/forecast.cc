@@ -21,6 +21,8 @@ v1::Layout AtPoints(const v1::Layout& whole,
   layout.clear_axes();
   layout.clear_units();
   layout.clear_variable_points();
+  layout.clear_fields();
+  layout.clear_mesh();
   layout.add_shape(points.size());
   for (const int64_t point : points) {
     const bool named =
@@ -57,8 +59,8 @@ class Forecast : public Command {
          {"--every N", Into(request_, &Request::set_every),
           "Write only every N-th step"},
          {"--points A,B,...", &points_,
-          "Write only these points: columns by name, or any by flat index "
-          "from 0"},
+          "Write only these points: columns by name, places as FIELD@X:Y, or "
+          "any by flat index from 0"},
          {"--coordinates", &coordinates_,
           "Write reduced coordinates to an .npz, not states"},
          {"--state", &state_,
@@ -74,7 +76,8 @@ class Forecast : public Command {
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     GetModelFor(client, model_, {output_, interval_}));
     request_.set_model(FullName(model));
     request_.set_seed(session.options().seed.value_or(0));
     request_.set_omit_spread(details_.empty());
@@ -86,7 +89,7 @@ class Forecast : public Command {
     RETURN_IF_ERROR(forcing_.AddTo(session, model, data_, request_));
     ASSIGN_OR_RETURN(const std::optional<RowClock> start,
                      data_.AddStartTo(session, model, row_, request_));
-    RETURN_IF_ERROR(CreateFiles(model, start));
+    RETURN_IF_ERROR(CreateFiles(client, model, start));
 
     ASSIGN_OR_RETURN(const v1::ForecastSummary summary, Receive(client));
     if (writer_) RETURN_IF_ERROR(writer_->Finish(ProgressBar().AsProgress()));
@@ -96,7 +99,7 @@ class Forecast : public Command {
     return absl::OkStatus();
   }
 
-  absl::Status CreateFiles(const v1::Model& model,
+  absl::Status CreateFiles(const Client& client, const v1::Model& model,
                            const std::optional<RowClock>& start) {
     if (coordinates_ && !(details_.empty() && points_.empty())) {
       return InvalidArgument(
@@ -120,8 +123,8 @@ class Forecast : public Command {
       observable.set_time_unit(layout.time_unit());
       layout = std::move(observable);
     }
-    RETURN_IF_ERROR(
-        ParsePoints("--points", points_, layout, *request_.mutable_points()));
+    RETURN_IF_ERROR(ParsePoints("--points", points_, client, model,
+                                *request_.mutable_points(), &layout));
     if (!request_.points().empty())
       layout = AtPoints(layout, request_.points());
     ASSIGN_OR_RETURN(const WriteOptions times,

@@ -59,7 +59,8 @@ class Project : public Command {
       ASSIGN_OR_RETURN(archive, CreateArchive(output_, data_.items()));
     }
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     GetModelFor(client, model_, {reconstruction_}));
     v1::ProjectRequest request;
     request.set_model(FullName(model));
     request.set_reconstruction(!reconstruction_.empty());

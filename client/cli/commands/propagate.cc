@@ -58,7 +58,8 @@ class Propagate : public Command {
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     GetModelFor(client, model_, {file_}));
     RETURN_IF_ERROR(FillRequest(session, model));
     const bool states =
         request_.output().empty() || request_.output() == "states";

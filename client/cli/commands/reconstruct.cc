@@ -23,7 +23,8 @@ class Reconstruct : public Command {
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     GetModelFor(client, model_, {output_}));
     ASSIGN_OR_RETURN(const NamedArrays arrays, ReadNamedArrays(file_));
     ASSIGN_OR_RETURN(const v1::ReconstructRequest request,
                      ReadRequest(model, arrays));

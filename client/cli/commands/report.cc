@@ -41,7 +41,7 @@ class ReportCommand : public Command {
     if (!points_.empty()) {
       ASSIGN_OR_RETURN(const Client client, session.Connect());
       ASSIGN_OR_RETURN(const v1::Model first, client.GetModel(models_[0]));
-      RETURN_IF_ERROR(ParsePoints("--points", points_, first.layout(),
+      RETURN_IF_ERROR(ParsePoints("--points", points_, client, first,
                                   *request.mutable_points()));
     } else if (!request.has_sensors() &&
                (request.has_noise() || request.has_every())) {

@@ -38,9 +38,9 @@ class Sensors : public Command {
               "They are read at every N-th step"}}};
   }
 
-  absl::Status AddCandidates(const v1::Layout& layout) {
-    absl::Status listed =
-        ParsePoints("--among", among_, layout, *request_.mutable_among());
+  absl::Status AddCandidates(const Client& client, const v1::Model& model) {
+    absl::Status listed = ParsePoints("--among", among_, client, model,
+                                      *request_.mutable_among());
     std::error_code ignored;
     if (listed.ok() || !std::filesystem::is_regular_file(among_, ignored))
       return listed;
@@ -50,7 +50,7 @@ class Sensors : public Command {
         among_,
         fmt::format("{:.15g}", fmt::join(values.data(),
                                          values.data() + values.size(), ",")),
-        {}, *request_.mutable_among());
+        client, {}, *request_.mutable_among());
   }
 
   absl::Status Run(Session& session) override {
@@ -58,7 +58,7 @@ class Sensors : public Command {
     ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
     request_.set_model(FullName(model));
     request_.set_seed(session.options().seed.value_or(0));
-    RETURN_IF_ERROR(AddCandidates(model.layout()));
+    RETURN_IF_ERROR(AddCandidates(client, model));
     ASSIGN_OR_RETURN(const v1::SensorPlacement placed, Place(client));
     TableRows rows = {{"sensors", "the last at", "error", "from one reading"}};
     for (int i = 0; i < placed.points_size(); ++i) {
@@ -126,11 +126,15 @@ class Estimate : public Command {
 
   absl::Status Run(Session& session) override {
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const v1::Model model, client.GetModel(model_));
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     GetModelFor(client, model_, {output_, interval_}));
     request_.set_model(FullName(model));
     request_.set_seed(session.options().seed.value_or(0));
     RETURN_IF_ERROR(SettleLevel(interval_, request_));
-    RETURN_IF_ERROR(ParsePoints("--points", points_, model.layout(),
+    // The spread comes with any level.
+    if (IsVtkName(output_) && !request_.has_level())
+      request_.set_level(kUsualLevel);
+    RETURN_IF_ERROR(ParsePoints("--points", points_, client, model,
                                 *request_.mutable_points()));
     RETURN_IF_ERROR(forcing_.AddTo(session, model, data_, request_));
     data_.AllowGaps();
@@ -139,7 +143,8 @@ class Estimate : public Command {
     RETURN_IF_ERROR(CreateFiles(model, parts[0].ClockFrom(0)));
 
     ASSIGN_OR_RETURN(const v1::EstimateSummary summary, Receive(client));
-    RETURN_IF_ERROR(writer_->Finish(ProgressBar().AsProgress()));
+    RETURN_IF_ERROR(writer_ ? writer_->Finish(ProgressBar().AsProgress())
+                            : with_spread_->Finish());
     if (archive_) RETURN_IF_ERROR(archive_->Finish(ProgressBar().AsProgress()));
     if (bounds_) RETURN_IF_ERROR(bounds_->Finish());
     Report(session, summary);
@@ -157,7 +162,16 @@ class Estimate : public Command {
     ASSIGN_OR_RETURN(WriteOptions times, TimesOfRuns(model, start, 1));
     times.start_time = 0;
     for (auto& [row, clock] : times.clocks) clock = clock.From(-1);
-    ASSIGN_OR_RETURN(writer_, CreateStateFile(output_, inputs, layout, times));
+    if (IsVtkName(output_)) {
+      ASSIGN_OR_RETURN(
+          with_spread_,
+          PartsWriter::Create(output_, inputs,
+                              {{"states", {""}}, {"spread", {"spread"}}},
+                              layout, times));
+    } else {
+      ASSIGN_OR_RETURN(writer_,
+                       CreateStateFile(output_, inputs, layout, times));
+    }
     if (!details_.empty()) {
       ASSIGN_OR_RETURN(archive_, CreateArchive(details_, inputs));
     }
@@ -172,7 +186,9 @@ class Estimate : public Command {
     return client.Estimate(
         request_,
         [&](const std::string& name, const v1::Tensor& block) -> absl::Status {
-          if (name == "states") return AppendStates(block, *writer_);
+          if (with_spread_) RETURN_IF_ERROR(with_spread_->Append(name, block));
+          if (name == "states")
+            return writer_ ? AppendStates(block, *writer_) : absl::OkStatus();
           if (bounds_ && (name == "lower" || name == "upper"))
             return bounds_->Append(name, block);
           if (name == "times") rows += block.shape(0);
@@ -222,6 +238,7 @@ class Estimate : public Command {
   std::string details_;
 
   std::optional<StateWriter> writer_;
+  std::optional<PartsWriter> with_spread_;  // In its place, for a VTK file.
   std::optional<NpzWriter> archive_;
   std::optional<PartsWriter> bounds_;
 };

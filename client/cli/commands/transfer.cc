@@ -91,7 +91,8 @@ class Export : public Command {
          {"-o,--output FILE", &output_,
           "An .npz of the whole model; a .c, with its .h, or an .fmu, which "
           "run "
-          "without Orrery; or a .nc or .csv of its modes or centroids",
+          "without Orrery; or a .nc, .csv, .vtu or .pvd of its modes or "
+          "centroids",
           kRequired},
          {"--points A,B,...", &points_,
           "For .c or .fmu: the outputs, as columns by name or any points by "
@@ -113,7 +114,8 @@ class Export : public Command {
           "DATA, --row, --points and --parameter are for a .c or an .fmu file");
     if (extension != ".npz" && !NamesItsValues(output_))
       return InvalidArgument(
-          "-o is '{}', but must end in .npz, .c, .fmu, .nc or .csv", output_);
+          "-o is '{}', but must end in .npz, .c, .fmu, .nc, .csv, .vtu or .pvd",
+          output_);
     return WriteArrays(session);
   }
 
@@ -124,7 +126,7 @@ class Export : public Command {
     v1::ExportProgramRequest request;
     request.set_model(FullName(model));
     request.set_name(ToUtf8(path.stem().string()));
-    RETURN_IF_ERROR(ParsePoints("--points", points_, model.layout(),
+    RETURN_IF_ERROR(ParsePoints("--points", points_, client, model,
                                 *request.mutable_points()));
     RETURN_IF_ERROR(parameters_.AddTo(request));
     const auto fetch = [&](v1::ExportProgramRequest one,
@@ -178,7 +180,8 @@ class Export : public Command {
     ASSIGN_OR_RETURN(const v1::Model model, client.Export(model_, keep));
     if (patterns) {
       ASSIGN_OR_RETURN(const Model loaded, LoadModel(arrays, model.family()));
-      ASSIGN_OR_RETURN(const StateLayout layout, FromProto(model.layout()));
+      ASSIGN_OR_RETURN(StateLayout layout, FromProto(model.layout()));
+      ASSIGN_OR_RETURN(layout.mesh, Mesh::Load(arrays));
       RETURN_IF_ERROR(WritePatterns(loaded, layout, output_));
     } else {
       ASSIGN_OR_RETURN(arrays[kMetadata], WriteMetadata(model));

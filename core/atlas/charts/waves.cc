@@ -164,7 +164,8 @@ std::vector<std::vector<Index>> ListPeriodicAxes(const StateLayout& layout,
     if (layout.shape[axis] >= kFewestPeriodicPoints) long_axes.push_back(axis);
   }
   std::vector<std::vector<Index>> sets;
-  if (!layout.masked.empty() || layout.size() > kMostWaveValues) return sets;
+  if (layout.mesh || !layout.masked.empty() || layout.size() > kMostWaveValues)
+    return sets;
   std::ranges::sort(given);
   for (unsigned chosen = (1U << long_axes.size()) - 1; chosen > 0; --chosen) {
     std::vector<Index> set;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "core/formats/common/timeline.h"
 #include "fmt/core.h"
 
@@ -137,6 +138,13 @@ std::string Printable(std::string_view text, int limit) {
   }
   std::string result;
   return shown.toUTF8String(result);
+}
+
+std::string XmlText(std::string_view text) {
+  std::string plain(text);
+  std::ranges::replace_if(plain, absl::ascii_iscntrl, ' ');
+  return absl::StrReplaceAll(
+      plain, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
 }  // namespace orrery

@@ -61,6 +61,9 @@ std::string ListNames(const std::vector<std::string>& names);
 // and at most `limit` characters.
 std::string Printable(std::string_view text, int limit = 60);
 
+// For an attribute in double quotes. Control characters become spaces.
+std::string XmlText(std::string_view text);
+
 }  // namespace orrery
 
 #endif  // ORRERY_CORE_FORMATS_COMMON_NAMES_H_

@@ -66,6 +66,11 @@ absl::StatusOr<Snapshots> KeepColumns(const Snapshots& data,
                          (first + points - masked.end) * parts});
   }
   layout.variable_points.clear();
+  // The components that are kept become scalars.
+  layout.fields.clear();
+  if (whole.names.empty()) layout.mesh.reset();
+  for (size_t i = 0; layout.mesh && i < layout.names.size(); ++i)
+    layout.fields.push_back({layout.names[i], 1, whole.fields[0].on_cells});
   layout.angles.clear();
   layout.units.clear();
   for (const std::string& name : layout.names) {

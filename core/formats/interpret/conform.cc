@@ -127,6 +127,43 @@ absl::Status CheckGrid(const Snapshots& data, const StateLayout& wanted,
   return absl::OkStatus();
 }
 
+absl::Status CheckMesh(const Snapshots& data, const StateLayout& wanted,
+                       const std::string& owner) {
+  const StateLayout& given = data.layout();
+  if (!given.mesh || !wanted.mesh || given.mesh == wanted.mesh)
+    return absl::OkStatus();
+  if (given.names.empty() && given.fields != wanted.fields) {
+    return InvalidArgument("{} has the fields {}, but {} has {}, in that order",
+                           NameOf(data), ListNames(given.variables), owner,
+                           ListNames(wanted.variables));
+  }
+  for (size_t i = 0; i < wanted.fields.size(); ++i) {
+    const bool on_cells = wanted.fields[i].on_cells;
+    const char* site = on_cells ? "cell" : "point";
+    const MatrixView mine = given.mesh->Sites(on_cells);
+    const MatrixView theirs = wanted.mesh->Sites(on_cells);
+    std::string difference;
+    if (!given.names.empty() && given.fields[0].on_cells != on_cells) {
+      difference = fmt::format("its values are not on the {}s", site);
+    } else if (mine.rows() != theirs.rows()) {
+      difference = fmt::format("it has {} {}s, not {}", mine.rows(), site,
+                               theirs.rows());
+    } else if (const Index moved =
+                   given.mesh->FirstMoved(*wanted.mesh, on_cells);
+               moved >= 0) {
+      difference = fmt::format("its {} {} is at ({:g}), not at ({:g})", site,
+                               moved, fmt::join(mine.row(moved), ", "),
+                               fmt::join(theirs.row(moved), ", "));
+    } else {
+      continue;
+    }
+    return InvalidArgument(
+        "{} is on another mesh than {}: {}. Map it onto that mesh first",
+        NameOf(data), owner, difference);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Snapshots> MatchNames(const Snapshots& data,
                                      const StateLayout& wanted,
                                      const std::string& owner) {
@@ -161,6 +198,7 @@ std::string DescribeStep(const StateLayout& layout) {
 absl::StatusOr<Snapshots> Conform(const Snapshots& data,
                                   const StateLayout& wanted,
                                   const std::string& owner) {
+  RETURN_IF_ERROR(CheckMesh(data, wanted, owner));
   ASSIGN_OR_RETURN(const Snapshots matched, MatchNames(data, wanted, owner));
   RETURN_IF_ERROR(CheckShape(matched, wanted, owner));
   RETURN_IF_ERROR(CheckUnits(matched, wanted, owner));

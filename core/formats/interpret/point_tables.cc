@@ -197,6 +197,25 @@ void PointTables::DescribeGrid(StateLayout& layout) const {
   layout.axes = std::move(axes);
 }
 
+void PointTables::DescribeCloud(StateLayout& layout) const {
+  Matrix points = Matrix::Zero(first_values_.rows(), 3);
+  bool spread = false;
+  for (Index j = 0, axis = 0; j < std::ssize(columns_) && axis < 3; ++j) {
+    const Column& column = columns_[j];
+    if (column.text || !column.changed_in.empty() ||
+        !IsCoordinateName(NameOf(j)))
+      continue;
+    points.col(axis++) = first_values_.col(j);
+    spread = spread || !column.uniform;
+  }
+  // Points that lack a coordinate have no mesh.
+  if (spread)
+    layout.mesh =
+        Mesh::Take({{"mesh_points", ToArray(points)}}).value_or(nullptr);
+  for (size_t i = 0; layout.mesh && i < layout.names.size(); ++i)
+    layout.fields.push_back({layout.names[i]});
+}
+
 absl::StatusOr<PointTables::Series> PointTables::Finish(
     const std::vector<std::string>& columns,
     std::vector<std::string>& warnings) && {
@@ -252,6 +271,7 @@ absl::StatusOr<PointTables::Series> PointTables::Finish(
       layout.units[NameOf(j)] = first_.column_units.at(NameOf(j));
   }
   DescribeGrid(layout);
+  if (layout.axes.empty()) DescribeCloud(layout);
   for (Trajectory& table : tables_) {
     table.source = std::make_shared<ColumnsAsRow>(table.source, chosen);
   }

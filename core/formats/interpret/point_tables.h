@@ -26,7 +26,8 @@ class PointTables {
 
   struct Series {
     // A trajectory of one row for each table. A state has the shape
-    // (quantities, points) or, on a regular grid, (quantities, ..., y, x).
+    // (quantities, points), with their coordinates as its mesh, or, on a
+    // regular grid, (quantities, ..., y, x).
     Snapshots snapshots;
     RowTimes clock;  // Without times, unless a column holds each table's.
     std::optional<double> missing_value;  // As the first table declares it.
@@ -45,6 +46,7 @@ class PointTables {
 
   std::string NameOf(Index column) const;
   void DescribeGrid(StateLayout& layout) const;
+  void DescribeCloud(StateLayout& layout) const;
 
   Variable first_;
   std::optional<double> missing_value_;

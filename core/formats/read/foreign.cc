@@ -28,8 +28,6 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
     {"\x80\x04\x95", "a Python pickle", kSaveArrays},
     {"\x80\x05\x95", "a Python pickle", kSaveArrays},
     {"SIMPLE  =", "a FITS file", kSaveArrays},
-    {"# vtk DataFile", "a VTK file", kSaveArrays},
-    {"<VTKFile", "a VTK file", kSaveArrays},
     {"#!TDV", "a binary Tecplot file", kSaveArrays},
     {"Octave-1-", "in Octave's binary format", "Save it with `save -v7`"},
     {"\x0E\x03\x13\x01", "an HDF4 file", "Convert it with h4toh5"},
@@ -52,6 +50,12 @@ absl::Status CheckNotForeign(std::string_view bytes) {
     }
     return InvalidArgument("it is {}, which Orrery does not read. {}", name,
                            advice);
+  }
+  if (bytes.starts_with("# vtk DataFile") ||
+      bytes.substr(0, 256).find("<VTKFile") != std::string_view::npos) {
+    return InvalidArgument(
+        "it is a VTK file, which only the command line reads, under a name "
+        "that ends as its kind does, such as in .vtk or .vtu");
   }
   // One matrix in Octave's text format is a table, but no more than that.
   constexpr std::string_view kName = "\n# name: ";

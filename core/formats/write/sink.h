@@ -63,6 +63,8 @@ std::unique_ptr<StateSink> MakeNpzSink(const SinkSpec& spec);
 std::unique_ptr<StateSink> MakeCsvSink(const SinkSpec& spec);
 std::unique_ptr<StateSink> MakeHdf5Sink(const SinkSpec& spec);
 std::unique_ptr<StateSink> MakeNetcdfSink(const SinkSpec& spec);
+std::unique_ptr<StateSink> MakeVtuSink(const SinkSpec& spec);
+std::unique_ptr<StateSink> MakePvdSink(const SinkSpec& spec);
 
 }  // namespace orrery
 

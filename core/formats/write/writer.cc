@@ -54,12 +54,14 @@ absl::StatusOr<StateWriter> StateWriter::Create(const std::string& path,
   }
   const std::map<std::string, decltype(&MakeNpySink)> makers = {
       {".npy", MakeNpySink}, {".npz", MakeNpzSink},   {".csv", MakeCsvSink},
-      {".h5", MakeHdf5Sink}, {".hdf5", MakeHdf5Sink}, {".nc", MakeNetcdfSink}};
+      {".h5", MakeHdf5Sink}, {".hdf5", MakeHdf5Sink}, {".nc", MakeNetcdfSink},
+      {".vtu", MakeVtuSink}, {".pvd", MakePvdSink}};
   const auto maker = makers.find(
       absl::AsciiStrToLower(std::filesystem::path(path).extension().string()));
   if (maker == makers.end()) {
     return InvalidArgument(
-        "cannot write {}: its name must end in .npy, .npz, .csv, .h5 or .nc",
+        "cannot write {}: its name must end in .npy, .npz, .csv, .h5, .nc, "
+        ".vtu or .pvd",
         path);
   }
   ASSIGN_OR_RETURN(auto file, PendingFile::Create(path));

@@ -203,6 +203,17 @@ function edges(trace, solid) {
 }
 
 /**
+ * plotly.js draws nothing if it is asked for pixels on an uneven axis.
+ * @param {number[]} axis
+ * @return {boolean}
+ */
+function isEven(axis) {
+  const step = (axis[axis.length - 1] - axis[0]) / (axis.length - 1);
+  return axis.slice(1).every(
+      (value, i) => Math.abs(value - axis[i] - step) < Math.abs(step) / 101);
+}
+
+/**
  * @param {Trace} trace
  * @param {Panel} panel
  * @return {Plotted[]}
@@ -243,7 +254,8 @@ function styled(trace, panel) {
         type: 'heatmap',
         coloraxis: colorAxis(trace),
         // A pixel for each cell is far quicker. style.css keeps them sharp.
-        zsmooth: trace.x.length * trace.y.length > MOST_PAINTED_CELLS && 'fast',
+        zsmooth: trace.x.length * trace.y.length > MOST_PAINTED_CELLS &&
+            isEven(trace.x) && isEven(trace.y) && 'fast',
         hoverongaps: false,
         hovertemplate: '%{x}, %{y}: %{z}<extra></extra>',
       }];

@@ -97,7 +97,8 @@ TEST_F(Serving, TheRunOnlyTokenListsAndRunsModelsAndNoMore) {
   const std::set<std::string_view> runs = {
       "GetModel",    "ListModels", "Project",   "Forecast",
       "Reconstruct", "Propagate",  "Evaluate",  "ComparePartitions",
-      "Estimate",    "Sensors",    "Linearize", "Differentiate"};
+      "Estimate",    "Sensors",    "Linearize", "Differentiate",
+      "GetMesh",     "Locate"};
   for (const Rpc& rpc : kRpcs) {
     EXPECT_EQ(Http(kRunToken).Send(ExampleOf(rpc)).status == 403,
               !runs.contains(rpc.name))

@@ -68,6 +68,13 @@ class Model:
         """Its arrays by name, such as `centroids`. The first use downloads them."""
         return self._download()[0]
 
+    @cached_property
+    def mesh(self) -> Record:
+        """The arrays of its mesh, such as `mesh_points`, if it was fitted on one."""
+        request = _wire.new("GetModelRequest", model=str(self))
+        with closing(self._connection.read("GetMesh", request)) as responses:
+            return _wire.gather(responses)[0]
+
     def project(
         self,
         data: Data,
@@ -234,7 +241,7 @@ class Model:
         """
         fields = request_fields(locals())
         del fields["readings"]
-        fields["points"] = _readings.flat_indices(points, self._metadata.layout)
+        fields["points"] = self._flat_indices(points)
         forcing = _forcing.take_from_run(fields)
         request = _wire.new("EstimateRequest", **fields)
         with Uploads(self._connection) as uploads:
@@ -263,7 +270,7 @@ class Model:
             "SensorsRequest",
             model=str(self),
             count=count,
-            among=_readings.flat_indices(among, self._metadata.layout),
+            among=self._flat_indices(among),
             noise=noise,
             every=every,
             seed=seed,
@@ -355,11 +362,10 @@ class Model:
         data, row: the start. The default is the end of the training data.
         points: return only these of each state, by flat index or name.
         """
+        points = self._flat_indices(points)
         fields = request_fields(locals())
         program = b"".join(self._program(fields | {"format": "program"}, data, dt))
-        return Stepper(
-            program, _stepper.describe(self._metadata, np.size(points)), None
-        )
+        return Stepper(program, _stepper.describe(self._metadata, len(points)), None)
 
     def evaluate(
         self,
@@ -442,6 +448,14 @@ class Model:
         """Deletes this version. One that has an alias needs `force`."""
         self._connection.call("DeleteModel", model=str(self), force=force)
 
+    def _flat_indices(self, points: Sequence[int | str] | None) -> list[int]:
+        def locate(place: str) -> Any:
+            return self._connection.call(
+                "Locate", model=str(self), places=[place]
+            ).points
+
+        return _readings.flat_indices(points, self._metadata.layout, locate)
+
     def _download(self) -> tuple[Record, Message]:
         request = _wire.new("ExportModelRequest", model=str(self))
         with closing(self._connection.read("ExportModel", request)) as responses:
@@ -482,8 +496,7 @@ class Model:
         """A request with the data in it: itself if it is small, or else its name."""
         forcing = _forcing.take_from_run(fields)
         if fields.get("points") is not None:
-            layout = self._metadata.layout
-            fields["points"] = _readings.flat_indices(fields["points"], layout)
+            fields["points"] = self._flat_indices(fields["points"])
         request = _wire.new(kind, **fields)
         starts = "initial" in request.DESCRIPTOR.fields_by_name
         history_only = (

@@ -1,6 +1,6 @@
 """The readings of sensors, as the fields of a request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,26 @@ from orrery._upload import Uploads
 from orrery._wire import Message
 
 
-def flat_indices(points: Sequence[int | str] | None, layout: Message) -> list[int]:
-    """A table's columns may be given by name."""
+def flat_indices(
+    points: Sequence[int | str] | None,
+    layout: Message,
+    locate: Callable[[str], Sequence[int]],
+) -> list[int]:
+    """A table's columns may be given by name, and places by their coordinates."""
     names = [name.casefold() for name in layout.names] if len(layout.shape) == 1 else []
     indices = []
     for point in np.ravel(np.array([] if points is None else points, object)):
-        if isinstance(point, str) and point.casefold() not in names:
+        if not isinstance(point, str):
+            indices.append(point)
+        elif point.casefold() in names:
+            indices.append(names.index(point.casefold()))
+        elif "@" in point:
+            indices.extend(locate(point))
+        else:
             raise ValueError(
                 f"the model has no column '{point}': give a flat index"
                 + (f", or one of {', '.join(layout.names[:8])}" if names else "")
             )
-        indices.append(
-            names.index(point.casefold()) if isinstance(point, str) else point
-        )
     return indices
 
 
