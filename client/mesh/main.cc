@@ -114,9 +114,11 @@ class Decoder {
     if (!assembly_) {
       auto fields = ChooseFields(FieldsOf(blocks), wanted, request.at("usual"));
       // The message is to list the fields that were passed over too.
-      if (!fields.ok() && !wanted.empty() &&
-          (data = series_.read(step, {}).value_or(nullptr)))
-        fields = ChooseFields(FieldsOf(blocks = BlocksOf(data)), wanted, {});
+      if (!fields.ok() && !wanted.empty()) {
+        data = series_.read(step, {}).value_or(nullptr);
+        blocks = BlocksOf(data);
+        if (!blocks.empty()) fields = ChooseFields(FieldsOf(blocks), wanted, {});
+      }
       ASSIGN_OR_RETURN(fields_, fields);
       ASSIGN_OR_RETURN(reply, Begin(blocks));
     }

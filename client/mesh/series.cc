@@ -166,7 +166,7 @@ absl::StatusOr<Series> OpenCollection(const fs::path& path) {
 // `choose` makes the reader take those fields, or all if none are named.
 absl::StatusOr<Series> SeriesOfReader(
     std::string format, const Owned<vtkAlgorithm>& reader,
-    std::function<void(const Names&)> choose) {
+    const std::function<void(const Names&)>& choose) {
   reader->UpdateInformation();
   RETURN_IF_ERROR(Complaints::Take());
   vtkInformation& about = *reader->GetOutputInformation(0);

@@ -204,7 +204,7 @@ def with_nan(row, column):
         ([], ValueError, "no values"),
         (np.array([["a", "b"]]), TypeError, "must be numbers"),
         (list(VALUES), ValueError, "snapshots or trajectories"),
-        (xr.Dataset({"u": ("time", TIMES)}), TypeError, r"several arrays \(u\)"),
+        (xr.Dataset(coords={"time": TIMES}), ValueError, r"in time \(none\)"),
     ],
 )
 def test_bad_data_is_refused_with_its_cause(client, data, error, message):

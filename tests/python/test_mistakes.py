@@ -57,7 +57,7 @@ def test_a_path_is_told_from_a_data_set(client, models, tmp_path, monkeypatch):
     (tmp_path / "wave.csv").touch()
     model = models["koopman"]
     for path in ("wave.csv", str(tmp_path / "wave.csv"), "/absent/wave.csv"):
-        with pytest.raises(ValueError, match="Load the file.*orrery data add"):
+        with pytest.raises(ValueError, match=r"wave\.csv: (it is empty|cannot)"):
             model.forecast(path, steps=2)
     client.add_dataset("wave.csv", wave(5))
     assert len(model.forecast("wave.csv", steps=2).states) == 2

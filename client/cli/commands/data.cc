@@ -1,4 +1,4 @@
-// data add, data list and data rm.
+// data add, data send, data list and data rm.
 
 #include "absl/strings/strip.h"
 #include "client/cli/data_arguments.h"
@@ -36,6 +36,58 @@ class AddData : public Command {
   }
 
   std::string name_;
+  DataArguments data_;
+};
+
+// How the Python client, or any other, has files read.
+class SendData : public Command {
+  Usage Describe() override {
+    return Usage{
+        "data send",
+        "Upload DATA for one request to a server, and print its fields",
+        "orrery data send run.csv --for wake --server 127.0.0.1:7420",
+        {{"--for MODEL", &model_, "Read the variables of this model"},
+         {"--inputs A,B", &inputs_, "For a fit: its inputs"},
+         {"--readings", &readings_, "Allow missing values"},
+         {"--steps N", &steps_,
+          "Send only a start, and the rows that hold the inputs of N steps"},
+         {"--row I", &row_, "That start, among the rows selected"}}}
+        .With(data_.Arguments());
+  }
+
+  absl::Status Run(Session& session) override {
+    if (session.options().server.empty())
+      return InvalidArgument("only a server keeps what is sent: pass --server");
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    v1::Model model;
+    if (!model_.empty()) {
+      ASSIGN_OR_RETURN(model, client.GetModel(model_));
+      data_.ReadFor(model);
+    }
+    if (!inputs_.empty()) data_.NameInputs(SplitList(inputs_));
+    if (readings_) data_.AllowGaps();
+    v1::ForecastRequest request;
+    request.set_steps(steps_.value_or(0));
+    RETURN_IF_ERROR(
+        steps_ ? data_.AddStartTo(session, model, row_, request).status()
+               : data_.AddTo(session, request));
+    Json fields = {{"datasets", request.datasets()}};
+    if (request.has_row()) fields["row"] = request.row();
+    if (!data_.AreFiles()) fields["selection"] = ToJson(request.selection());
+    if (!request.input_datasets().empty()) {
+      fields["input_datasets"] = request.input_datasets();
+    } else if (!inputs_.empty()) {
+      fields["inputs"] = data_.InputColumns();
+    }
+    session.Print(fields, fields.dump() + "\n");
+    return absl::OkStatus();
+  }
+
+  std::string model_;
+  std::string inputs_;
+  bool readings_ = false;
+  std::optional<int64_t> steps_;
+  std::optional<int64_t> row_;
   DataArguments data_;
 };
 
@@ -89,6 +141,8 @@ class RemoveData : public Command {
 
 }  // namespace
 
-Commands DataCommands() { return Make<AddData, ListData, RemoveData>(); }
+Commands DataCommands() {
+  return Make<AddData, SendData, ListData, RemoveData>();
+}
 
 }  // namespace orrery::cli

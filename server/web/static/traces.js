@@ -204,13 +204,14 @@ function edges(trace, solid) {
 
 /**
  * plotly.js draws nothing if it is asked for pixels on an uneven axis.
- * @param {number[]} axis
+ * @param {Numbers} axis
  * @return {boolean}
  */
 function isEven(axis) {
-  const step = (axis[axis.length - 1] - axis[0]) / (axis.length - 1);
-  return axis.slice(1).every(
-      (value, i) => Math.abs(value - axis[i] - step) < Math.abs(step) / 101);
+  const at = axis.map(Number);
+  const step = (at[at.length - 1] - at[0]) / (at.length - 1);
+  return at.slice(1).every(
+      (value, i) => Math.abs(value - at[i] - step) < Math.abs(step) / 101);
 }
 
 /**

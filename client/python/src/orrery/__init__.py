@@ -7,16 +7,21 @@
 
 from orrery._client import Client, connect, local
 from orrery._model import Model
+from orrery._offline import inspect, restore, simulate
+from orrery._record import OrreryWarning, Record
 from orrery._results import (
     Ensemble,
     Estimate,
+    Evaluation,
     Forecast,
     Gradient,
     Linearization,
-    OrreryWarning,
     Projection,
-    Record,
+    Result,
+    Run,
     Sensors,
+    Spectrum,
+    Table,
 )
 from orrery._stepper import Stepper
 
@@ -24,6 +29,7 @@ __all__ = [
     "Client",
     "Ensemble",
     "Estimate",
+    "Evaluation",
     "Forecast",
     "Gradient",
     "Linearization",
@@ -31,8 +37,15 @@ __all__ = [
     "OrreryWarning",
     "Projection",
     "Record",
+    "Result",
+    "Run",
     "Sensors",
+    "Spectrum",
     "Stepper",
+    "Table",
     "connect",
+    "inspect",
     "local",
+    "restore",
+    "simulate",
 ]

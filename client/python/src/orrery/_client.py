@@ -1,18 +1,22 @@
 """A server's models, data sets and jobs."""
 
+import hashlib
+import io
 import os
+import threading
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
+from typing import IO, Unpack
 
 import numpy as np
 from google.protobuf import json_format
 
-from orrery import _wire
+from orrery import _program, _wire
 from orrery._connection import Connection
 from orrery._fitting import Fitting
 from orrery._local import LocalServer
 from orrery._model import Model
-from orrery._results import Record, replacing, warn
+from orrery._record import Record, replacing, warn
 from orrery._upload import Data, Uploads, read_training_data
 
 
@@ -36,7 +40,7 @@ class Client(Fitting, AbstractContextManager["Client"]):
         """NAME (its newest version now), NAME@3 or NAME@alias."""
         return Model(self._connection, self._connection.call("GetModel", model=name))
 
-    def import_model(self, name: str, path: str | os.PathLike[str]) -> Model:
+    def import_model(self, name: str, path: _program.FilePath | IO[bytes]) -> Model:
         """Adds a file from `Model.export` or `orrery export` as a version of `name`."""
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
@@ -48,15 +52,31 @@ class Client(Fitting, AbstractContextManager["Client"]):
         parts = _wire.model_parts(metadata, arrays)
         return Model(self._connection, self._connection.write("ImportModel", parts))
 
-    def add_dataset(self, name: str, data: Data, *, dt: float | None = None) -> Record:
+    def add_dataset(
+        self,
+        name: str,
+        data: Data,
+        *,
+        dt: float | None = None,
+        **options: Unpack[_program.Reading],
+    ) -> Record:
         """Keeps data on the server, where its name then stands for it in any call."""
+        reading = _program.only_reading(options, dt)
+        uploads = Uploads(self._connection, reading)
+        if words := uploads.words(data):
+            self._connection.command(["data", "add", name, *words], reading)
+            return _wire.to_record(self._connection.call("GetDataset", name=name))
+        if uploads.refer(data):
+            raise FileNotFoundError(f"there is no file {data!r}")
         recordings = read_training_data(data, dt)
-        return _wire.to_record(Uploads(self._connection).send_as(name, recordings))
+        return _wire.to_record(uploads.send_as(name, recordings))
 
     def delete_dataset(self, name: str) -> None:
+        """Deletes a data set. The models that were fitted to it stay."""
         self._connection.call("DeleteDataset", name=name)
 
     def cancel_job(self, job_id: int) -> None:
+        """Stops a fit or a sweep that `jobs` lists, whoever started it."""
         self._connection.call("CancelJob", id=job_id)
 
     def models(self) -> list[Record]:
@@ -135,9 +155,9 @@ def connect(
     if not (token.isascii() and token.isprintable()):
         raise ValueError("the token must be one line of ASCII characters")
     secure = tls_ca and not address.startswith("unix:")
-    trusted = Path(tls_ca or "").expanduser().read_bytes() if secure else None
+    trusted = Path(tls_ca or "").expanduser() if secure else None
 
-    connection = Connection(address, token, trusted=trusted, progress=progress)
+    connection = Connection(address, token, tls_ca=trusted, progress=progress)
     try:
         connection.call("ListModels", page_size=1)
     except PermissionError as error:
@@ -164,13 +184,35 @@ def local(
     """Starts a private server, which ends with `close` or with this process.
 
     store: the directory that keeps the models. Without one they end with the server.
-    program: the `orrery` program. The default is ORRERY_PROGRAM, or the one on PATH.
+    program: the `orrery` program. The default is ORRERY_PROGRAM, or else the one that
+        came with the package, or the one on PATH.
     threads: the most threads to compute with. Results do not depend on it.
     progress: as in `connect`.
     """
     server = LocalServer(store, program, threads)
     return Client(
         Connection(
-            server.address, server.token, progress=progress, on_close=server.stop
+            server.address,
+            server.token,
+            program=program,
+            progress=progress,
+            on_close=server.stop,
         )
     )
+
+
+# By process, as a forked child cannot use its parent's connection.
+_unpickled: dict[int, tuple[Client, dict[bytes, Model]]] = {}
+_unpickling = threading.Lock()
+
+
+def unpickle(name: str, exported: bytes) -> Model:
+    """A process keeps all such models on one server, and each of them once."""
+    with _unpickling:
+        if os.getpid() not in _unpickled:
+            _unpickled[os.getpid()] = (local(), {})
+        client, models = _unpickled[os.getpid()]
+        key = hashlib.sha256(exported).digest()
+        if key not in models:
+            models[key] = client.import_model(name, io.BytesIO(exported))
+        return models[key]

@@ -1,7 +1,7 @@
 """Calls to a server: its token, its errors, its streams and its jobs."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,9 @@ from typing import Any
 import grpc
 from google.protobuf import message_factory
 
-from orrery import _wire
+from orrery import _program, _wire
 from orrery._progress import ProgressBar
-from orrery._results import replacing
+from orrery._record import Record, replacing, with_keywords
 from orrery._wire import Message
 
 _CHANNEL_OPTIONS = [
@@ -35,7 +35,7 @@ _CANCEL_SECONDS = 5
 
 
 def _exception(code: grpc.StatusCode, message: str | None) -> Exception:
-    return _EXCEPTIONS.get(code, RuntimeError)(message)
+    return _EXCEPTIONS.get(code, RuntimeError)(with_keywords(message or ""))
 
 
 class Connection:
@@ -46,7 +46,8 @@ class Connection:
         address: str,
         token: str,
         *,
-        trusted: bytes | None = None,
+        tls_ca: Path | None = None,
+        program: _program.FilePath | None = None,
         progress: bool | None = None,
         on_close: Callable[[], object] | None = None,
     ) -> None:
@@ -54,10 +55,13 @@ class Connection:
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._progress = progress
         self._on_close = on_close
-        if trusted is None:
+        self._program = program
+        self._settings = {"ORRERY_SERVER": address, "ORRERY_TOKEN": token}
+        if tls_ca is None:
             self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
         else:
-            credentials = grpc.ssl_channel_credentials(trusted)
+            self._settings["ORRERY_TLS_CA"] = str(tls_ca.absolute())
+            credentials = grpc.ssl_channel_credentials(tls_ca.read_bytes())
             self._channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
 
     def close(self) -> None:
@@ -67,6 +71,10 @@ class Connection:
 
     def progress_bar(self) -> ProgressBar:
         return ProgressBar(self._progress)
+
+    def command(self, words: Sequence[str], options: Mapping[str, Any]) -> Record:
+        """Runs the program as another client of this server."""
+        return _program.run(words, options, self._settings, self._program)
 
     def call(self, method: str, /, **fields: Any) -> Message:
         request = _wire.new(f"{method}Request", **fields)
@@ -120,17 +128,19 @@ class Connection:
 
     def write_report(self, request: Message, path: str | os.PathLike[str]) -> Path:
         """The file appears only when it is whole."""
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(self.report(request))
+        return Path(path)
+
+    def report(self, request: Message) -> Iterator[bytes]:
         with (
-            replacing(path) as draft,
-            draft.open("wb") as file,
             closing(self.read("Report", request)) as responses,
             self.progress_bar() as bar,
         ):
             for response in responses:
                 if response.HasField("working"):
                     bar.show(response.working.stage, response.working.fraction)
-                file.write(response.data)
-        return Path(path)
+                yield response.data
 
     def _watch(self, job_id: int) -> Message:
         jobs = self.read("WatchJob", _wire.new("WatchJobRequest", id=job_id))

@@ -57,7 +57,10 @@ def add_table(request: Message, uploads: Uploads, kind: str, given: Any) -> None
     if isinstance(given, np.ndarray) and given.nbytes <= _wire.PART_BYTES:
         _wire.fill(request, {f"{kind}s": given})
     else:
-        _wire.fill(request, {f"{kind}_datasets": _share(uploads, given)})
+        _wire.fill(
+            request,
+            {f"{kind}_datasets": _share(uploads, given, alongside=kind == "input")},
+        )
 
 
 def _by_name(given: Any) -> list[tuple[str, Any]]:
@@ -69,7 +72,7 @@ def _by_name(given: Any) -> list[tuple[str, Any]]:
     return [("", given)]
 
 
-def _share(uploads: Uploads, data: Any) -> list[str]:
-    return uploads.stored_names(data) or uploads.send(
+def _share(uploads: Uploads, data: Any, *, alongside: bool = True) -> list[str]:
+    return uploads.stored_names(data, alongside=alongside) or uploads.send(
         _recording.read(data, None, times=None)
     )

@@ -3,11 +3,12 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import tempfile
 import weakref
 from pathlib import Path
+
+from orrery import _program
 
 # Runs the server until standard input gives a line or ends. It ends also when Python
 # is killed, as a notebook's kernel is on a restart, so that nothing is left behind.
@@ -20,17 +21,6 @@ read -r line
 trap '' TERM; kill 0; wait
 rm -rf -- "$folder"
 """
-
-
-def _find_program(program: str | os.PathLike[str] | None) -> str:
-    wanted = os.fspath(program or os.environ.get("ORRERY_PROGRAM") or "orrery")
-    found = shutil.which(os.path.expanduser(wanted))  # noqa: PTH111 (Path drops "./")
-    if found is None:
-        raise FileNotFoundError(
-            f"the program '{wanted}' was not found. Build it with ./run build, then "
-            "put it on PATH, or name it in ORRERY_PROGRAM or with program="
-        )
-    return found
 
 
 def _stop(keeper: subprocess.Popen[bytes], owner: int) -> None:
@@ -47,19 +37,13 @@ class LocalServer:
         program: str | os.PathLike[str] | None,
         threads: int | None,
     ) -> None:
-        command = [_find_program(program), "serve", "--json", "--grpc", "127.0.0.1:0"]
+        command = [*_program.find(program), "serve", "--json", "--grpc", "127.0.0.1:0"]
         folder = Path(tempfile.mkdtemp(prefix="orrery-"))
         command += ["--store", str(Path(store or folder / "store").expanduser())]
         if threads is not None:
             command += ["--threads", str(threads)]
         self.token = secrets.token_hex(32)
-        # Settings that are meant for a shared server would open this one up.
-        environment = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith("ORRERY_")
-            or name.startswith(("ORRERY_MAX_", "ORRERY_THREADS"))
-        }
+        environment = _program.own_environment()
         environment |= {"ORRERY_TOKEN": self.token, "ORRERY_HTTP": "off"}
 
         with (folder / "log").open("w+") as log:

@@ -1,45 +1,78 @@
 """A model on a server, and the verbs that every family has."""
 
+import io
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Self, Unpack
 
 import numpy as np
 from google.protobuf import json_format
 from numpy.typing import ArrayLike
 
-from orrery import _forcing, _readings, _recording, _stepper, _wire
+from orrery import _forcing, _notebook, _program, _readings, _recording, _stepper, _wire
 from orrery._connection import Connection
 from orrery._forcing import Parameter
+from orrery._labels import Labels
+from orrery._program import Reading
+from orrery._record import Array, Record, replacing, warn
 from orrery._results import (
-    Array,
     Ensemble,
     Estimate,
+    Evaluation,
     Forecast,
     Gradient,
     Linearization,
     Projection,
-    Record,
     Sensors,
-    replacing,
-    warn,
+    Spectrum,
 )
 from orrery._stepper import Stepper
 from orrery._upload import Data, Uploads
 from orrery._wire import Message
 
 _REAL_CALENDARS = ("standard", "proleptic_gregorian", "utc")
+_USUAL_QUANTILES = (0.05, 0.5, 0.95)
+
+
+class RunOptions(Reading, total=False):
+    """What drives the data that a model is run on. `Model.forecast` explains it."""
+
+    inputs: Data
+    inputs_from: Data
+    parameter: Parameter
+
+
+class StartOptions(RunOptions, total=False):
+    """Where a run starts, and what it returns. The same."""
+
+    row: int
+    points: Sequence[int | str]
+
+
+class ReportOptions(RunOptions, total=False):
+    """What a report shows. `Model.report` explains it."""
+
+    steps: int
+    forecast_row: int
+    sensors: int
+    points: Sequence[int | str]
+    noise: float
+    every: int
+    seed: int
+    format: str
 
 
 class Model:
     """One version of a model. Later fits of its name leave it as it is.
 
     Where a method takes `data`, one state without the time axis will do too. `dt`
-    replaces the data's own step. `options` are the other fields of the request.
+    replaces the data's own step, and `orrery.inspect` lists the `options` for files.
+
+    A pickle holds the whole model. Loading it starts a private server, as `local` does.
     """
 
     def __init__(self, connection: Connection, metadata: Message) -> None:
@@ -58,6 +91,26 @@ class Model:
     def __repr__(self) -> str:
         return f"<orrery.Model {self}: {self.family}, states {self.state_shape}>"
 
+    def _repr_html_(self) -> str:
+        return _notebook.describe_model(self.summary)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from orrery._client import unpickle  # That module builds on this one.
+
+        file = io.BytesIO()
+        self._save(file)
+        return unpickle, (self.name, file.getvalue())
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @cached_property
+    def _layout(self) -> Record:
+        return _wire.to_record(self._metadata.layout)
+
     @cached_property
     def summary(self) -> Record:
         """What the fit chose and found, such as `rank`, `clusters` or `spectrum`."""
@@ -75,21 +128,39 @@ class Model:
         with closing(self._connection.read("GetMesh", request)) as responses:
             return _wire.gather(responses)[0]
 
+    def spectrum(self) -> Spectrum:
+        """A Koopman model's modes, with periods in a unit that suits the first."""
+        if not self.summary.get("spectrum"):
+            raise ValueError(f"{self} has no spectrum: fit a koopman model for one")
+        layout = self._layout
+        return Spectrum._of(
+            self.summary.spectrum, layout.time_unit, pairs=not layout.complex
+        )
+
+    def compare(self, other: "Model | str") -> float:
+        """The adjusted Rand index of two models' clusters of the same data."""
+        found = self._connection.call(
+            "ComparePartitions", model=str(self), other=str(other)
+        )
+        return float(found.adjusted_rand_index)
+
     def project(
         self,
         data: Data,
         *,
         reconstruction: bool = False,
+        omit_coordinates: bool = False,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Projection:
         """Expresses states in the model's coordinates, and measures what is lost.
 
         With `reconstruction`, the result also has the states as the model holds them.
+        With `omit_coordinates`, it lacks the family's own arrays.
         """
-        fields = {"reconstruction": reconstruction, **options}
-        with self._request("ProjectRequest", fields, data, dt) as request:
-            return Projection(self._run("Project", request))
+        fields = request_fields(locals())
+        with self._request("ProjectRequest", fields, data, dt) as (request, labels):
+            return Projection(self._run("Project", request))._with(labels)
 
     def reconstruct(self, cluster: ArrayLike, coordinates: ArrayLike) -> Array:
         """The reverse of `project`: (rows) and (rows, rank) to (rows, state...)."""
@@ -136,12 +207,13 @@ class Model:
         level: float | None = None,
         output: str | None = None,
         max_norm: float | None = None,
+        omit_spread: bool = False,
         inputs: Data | None = None,
         future_inputs: Data | None = None,
         parameter: Parameter | None = None,
         seed: int = 0,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Forecast:
         """The best estimate of the `steps` states that follow one.
 
@@ -154,17 +226,19 @@ class Model:
         output: "states", "coordinates", or a Koopman model's "observable".
         max_norm: the distance from the training mean that counts as divergence.
             A forecast that diverges warns, and holds the states before that.
+        omit_spread: leave out a cnm's `spread`, which is costly for large states.
         inputs: those at the rows of `data`, unless they are columns of it.
         future_inputs: those from the first step on. The default is those of the rows
             after the start, which is then by default the last row that has a state.
         parameter: the value to run a parametric model at, or a dict of them.
         """
         fields = request_fields(locals())
-        with self._request("ForecastRequest", fields, data, dt) as request:
-            result = Forecast(self._run("Forecast", request))
+        with self._request("ForecastRequest", fields, data, dt) as (request, labels):
+            result = Forecast(self._run("Forecast", request))._with(labels)
         if result.diverged_at_step is not None:
             warn(f"the forecast diverged at step {result.diverged_at_step} of {steps}")
             result.setdefault("states", np.empty((0, *self.state_shape)))
+            result.setdefault("times", np.empty(0))
         return result
 
     def propagate(
@@ -179,12 +253,15 @@ class Model:
         output: str | None = None,
         quantiles: Sequence[float] | None = None,
         perturbation: float | None = None,
+        max_norm: float | None = None,
+        interpolation: str | None = None,
+        output_step: float | None = None,
         inputs: Data | None = None,
         future_inputs: Data | None = None,
         parameter: Parameter | None = None,
         seed: int = 0,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Ensemble:
         """Carries uncertainty forward, as an ensemble.
 
@@ -195,11 +272,13 @@ class Model:
             cnm's "visits" or "probabilities".
         perturbation: in place of the model's error, the noise on an atlas's start, as
             a share of each coordinate's deviation in training.
+        quantiles: for statistics. The default is 0.05, 0.5 and 0.95.
+        interpolation, output_step: a cnm's "spline" or "linear", and its step's time.
         future_inputs: as in `forecast`, or a series for each member.
         """
         fields = request_fields(locals())
-        with self._request("PropagateRequest", fields, data, dt) as request:
-            result = Ensemble(self._run("Propagate", request))
+        with self._request("PropagateRequest", fields, data, dt) as (request, labels):
+            result = Ensemble(self._run("Propagate", request))._with(labels)
         if "states" in result:
             shape = (result.members, result.steps, *result.states.shape[1:])
             result["states"] = result.states.reshape(shape)
@@ -223,7 +302,7 @@ class Model:
         parameter: Parameter | None = None,
         seed: int = 0,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Estimate:
         """The whole state from a few sensors, with no known start.
 
@@ -243,12 +322,14 @@ class Model:
         del fields["readings"]
         fields["points"] = self._flat_indices(points)
         forcing = _forcing.take_from_run(fields)
-        request = _wire.new("EstimateRequest", **fields)
-        with Uploads(self._connection) as uploads:
+        reading = _program.take_reading(fields, dt)
+        request = _wire.new("EstimateRequest", model=str(self), **fields)
+        with Uploads(self._connection, reading) as uploads:
             _forcing.add_to_run(request, uploads, forcing)
             if readings is not None:
                 _readings.add_to(request, uploads, readings, dt)
-            result = Estimate(self._run("Estimate", request))
+            labels = self._labels(index=getattr(readings, "axes", [None])[0])
+            result = Estimate(self._run("Estimate", request))._with(labels)
         result.update(lost=result.lost > 0, ignored=result.ignored > 0)
         return result
 
@@ -275,7 +356,7 @@ class Model:
             every=every,
             seed=seed,
         )
-        return Sensors(self._summary_of("Sensors", request))
+        return Sensors(self._summary_of("Sensors", request))._with(self._labels())
 
     def linearize(
         self,
@@ -287,15 +368,15 @@ class Model:
         future_inputs: Data | None = None,
         parameter: Parameter | None = None,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Linearization:
         """The state-space matrices at the start that `forecast` would take.
 
         The step has the first future inputs or, if there are none, the start's own.
         """
         fields = request_fields(locals())
-        with self._request("LinearizeRequest", fields, data, dt) as request:
-            return Linearization(self._run("Linearize", request))
+        with self._request("LinearizeRequest", fields, data, dt) as (request, labels):
+            return Linearization(self._run("Linearize", request))._with(labels)
 
     def gradient(
         self,
@@ -309,7 +390,7 @@ class Model:
         future_inputs: Data | None = None,
         parameter: Parameter | None = None,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Gradient:
         """The slopes of `sum(weights * forecast)` in the start, inputs and parameters.
 
@@ -320,13 +401,16 @@ class Model:
         del fields["weights"]
         fields.setdefault("steps", every * len(weights))
         with (
-            self._request("DifferentiateRequest", fields, data, dt) as request,
+            self._request("DifferentiateRequest", fields, data, dt) as (
+                request,
+                labels,
+            ),
             Uploads(self._connection) as uploads,
         ):
             listed = isinstance(weights, list | tuple)
             table = np.array(weights) if listed else weights
             _forcing.add_table(request, uploads, "weight", table)
-            return Gradient(self._run("Differentiate", request))
+            return Gradient(self._run("Differentiate", request))._with(labels)
 
     def apply_jacobian(
         self,
@@ -343,7 +427,7 @@ class Model:
         """
         changes = {f"{name}_change": values for name, values in change.items()}
         fields = {"steps": steps, **changes, **options}
-        with self._request("DifferentiateRequest", fields, data, dt) as request:
+        with self._request("DifferentiateRequest", fields, data, dt) as (request, _):
             return np.asarray(self._run("Differentiate", request).states)
 
     def stepper(
@@ -355,7 +439,7 @@ class Model:
         inputs: Data | None = None,
         parameter: Parameter | None = None,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[Reading],
     ) -> Stepper:
         """A run of the model in this process, whose steps take microseconds.
 
@@ -365,7 +449,11 @@ class Model:
         points = self._flat_indices(points)
         fields = request_fields(locals())
         program = b"".join(self._program(fields | {"format": "program"}, data, dt))
-        return Stepper(program, _stepper.describe(self._metadata, len(points)), None)
+        return Stepper(
+            program,
+            _stepper.describe(self._metadata, self._labels(points=points)),
+            None,
+        )
 
     def evaluate(
         self,
@@ -376,8 +464,8 @@ class Model:
         beside: Sequence["Model | str"] = (),
         seed: int = 0,
         dt: float | None = None,
-        **options: Any,
-    ) -> Record:
+        **options: Unpack[RunOptions],
+    ) -> Evaluation:
         """Scores forecasts of `steps` rows from `starts` rows of held-out data.
 
         The result has this model's `projection_error`, `forecast` and `long_run`,
@@ -386,10 +474,16 @@ class Model:
         """
         models = [str(model) for model in (self, *beside)]
         fields = {"models": models, "steps": steps, "starts": starts, "seed": seed}
-        with self._request("EvaluateRequest", fields | options, data, dt) as request:
+        with self._request("EvaluateRequest", fields | options, data, dt) as (
+            request,
+            labels,
+        ):
             result = self._summary_of("Evaluate", request)
         warn(*result.warnings)
-        return Record(result.models[0] | result)
+        scores = Evaluation(result.models[0] | result)._with(labels)
+        shown: Any = {"beside": beside, "steps": steps, "seed": seed, **options}
+        scores._draw = partial(self.plot, data, dt=dt, **shown)
+        return scores
 
     def report(
         self,
@@ -398,18 +492,38 @@ class Model:
         *,
         beside: Sequence["Model | str"] = (),
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[ReportOptions],
     ) -> Path:
         """Draws the model as one HTML file, which works offline, and returns its path.
 
         data: also score it and show a forecast on this.
         beside: other models, to compare on shared axes.
         With `sensors`, a count, or `points`, it shows how `estimate` follows `data`.
+        That takes `noise` and `every` as `sensors` does.
+        steps: the length of the forecasts.
+        forecast_row: show only an animation of the forecast from this row.
+        format: "json" for the numbers and texts of the views.
         """
         models = [str(model) for model in (self, *beside)]
         fields = {"models": models, **options}
-        with self._request("ReportRequest", fields, data, dt) as request:
+        with self._request("ReportRequest", fields, data, dt) as (request, _):
             return self._connection.write_report(request, path)
+
+    def plot(
+        self,
+        data: Data | None = None,
+        *,
+        beside: Sequence["Model | str"] = (),
+        height: int = 900,
+        dt: float | None = None,
+        **options: Unpack[ReportOptions],
+    ) -> _notebook.Report:
+        """The views of `report`, for a notebook to show, `height` pixels high."""
+        fields = {"models": [str(model) for model in (self, *beside)], **options}
+        with self._request("ReportRequest", fields, data, dt) as (request, _):
+            return _notebook.Report(
+                b"".join(self._connection.report(request)).decode(), height
+            )
 
     def export(
         self,
@@ -417,12 +531,13 @@ class Model:
         data: Data | None = None,
         *,
         dt: float | None = None,
-        **options: Any,
+        **options: Unpack[StartOptions],
     ) -> None:
         """Writes the file of `orrery export`. It appears only when whole.
 
         path: an .npz of the whole model; or a .c, with its .h, or an .fmu, which run
-            without Orrery. Those take `data` and the options of `stepper`.
+            without Orrery. Those take `data` and the options of `stepper`. A .nc, .csv,
+            .vtu or .pvd gets its modes or centroids.
         """
         path = Path(path)
         kind = path.suffix.lower()[1:]
@@ -435,18 +550,28 @@ class Model:
             return
         if data is not None or options:
             raise TypeError("only a .c or an .fmu file takes `data` and options")
-        arrays, metadata = self._download()
-        text = json_format.MessageToJson(metadata, preserving_proto_field_name=True)
+        if kind in ("nc", "csv", "vtu", "pvd"):
+            self._connection.command(["export", str(self)], {"output": path})
+            return
         with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, **arrays, metadata=np.frombuffer(text.encode(), np.uint8))
+            self._save(file)
 
     def set_alias(self, alias: str) -> None:
         """Makes NAME@alias mean this version."""
         self._connection.call("SetAlias", model=str(self), alias=alias)
 
-    def delete(self, *, force: bool = False) -> None:
-        """Deletes this version. One that has an alias needs `force`."""
-        self._connection.call("DeleteModel", model=str(self), force=force)
+    def delete(self, *, all: bool = False, force: bool = False) -> None:
+        """Deletes this version, or `all` of its name. An alias needs `force`."""
+        model = self.name if all else str(self)
+        self._connection.call("DeleteModel", model=model, all=all, force=force)
+
+    def _save(self, file: IO[bytes]) -> None:
+        arrays, metadata = self._download()
+        text = json_format.MessageToJson(metadata, preserving_proto_field_name=True)
+        np.savez(file, **arrays, metadata=np.frombuffer(text.encode(), np.uint8))
+
+    def _labels(self, **known: Any) -> Labels:
+        return Labels(self._layout, self.inputs, self.parameters, **known)
 
     def _flat_indices(self, points: Sequence[int | str] | None) -> list[int]:
         def locate(place: str) -> Any:
@@ -464,7 +589,7 @@ class Model:
     def _program(
         self, fields: dict[str, Any], data: Data | None, dt: float | None
     ) -> Iterator[bytes]:
-        with self._request("ExportProgramRequest", fields, data, dt) as request:
+        with self._request("ExportProgramRequest", fields, data, dt) as (request, _):
             request.model = str(self)
             with closing(self._connection.read("ExportProgram", request)) as responses:
                 for response in responses:
@@ -492,8 +617,9 @@ class Model:
     @contextmanager
     def _request(
         self, kind: str, fields: dict[str, Any], data: Data | None, dt: float | None
-    ) -> Iterator[Message]:
-        """A request with the data in it: itself if it is small, or else its name."""
+    ) -> Iterator[tuple[Message, Labels]]:
+        """A request with its data or the name of that, and its result's labels."""
+        reading = _program.take_reading(fields, dt)
         forcing = _forcing.take_from_run(fields)
         if fields.get("points") is not None:
             fields["points"] = self._flat_indices(fields["points"])
@@ -505,23 +631,38 @@ class Model:
             and fields.get("row") is None
             and not self.inputs
         )
-        with Uploads(self._connection) as uploads:
+        purpose: dict[str, Any] = {"for": str(self)}
+        # A file then gives only the rows that the start reads.
+        if (
+            starts
+            and kind != "PropagateRequest"
+            and not {"inputs", "inputs_from"} & set(forcing)
+        ):
+            planned = self.inputs and "future_inputs" not in forcing
+            purpose |= {
+                "steps": fields.get("steps") or 1 if planned else 0,
+                "row": fields.get("row"),
+            }
+        index = None
+        with Uploads(self._connection, reading) as uploads:
             _forcing.add_to_run(request, uploads, forcing)
             if data is None:
                 pass
-            elif names := uploads.stored_names(data):
-                _wire.fill(request, {"datasets": names, "selection": {"dt": dt}})
+            elif named := uploads.refer(data, **purpose):
+                _wire.fill(request, named)
             else:
                 history = max(1, self._metadata.history)
                 scored = kind in ("EvaluateRequest", "ReportRequest")
                 recordings = _recording.read(
                     data,
-                    self.state_shape,
+                    self._metadata.layout,
                     dt=dt,
                     any_order=history == 1 and not (scored or self.inputs),
                 )
                 if not scored:
                     self._warn_of_order(recordings[0].names)
+                if len(recordings) == 1:
+                    index = recordings[0].index
                 if history_only:
                     del recordings[:-1]
                     recordings[0].rows = recordings[0].rows[-history:]
@@ -531,7 +672,15 @@ class Model:
                     _wire.fill(request, {"initial" if starts else "states": states})
                 else:
                     request.datasets.extend(uploads.send(recordings))
-            yield request
+            yield (
+                request,
+                self._labels(
+                    points=fields.get("points") or (),
+                    quantiles=list(getattr(request, "quantiles", ()))
+                    or _USUAL_QUANTILES,
+                    index=index,
+                ),
+            )
 
     def _warn_of_order(self, given: list[str]) -> None:
         """An array of results has no names to show that its columns have moved."""
@@ -541,7 +690,7 @@ class Model:
         if shared != folded and sorted(shared) == sorted(folded):
             warn(
                 f"results have the model's `columns`, {', '.join(own[:8])}, which are "
-                "in another order than the data's"
+                "in another order than the data's. Their to_pandas() has the names"
             )
 
     def _fits_inline(self, recordings: list[_recording.Recording]) -> bool:

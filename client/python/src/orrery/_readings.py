@@ -34,8 +34,8 @@ def flat_indices(
 
 
 def add_to(request: Message, uploads: Uploads, readings: Any, dt: float | None) -> None:
-    if names := uploads.stored_names(readings):
-        _wire.fill(request, {"datasets": names, "selection": {"dt": dt}})
+    if fields := uploads.refer(readings, readings=True, **{"for": request.model}):
+        _wire.fill(request, fields)
     elif _is_named_row(readings):
         columns, values = zip(*readings.items(), strict=True)
         table = np.array(values, float).T.reshape(-1, len(columns))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from orrery._results import Array, warn
+from orrery._record import Array, warn
 from orrery._wire import Message, as_floats, new
 
 _BLOCK_VALUES = 1 << 20
@@ -40,6 +40,7 @@ class Recording:
     any_order: bool = False  # Whether the call reads each row by itself.
     # For pictures: the `quantity`, `unit` and `axes` of a Layout.
     labels: dict[str, Any] = field(default_factory=dict)
+    index: Any = None  # The caller's own labels of the rows.
     rows: range = field(init=False)  # Those to send.
 
     def __post_init__(self) -> None:
@@ -67,19 +68,21 @@ class Recording:
         return np.flatnonzero(missing)
 
 
-def read(
-    data: Any, state_shape: tuple[int, ...] | None, **fields: Any
-) -> list[Recording]:
-    """One for each trajectory. A model's `state_shape` tells a state from a series."""
+def read(data: Any, layout: Message | None, **fields: Any) -> list[Recording]:
+    """One for each trajectory, arranged for a model with that `layout`, if any."""
+    state_shape = None if layout is None else tuple(layout.shape)
     several = is_list_of_arrays(data) and not all(
-        _is_state(np.shape(part), state_shape) for part in data
+        not hasattr(part, "data_vars") and _is_state(np.shape(part), state_shape)
+        for part in data
     )
     parts = data if several else [data]
-    return [replace(_read_one(part, state_shape), **fields) for part in parts]
+    return [replace(_read_one(part, layout, state_shape), **fields) for part in parts]
 
 
 def is_list_of_arrays(data: Any) -> bool:
-    return isinstance(data, list | tuple) and any(hasattr(x, "shape") for x in data)
+    return isinstance(data, list | tuple) and any(
+        hasattr(x, "shape") or hasattr(x, "data_vars") for x in data
+    )
 
 
 def _is_state(shape: tuple[int, ...], state_shape: tuple[int, ...] | None) -> bool:
@@ -88,18 +91,17 @@ def _is_state(shape: tuple[int, ...], state_shape: tuple[int, ...] | None) -> bo
     return shape in (state_shape, (), (math.prod(state_shape),))
 
 
-def _read_one(data: Any, state_shape: tuple[int, ...] | None) -> Recording:
+def _read_one(
+    data: Any, layout: Message | None, state_shape: tuple[int, ...] | None
+) -> Recording:
     if hasattr(data, "data_vars"):
-        raise TypeError(
-            f"an xarray Dataset has several arrays ({', '.join(map(str, data))}). "
-            "Pass one of them, or join some with .to_dataarray()"
-        )
+        return _read_dataset(data, layout)
     if hasattr(data, "coords"):
-        return _read_xarray(data, state_shape)
-    if hasattr(data, "columns"):
-        return _read_frame(data)
+        return _read_xarray(data, layout)
+    if hasattr(data, "columns") and hasattr(data, "iloc"):
+        return _read_frame(data, layout)
     if hasattr(data, "iloc"):
-        return _read_series(data, state_shape)
+        return _read_series(data, layout)
     if not isinstance(getattr(data, "dtype", None), np.dtype):
         data = np.asarray(data)
     if _is_state(data.shape, state_shape):
@@ -107,12 +109,53 @@ def _read_one(data: Any, state_shape: tuple[int, ...] | None) -> Recording:
     return Recording(data)
 
 
-def _read_xarray(array: Any, state_shape: tuple[int, ...] | None) -> Recording:
-    axes = [axis for axis in array.dims if _holds_dates(array[axis].values)]
-    axes += [axis for axis in array.dims if _TIME_NAME.fullmatch(str(axis))]
-    if not axes and _is_state(array.shape, state_shape):
-        array = array.expand_dims("_row")
-    array = array.transpose(*axes[:1], ...)
+def _read_dataset(dataset: Any, layout: Message | None) -> Recording:
+    """The model's own variables or, failing those, all that change in time."""
+    times = _time_dims(dataset)
+    bounds = {one.attrs.get("bounds") for one in dataset.coords.values()}
+    arrays = {
+        str(name): array
+        for name, array in dataset.data_vars.items()
+        if array.dtype.kind in "biufc"
+        and set(times[:1]) <= set(array.dims)
+        and not (name in bounds or str(name).endswith(("_bnds", "_bounds")))
+    }
+    # A table keeps its other columns, as some may be inputs.
+    if layout is not None and not (layout.names and len(layout.shape) == 1):
+        own = layout.names or [layout.quantity]
+        if all(name in arrays for name in own):
+            arrays = {name: arrays[name] for name in own}
+    if len({frozenset(array.dims) for array in arrays.values()}) != 1:
+        raise ValueError(
+            f"the variables in time ({', '.join(arrays) or 'none'}) must "
+            'have the same dimensions. Choose some, as in data[["u", "v"]]'
+        )
+    first = next(iter(arrays.values()))
+    if len(arrays) == 1 and first.ndim > len(times[:1]):
+        return _read_xarray(first, layout)
+    joined = dataset[[array.name for array in arrays.values()]].to_dataarray("_names")
+    recording = _read_xarray(joined, layout)
+    units = [str(array.attrs.get("units", "")) for array in arrays.values()]
+    recording.labels = {"axes": recording.labels["axes"][1:]}
+    recording.labels |= {"units": units} if len(set(units)) > 1 else {"unit": units[0]}
+    return recording
+
+
+def _time_dims(data: Any) -> list[Any]:
+    dated = [axis for axis in data.dims if _holds_dates(data[axis].values)]
+    return dated + [axis for axis in data.dims if _TIME_NAME.fullmatch(str(axis))]
+
+
+def _read_xarray(array: Any, layout: Message | None) -> Recording:
+    axes = _time_dims(array)
+    last = []
+    if layout is not None:
+        last = [one.name for one in layout.axes]
+        last = last if set(last) <= set(array.dims) - set(axes[:1]) else []
+        whole = sorted(array.shape) == sorted(layout.shape)
+        if not axes and (whole or _is_state(array.shape, tuple(layout.shape))):
+            array = array.expand_dims("_row")
+    array = array.transpose(*axes[:1], ..., *last)
     recording = Recording(array.variable)
     recording.labels = {
         "quantity": str(array.name or ""),
@@ -125,6 +168,7 @@ def _read_xarray(array: Any, state_shape: tuple[int, ...] | None) -> Recording:
         time = array[axes[0]]
         unit = str(time.attrs.get("units", "")).partition(" since ")[0]
         _set_times(recording, time.values, unit)
+        recording.index = time.values
     return recording
 
 
@@ -138,9 +182,10 @@ def _describe_axis(axis: Any) -> Message:
     )
 
 
-def _read_series(series: Any, state_shape: tuple[int, ...] | None) -> Recording:
+def _read_series(series: Any, layout: Message | None) -> Recording:
+    state_shape = () if layout is None else tuple(layout.shape)
     if state_shape and state_shape[0] <= len(series) and _is_row(series, state_shape):
-        return _read_frame(series.to_frame().T.reset_index(drop=True))
+        return _read_frame(series.to_frame().T.reset_index(drop=True), layout)
     recording = Recording(series.to_numpy(_float_type([series.dtype]), na_value=np.nan))
     _use_index(recording, series.index)
     return recording
@@ -151,7 +196,7 @@ def _is_row(series: Any, state_shape: tuple[int, ...]) -> bool:
     return bool(_names_in(series.index)) or _is_state(series.shape, state_shape)
 
 
-def _read_frame(frame: Any) -> Recording:
+def _read_frame(frame: Any, layout: Message | None) -> Recording:
     frame = frame.infer_objects()
     times, kept, left_out = [], [], []
     for j, name in enumerate(frame.columns):
@@ -165,8 +210,22 @@ def _read_frame(frame: Any) -> Recording:
     if left_out:
         warn(f"columns that are not numeric are left out: {', '.join(left_out)}")
     numbers = frame.iloc[:, kept]
+    names = [
+        "_".join(map(str, label)) if isinstance(label, tuple) else str(label)
+        for label in numbers.columns
+    ]
+    # The labels 0, 1, ... are positions, unless they are a model's names.
+    positions = [str(j) for j in range(len(names))]
+    if layout is None:
+        by_position = names == positions
+    else:
+        named = layout.names and set(layout.names) <= set(names)
+        by_position = set(names) == set(positions) and not named
+    if by_position:
+        place = {name: j for j, name in enumerate(names)}
+        numbers, names = numbers.iloc[:, [place[name] for name in positions]], []
     values = numbers.to_numpy(_float_type(numbers.dtypes), na_value=np.nan)
-    recording = Recording(values, _names_in(numbers.columns))
+    recording = Recording(values, names)
     if times and frame.index.dtype.kind not in "mM":
         _use_index(recording, numbers.set_index(frame.iloc[:, times[0]]).index)
     else:
@@ -198,6 +257,7 @@ def _use_index(recording: Recording, index: Any) -> None:
         return
     if hasattr(index, "to_timestamp"):  # Periods.
         index = index.to_timestamp()
+    recording.index = index
     if getattr(index, "tz", None) is not None:
         index, recording.calendar = index.tz_convert(None), "utc"
     values = index.to_numpy()

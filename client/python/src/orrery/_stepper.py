@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orrery import _wire
-from orrery._results import Array, Linearization
+from orrery._labels import Labels
+from orrery._record import Array
+from orrery._results import Linearization
 
 # In the model's order, or by name.
 Values = ArrayLike | Mapping[str, float]
@@ -88,7 +90,7 @@ class Stepper:
         self._library.OrreryRead(*self._both)
         about = self._about
         if about.output_mask is None:
-            return self._outputs.reshape(about.output_shape).copy()
+            return np.array(self._outputs.reshape(about.output_shape))
         whole = np.full(about.output_shape, np.nan, about.dtype)
         whole[about.output_mask] = self._outputs
         return whole
@@ -173,7 +175,10 @@ class Stepper:
         self._library.OrreryJacobian(*self._all, *map(_pointer, (scratch, a, b, c)))
         self._library.OrreryRead(*self._both)
         outputs = self._outputs.view(float).copy()
-        return Linearization(A=a, B=b, C=c, state=self._run[:n].copy(), outputs=outputs)
+        found = Linearization(
+            A=a, B=b, C=c, state=self._run[:n].copy(), outputs=outputs
+        )
+        return found._with(self._about.labels)
 
     def _error(self, status: int) -> Exception:
         if status == _TOO_FEW_ROWS:
@@ -196,14 +201,15 @@ def _assign(values: Array, given: Any, names: list[str], kind: str) -> None:
     values[:] = given
 
 
-def describe(metadata: _wire.Message, points: int) -> SimpleNamespace:
-    """What a stepper needs to know beside its program. 0 `points` are all."""
-    layout = metadata.layout
+def describe(metadata: _wire.Message, labels: Labels) -> SimpleNamespace:
+    """What a stepper needs to know beside its program."""
+    layout, points = metadata.layout, len(labels.points)
     shape, mask = tuple(layout.shape), None
     if layout.masked:
         mask = np.ones(shape, bool)
         mask.flat[list(layout.masked)] = False
     return SimpleNamespace(
+        labels=labels,
         dt=(layout.dt or 1.0) * max(1, metadata.lag),
         names=list(layout.names),
         inputs=[one.name for one in metadata.inputs],

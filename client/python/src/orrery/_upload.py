@@ -11,27 +11,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orrery import _recording, _wire
+from orrery import _program, _recording, _wire
 from orrery._connection import Connection
+from orrery._record import warn
 from orrery._recording import Recording
-from orrery._results import warn
 from orrery._wire import Message
 
-# An array, a frame or an xarray array; a list of them, for several trajectories;
-# or the names of data sets on the server.
-Data = ArrayLike | Sequence[ArrayLike] | str | Sequence[str]
+# An array, a frame or xarray's data; a list of them, for several trajectories; or
+# paths of files, or names of data sets on the server.
+Data = ArrayLike | Sequence[ArrayLike] | _program.FilePath | Sequence[_program.FilePath]
 
 
 def read_training_data(data: Any, dt: float | None) -> list[Recording]:
     if _recording.is_list_of_arrays(data) and len(data) > 1:
-        shapes = {np.shape(part) for part in data}
+        shapes = {() if hasattr(part, "data_vars") else np.shape(part) for part in data}
         if len(shapes) == 1 and len(shapes.pop()) == 1:
             raise ValueError(
                 f"{len(data)} vectors of one length may be snapshots or trajectories. "
                 "Pass np.stack(data) for snapshots, or give each scalar series "
                 "the shape (rows, 1)"
             )
-    return _recording.read(data, None, dt=dt)
+    recordings = _recording.read(data, None, dt=dt)
+    for recording in recordings:
+        if (
+            hasattr(data, "iloc")
+            and isinstance(getattr(data, "name", None), str)
+            and data.ndim == 1
+        ):
+            recording.labels = {"quantity": data.name}
+    return recordings
 
 
 def _times_of(recording: Recording) -> Message:
@@ -71,8 +79,11 @@ def _layout_of(recording: Recording) -> Message:
 class Uploads(AbstractContextManager["Uploads"]):
     """The temporary data sets of one request. If it fails, they are dropped."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(
+        self, connection: Connection, reading: dict[str, Any] | None = None
+    ) -> None:
         self._connection = connection
+        self._reading = reading or {}  # As take_reading returns it.
         self._names: list[str] = []
 
     def __exit__(self, failure: object, *details: object) -> None:
@@ -80,21 +91,55 @@ class Uploads(AbstractContextManager["Uploads"]):
             with suppress(Exception):  # The request may have used it up.
                 self._connection.call("DeleteDataset", name=name)
 
-    def stored_names(self, data: Data) -> list[str]:
-        """The data sets that `data` names; none if it holds values."""
-        advice = (
-            "is a path. Load the file and pass its array, or store it with "
-            "`orrery data add NAME FILE` and pass that NAME"
-        )
-        if isinstance(data, os.PathLike):
-            raise TypeError(f"{data} {advice}")
+    def refer(self, data: Data, **purpose: Any) -> dict[str, Any]:
+        """A request's fields for files or stored data sets, and none for values.
+
+        purpose: options of `orrery data send`, which reads and uploads the files.
+        """
+        fields = self._refer(data, self._reading, purpose)
+        narrowed = [name for name in self._reading if name != "dt"]
+        if narrowed and not fields:
+            raise TypeError(
+                f"{narrowed[0]}= is for files: narrow the data itself instead"
+            )
+        return fields
+
+    def stored_names(self, data: Data, *, alongside: bool = True) -> list[str]:
+        """The same for further data, whose rows may go with those of the main data."""
+        rows = {"rows": self._reading.get("rows")} if alongside else {"separate": True}
+        return list(self._refer(data, {}, rows).get("datasets", []))
+
+    def words(self, data: Data) -> list[str]:
+        """How the program names the data, if some of it is files."""
+        parts: Any = data if isinstance(data, list | tuple) else [data]
+        if not all(isinstance(part, str | os.PathLike) for part in parts):
+            return []
+        files = [self._is_file(part) for part in parts]
+        return [
+            _program.path_word(part) if file else f"dataset:{part}"
+            for part, file in zip(parts, files, strict=True)
+            if any(files)
+        ]
+
+    def _refer(
+        self, data: Data, reading: dict[str, Any], purpose: dict[str, Any]
+    ) -> dict[str, Any]:
+        if words := self.words(data):
+            sent = self._connection.command(["data", "send", *words], reading | purpose)
+            names = sent.datasets + sent.get("input_datasets", [])
+            self._names += [name for name in names if name.startswith("~")]
+            return sent
         parts = data if isinstance(data, list | tuple) else [data]
-        names = [part for part in parts if isinstance(part, str)]
-        for name in names:
-            # A data set may be named after its file.
-            if "/" in name or (Path(name).is_file() and not self._is_stored(name)):
-                raise ValueError(f"{name} {advice}")
-        return names if len(names) == len(parts) else []
+        if not parts or not all(isinstance(part, str) for part in parts):
+            return {}
+        columns = [str(column) for column in reading.get("columns", [])]
+        return {"datasets": parts, "selection": reading | {"columns": columns}}
+
+    def _is_file(self, name: _program.FilePath) -> bool:
+        if not isinstance(name, str) or "/" in name:
+            return True
+        # A data set may be named after its file.
+        return Path(name).exists() and not self._is_stored(name)
 
     def _is_stored(self, name: str) -> bool:
         try:
@@ -103,13 +148,16 @@ class Uploads(AbstractContextManager["Uploads"]):
             return False
         return True
 
-    def training(self, data: Data, dt: float | None) -> list[str]:
-        return self.stored_names(data) or self.send(read_training_data(data, dt))
+    def training(self, data: Data, **purpose: Any) -> dict[str, Any]:
+        """A fit's fields for any data."""
+        return self.refer(data, **purpose) or {
+            "datasets": self.send(read_training_data(data, self._reading.get("dt")))
+        }
 
     def companion(self, data: Data) -> str:
         """One data set with a row for each snapshot of a fit, such as its labels."""
-        if isinstance(data, str):
-            return self.stored_names(data)[0]
+        if names := self.stored_names(data):
+            return names[0]
         recordings = _recording.read(data, None, times=None)
         self._names.append(self.send_as("", recordings).name)
         return self._names[-1]

@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from numpy.typing import ArrayLike
 
-from orrery._results import Array, Record
+from orrery._record import Array, Record
 
 # The classes are made at run time, so a type checker knows none of their fields.
 Message = Any
