@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from orrery import _forcing, _program, _wire
 from orrery._connection import Connection
 from orrery._forcing import Parameters
-from orrery._model import Model, request_fields
+from orrery._model import Model
 from orrery._record import warn
+from orrery._requests import request_fields
 from orrery._results import Table
 from orrery._upload import Data, Uploads
 from orrery._wire import Message

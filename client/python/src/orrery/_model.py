@@ -3,8 +3,8 @@
 import io
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any, Self, Unpack
@@ -13,60 +13,31 @@ import numpy as np
 from google.protobuf import json_format
 from numpy.typing import ArrayLike
 
-from orrery import _forcing, _notebook, _program, _readings, _recording, _stepper, _wire
-from orrery._connection import Connection
+from orrery import _forcing, _notebook, _program, _readings, _wire
+from orrery._derivatives import Derivatives
 from orrery._forcing import Parameter
-from orrery._labels import Labels
 from orrery._program import Reading
 from orrery._record import Array, Record, replacing, warn
+from orrery._requests import (
+    ReportOptions,
+    RunOptions,
+    StartOptions,
+    request_fields,
+)
 from orrery._results import (
     Ensemble,
     Estimate,
     Evaluation,
     Forecast,
-    Gradient,
-    Linearization,
     Projection,
     Sensors,
     Spectrum,
 )
-from orrery._stepper import Stepper
 from orrery._upload import Data, Uploads
 from orrery._wire import Message
 
-_REAL_CALENDARS = ("standard", "proleptic_gregorian", "utc")
-_USUAL_QUANTILES = (0.05, 0.5, 0.95)
 
-
-class RunOptions(Reading, total=False):
-    """What drives the data that a model is run on. `Model.forecast` explains it."""
-
-    inputs: Data
-    inputs_from: Data
-    parameter: Parameter
-
-
-class StartOptions(RunOptions, total=False):
-    """Where a run starts, and what it returns. The same."""
-
-    row: int
-    points: Sequence[int | str]
-
-
-class ReportOptions(RunOptions, total=False):
-    """What a report shows. `Model.report` explains it."""
-
-    steps: int
-    forecast_row: int
-    sensors: int
-    points: Sequence[int | str]
-    noise: float
-    every: int
-    seed: int
-    format: str
-
-
-class Model:
+class Model(Derivatives):
     """One version of a model. Later fits of its name leave it as it is.
 
     Where a method takes `data`, one state without the time axis will do too. `dt`
@@ -74,19 +45,6 @@ class Model:
 
     A pickle holds the whole model. Loading it starts a private server, as `local` does.
     """
-
-    def __init__(self, connection: Connection, metadata: Message) -> None:
-        self._connection = connection
-        self._metadata = metadata
-        self.name: str = metadata.name
-        self.version: int = metadata.version
-        self.family: str = metadata.family
-        self.state_shape: tuple[int, ...] = tuple(metadata.layout.shape)
-        self.inputs: list[str] = [one.name for one in metadata.inputs]
-        self.parameters: list[str] = [one.name for one in metadata.parameters]
-
-    def __str__(self) -> str:
-        return f"{self.name}@{self.version}"
 
     def __repr__(self) -> str:
         return f"<orrery.Model {self}: {self.family}, states {self.state_shape}>"
@@ -108,10 +66,6 @@ class Model:
         return self
 
     @cached_property
-    def _layout(self) -> Record:
-        return _wire.to_record(self._metadata.layout)
-
-    @cached_property
     def summary(self) -> Record:
         """What the fit chose and found, such as `rank`, `clusters` or `spectrum`."""
         return _wire.to_flat_record(self._metadata, "details")
@@ -129,7 +83,7 @@ class Model:
             return _wire.gather(responses)[0]
 
     def spectrum(self) -> Spectrum:
-        """A Koopman model's modes, with periods in a unit that suits the first."""
+        """A Koopman model's modes, with periods in a unit that suits them."""
         if not self.summary.get("spectrum"):
             raise ValueError(f"{self} has no spectrum: fit a koopman model for one")
         layout = self._layout
@@ -358,103 +312,6 @@ class Model:
         )
         return Sensors(self._summary_of("Sensors", request))._with(self._labels())
 
-    def linearize(
-        self,
-        data: Data,
-        *,
-        row: int | None = None,
-        points: Sequence[int | str] | None = None,
-        inputs: Data | None = None,
-        future_inputs: Data | None = None,
-        parameter: Parameter | None = None,
-        dt: float | None = None,
-        **options: Unpack[Reading],
-    ) -> Linearization:
-        """The state-space matrices at the start that `forecast` would take.
-
-        The step has the first future inputs or, if there are none, the start's own.
-        """
-        fields = request_fields(locals())
-        with self._request("LinearizeRequest", fields, data, dt) as (request, labels):
-            return Linearization(self._run("Linearize", request))._with(labels)
-
-    def gradient(
-        self,
-        data: Data,
-        weights: Any,
-        *,
-        row: int | None = None,
-        every: int = 1,
-        points: Sequence[int | str] | None = None,
-        inputs: Data | None = None,
-        future_inputs: Data | None = None,
-        parameter: Parameter | None = None,
-        dt: float | None = None,
-        **options: Unpack[Reading],
-    ) -> Gradient:
-        """The slopes of `sum(weights * forecast)` in the start, inputs and parameters.
-
-        weights: shaped as the forecast's states, which tells its steps. For the
-            gradient of any loss, pass that loss's slopes in the states.
-        """
-        fields = request_fields(locals())
-        del fields["weights"]
-        fields.setdefault("steps", every * len(weights))
-        with (
-            self._request("DifferentiateRequest", fields, data, dt) as (
-                request,
-                labels,
-            ),
-            Uploads(self._connection) as uploads,
-        ):
-            listed = isinstance(weights, list | tuple)
-            table = np.array(weights) if listed else weights
-            _forcing.add_table(request, uploads, "weight", table)
-            return Gradient(self._run("Differentiate", request))._with(labels)
-
-    def apply_jacobian(
-        self,
-        data: Data,
-        steps: int,
-        change: Mapping[str, ArrayLike],
-        *,
-        dt: float | None = None,
-        **options: Any,
-    ) -> Array:
-        """How the states of `forecast` change, to first order. It takes those options.
-
-        change: of any of the arrays that `gradient` returns, under their names.
-        """
-        changes = {f"{name}_change": values for name, values in change.items()}
-        fields = {"steps": steps, **changes, **options}
-        with self._request("DifferentiateRequest", fields, data, dt) as (request, _):
-            return np.asarray(self._run("Differentiate", request).states)
-
-    def stepper(
-        self,
-        data: Data | None = None,
-        *,
-        row: int | None = None,
-        points: Sequence[int | str] = (),
-        inputs: Data | None = None,
-        parameter: Parameter | None = None,
-        dt: float | None = None,
-        **options: Unpack[Reading],
-    ) -> Stepper:
-        """A run of the model in this process, whose steps take microseconds.
-
-        data, row: the start. The default is the end of the training data.
-        points: return only these of each state, by flat index or name.
-        """
-        points = self._flat_indices(points)
-        fields = request_fields(locals())
-        program = b"".join(self._program(fields | {"format": "program"}, data, dt))
-        return Stepper(
-            program,
-            _stepper.describe(self._metadata, self._labels(points=points)),
-            None,
-        )
-
     def evaluate(
         self,
         data: Data,
@@ -570,144 +427,7 @@ class Model:
         text = json_format.MessageToJson(metadata, preserving_proto_field_name=True)
         np.savez(file, **arrays, metadata=np.frombuffer(text.encode(), np.uint8))
 
-    def _labels(self, **known: Any) -> Labels:
-        return Labels(self._layout, self.inputs, self.parameters, **known)
-
-    def _flat_indices(self, points: Sequence[int | str] | None) -> list[int]:
-        def locate(place: str) -> Any:
-            return self._connection.call(
-                "Locate", model=str(self), places=[place]
-            ).points
-
-        return _readings.flat_indices(points, self._metadata.layout, locate)
-
     def _download(self) -> tuple[Record, Message]:
         request = _wire.new("ExportModelRequest", model=str(self))
         with closing(self._connection.read("ExportModel", request)) as responses:
             return _wire.gather(responses)
-
-    def _program(
-        self, fields: dict[str, Any], data: Data | None, dt: float | None
-    ) -> Iterator[bytes]:
-        with self._request("ExportProgramRequest", fields, data, dt) as (request, _):
-            request.model = str(self)
-            with closing(self._connection.read("ExportProgram", request)) as responses:
-                for response in responses:
-                    warn(*response.summary.warnings)
-                    yield response.data
-
-    def _summary_of(self, method: str, request: Message) -> Record:
-        with (
-            closing(self._connection.read(method, request)) as responses,
-            self._connection.progress_bar() as bar,
-        ):
-            for response in responses:
-                bar.show(response.working.stage, response.working.fraction)
-        return _wire.to_record(response.summary)
-
-    def _run(self, method: str, request: Message) -> Record:
-        request.model = str(self)
-        with closing(self._connection.read(method, request)) as responses:
-            arrays, summary = _wire.gather(responses)
-        warn(*summary.warnings)
-        if "dates" in arrays and summary.clock.calendar in _REAL_CALENDARS:
-            arrays["dates"] = np.round(1e6 * arrays.dates).astype("datetime64[us]")
-        return Record(arrays | _wire.to_record(summary))
-
-    @contextmanager
-    def _request(
-        self, kind: str, fields: dict[str, Any], data: Data | None, dt: float | None
-    ) -> Iterator[tuple[Message, Labels]]:
-        """A request with its data or the name of that, and its result's labels."""
-        reading = _program.take_reading(fields, dt)
-        forcing = _forcing.take_from_run(fields)
-        if fields.get("points") is not None:
-            fields["points"] = self._flat_indices(fields["points"])
-        request = _wire.new(kind, **fields)
-        starts = "initial" in request.DESCRIPTOR.fields_by_name
-        history_only = (
-            starts
-            and kind != "PropagateRequest"
-            and fields.get("row") is None
-            and not self.inputs
-        )
-        purpose: dict[str, Any] = {"for": str(self)}
-        # A file then gives only the rows that the start reads.
-        if (
-            starts
-            and kind != "PropagateRequest"
-            and not {"inputs", "inputs_from"} & set(forcing)
-        ):
-            planned = self.inputs and "future_inputs" not in forcing
-            purpose |= {
-                "steps": fields.get("steps") or 1 if planned else 0,
-                "row": fields.get("row"),
-            }
-        index = None
-        with Uploads(self._connection, reading) as uploads:
-            _forcing.add_to_run(request, uploads, forcing)
-            if data is None:
-                pass
-            elif named := uploads.refer(data, **purpose):
-                _wire.fill(request, named)
-            else:
-                history = max(1, self._metadata.history)
-                scored = kind in ("EvaluateRequest", "ReportRequest")
-                recordings = _recording.read(
-                    data,
-                    self._metadata.layout,
-                    dt=dt,
-                    any_order=history == 1 and not (scored or self.inputs),
-                )
-                if not scored:
-                    self._warn_of_order(recordings[0].names)
-                if len(recordings) == 1:
-                    index = recordings[0].index
-                if history_only:
-                    del recordings[:-1]
-                    recordings[0].rows = recordings[0].rows[-history:]
-                if self._fits_inline(recordings):
-                    rows = recordings[0].rows
-                    states = recordings[0].values[rows.start : rows.stop]
-                    _wire.fill(request, {"initial" if starts else "states": states})
-                else:
-                    request.datasets.extend(uploads.send(recordings))
-            yield (
-                request,
-                self._labels(
-                    points=fields.get("points") or (),
-                    quantiles=list(getattr(request, "quantiles", ()))
-                    or _USUAL_QUANTILES,
-                    index=index,
-                ),
-            )
-
-    def _warn_of_order(self, given: list[str]) -> None:
-        """An array of results has no names to show that its columns have moved."""
-        own = list(self._metadata.layout.names)
-        folded = [name.casefold() for name in own]
-        shared = [name for name in map(str.casefold, given) if name in folded]
-        if shared != folded and sorted(shared) == sorted(folded):
-            warn(
-                f"results have the model's `columns`, {', '.join(own[:8])}, which are "
-                "in another order than the data's. Their to_pandas() has the names"
-            )
-
-    def _fits_inline(self, recordings: list[_recording.Recording]) -> bool:
-        """A tensor has no names, labels, dt, mask or times for the server to check."""
-        first = recordings[0]
-        size = len(first.rows) * math.prod(first.state_shape)
-        return (
-            len(recordings) == 1
-            and not (first.names or first.labels or self._metadata.layout.masked)
-            and first.dt is None
-            and first.times is None
-            and 0 < 8 * size <= _wire.PART_BYTES
-        )
-
-
-def request_fields(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Of a method's `locals()`, those that go into its request by name."""
-    others = ("self", "data", "dt", "options")
-    named = {name: value for name, value in arguments.items() if name not in others}
-    return named | dict(arguments["options"])

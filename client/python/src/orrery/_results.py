@@ -308,8 +308,10 @@ class Spectrum(Table):
         lines = [line for line in lines if not (pairs and line.imag < 0)]
         shares = [one.share * (2 if pairs and one.imag > 0 else 1) for one in lines]
         ranked = sorted(zip(shares, lines, strict=True), key=lambda pair: -pair[0])
-        periods = [1 / abs(line.frequency) for _, line in ranked if line.frequency]
-        factor, unit = human_unit([*periods, ranked[0][1].time_scale][0], unit)
+        # The unit suits the quickest of the strong modes.
+        strong = [line for share, line in ranked if share >= ranked[0][0] / 10]
+        periods = [1 / abs(line.frequency) for line in strong if line.frequency]
+        factor, unit = human_unit(min(periods or [ranked[0][1].time_scale]), unit)
         rows = [
             Record(
                 share=share,
