@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import PROGRAM, ROOT, examples, wave
 
@@ -22,17 +23,12 @@ PAGES = ["../README.md", *sorted(page.name for page in (ROOT / "docs").glob("*.m
 # An example that has one of these runs elsewhere, or needs what a test lacks.
 ELSEWHERE = [
     "./run demo",  # It would run this test.
-    "./run bench",
-    "pip install",  # test_packaging.py
     "grpcurl",  # test_grpcurl.py
     "api ",  # rest_test.cc
-    "orrery attach",  # verbs_test.cc, through examples/own_equation.py
     "loop.c",  # test_embedding.py
     " cylinder ",  # test_meshes.py
-    "parsers_fuzzer",  # ./run test --all
     "docker ",
     "kubectl ",
-    "systemctl ",
 ]
 
 # `orrery serve` goes into the background, and ends with the script.
@@ -52,13 +48,6 @@ orrery() {
 QUICK = "--clusters 2 --rank 2 --degree 1"
 # What a page takes for granted.
 SETUP = {
-    "access.md": """
-        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \
-          -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1 \
-          -keyout host.key -out host.pem
-        cp host.pem ca.pem
-        echo a-token-for-the-manual >token
-        export ORRERY_TOKEN=$(cat token)""",
     "atlas.md": f"""
         orrery fit atlas wake wake.npy --dt 0.1 --rows :8000 {QUICK}
         orrery simulate ks2d-travelling --steps 1000 -o wave.npz""",
@@ -68,9 +57,6 @@ SETUP = {
         for rho in 28 32 40 44; do
           orrery simulate lorenz63 --steps 3000 --set rho=$rho -o r$rho.npz
         done""",
-    "durability.md": """
-        export ORRERY_TOKEN=a-token-for-the-manual
-        orrery serve""",
     "evaluate.md": f"""
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit cnm wake-cnm wake.npy --clusters 8
@@ -79,14 +65,24 @@ SETUP = {
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit auto tank rig.csv --inputs valve
         seq 50 >weights.csv""",
-    "inputs.md": """
+    "inputs.md": f"""
+        fmpy() {{ {sys.executable} -m fmpy "$@"; }}
         for rho in 28 32 40 44; do
           orrery simulate lorenz63 --steps 600 --set rho=$rho -o r$rho.npz
         done""",
     "reports.md": f"""
         orrery fit atlas wake wake.npy {QUICK}
         orrery fit atlas wake wake.npy {QUICK} --overlap 1.2""",
-    "sensors.md": f"orrery fit atlas wake wake.npy {QUICK}",
+    "server.md": """
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \
+          -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1 \
+          -keyout host.key -out host.pem
+        cp host.pem ca.pem
+        echo a-token-for-the-manual >token
+        export ORRERY_TOKEN=$(cat token)""",
+    "store.md": """
+        export ORRERY_TOKEN=a-token-for-the-manual
+        orrery serve""",
     "umbridge.md": f"""
         orrery fit atlas wave wake.npy {QUICK}
         orrery fit atlas wake wake.npy {QUICK}
@@ -112,7 +108,9 @@ def write_recordings(folder):
     np.save(folder / "other.npy", wave(600, (5, 6), first=9000))
     shutil.copy(folder / "other.npy", folder / "test.npy")
     np.savetxt(folder / "probe.csv", wave(500, (1,)))
-    np.savetxt(folder / "probes.csv", wave(300, (5, 6)).reshape(300, -1)[:, [3, 17]])
+    hours = pd.date_range("2026-03-01", periods=600, freq="h", name="date")
+    log = wave(600, (2,)) + np.random.default_rng(0).normal(0, 0.1, (600, 2))
+    pd.DataFrame(log, hours, ["load", "temperature"]).to_csv(folder / "log.csv")
     walk = np.sin(np.random.default_rng(0).normal(0, 0.1, (1200, 2)).cumsum(axis=0))
     table = np.column_stack([np.arange(len(walk)), walk])
     np.savetxt(folder / "COLVAR", table, header="FIELDS time p.x p.y", comments="#! ")
@@ -136,6 +134,7 @@ def test_shell_examples(page, tmp_path):
         "./run build --mpi": "",
         "./run ": "orrery ",
         "./models &": "./models",
+        "serve &": "serve",
         "0.0.0.0": "127.0.0.1",
         "host.example": "127.0.0.1",
         ":7420": f":{grpc}",
@@ -166,7 +165,7 @@ def test_an_export_gives_states(tmp_path, monkeypatch, models):
     model.export("model.npz")
     projected = model.project(wave(1))
     found = {"k": projected.cluster[0], "coordinates": projected.coordinates[0]}
-    (example,) = examples("server.md", "python")
+    (example,) = examples("store.md", "python")
     exec(example, found)
     np.testing.assert_allclose(found["state"], wave(1).ravel(), atol=1e-6)
 
@@ -178,7 +177,12 @@ def anchors(file):
     }
 
 
-@pytest.mark.parametrize("page", PAGES)
+def test_the_readme_lists_every_page():
+    index = (ROOT / "README.md").read_text()
+    assert [page for page in PAGES[1:] if f"(docs/{page})" not in index] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, "../CHANGELOG.md"])
 def test_links(page):
     file = (ROOT / "docs" / page).resolve()
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", file.read_text()):
