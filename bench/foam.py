@@ -4,10 +4,12 @@ import gzip
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench.cases import Array
+Array = NDArray[Any]
 
 
 def centers(edges: Sequence[Array]) -> Array:

@@ -89,6 +89,7 @@ int RunProgram(int argc, const char* const* argv, const Commands& commands,
   PrepareBlas();
   LimitBlasBuffers();
   LimitArenas();
+  KeepFreedMemory();
   const auto outcome =
       Guarded([&] { return Run(argc, argv, commands, readers); });
   return outcome.ok() ? *outcome : Report(outcome.status());

@@ -30,8 +30,7 @@ absl::Status CheckSameShape(Channel& channel, const Snapshots& data) {
     return absl::OkStatus();
   return InvalidArgument(
       "it finds {} snapshots of {} values, but rank 0 finds {} of {}: all "
-      "ranks "
-      "must see the same files",
+      "ranks must see the same files",
       data.rows(), data.cols(), shape[0], shape[1]);
 }
 
@@ -84,6 +83,22 @@ absl::StatusOr<OpenedData> Rank::Open(std::vector<std::string> paths,
   return opened;
 }
 
+absl::StatusOr<FloatMatrix> Rank::Run(Errand errand, ErrandInput input,
+                                      const Progress& progress) {
+  std::array<Index, 2> shape = {input.table.rows(), input.table.cols()};
+  channel_.Share(shape);
+  input.table.resize(shape[0], shape[1]);
+  channel_.Share(input.table);
+  channel_.Share(input.weights);
+  channel_.Share(input.settings);
+  absl::StatusOr<FloatMatrix> parts = Guarded([&] {
+    return errand(input, channel_.rank(), channel_.size(), progress);
+  });
+  RETURN_IF_ERROR(channel_.Agree(parts.status()));
+  channel_.AddUp(*parts);
+  return parts;
+}
+
 Account Rank::account() const {
   Account account = {0, channel_.sent(), channel_.received(), memory_.bytes()};
   for (const Part& part : parts_) account.read_bytes += part.bytes_read();
@@ -104,6 +119,9 @@ void Rank::Obey() {
         part(order.recording)
             .Run(*kPasses[order.pass], {Range{}, {}, {}, {}}, {}, {{}, ""})
             .IgnoreError();
+        break;
+      case Order::kErrand:
+        Run(kErrands[order.pass], {}, {}).IgnoreError();
         break;
       case Order::kRead: {
         const absl::StatusOr<Matrix> block = Guarded(

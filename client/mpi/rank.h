@@ -1,6 +1,7 @@
 #ifndef ORRERY_CLIENT_MPI_RANK_H_
 #define ORRERY_CLIENT_MPI_RANK_H_
 
+#include <array>
 #include <deque>
 #include <string>
 #include <vector>
@@ -9,20 +10,23 @@
 #include "client/mpi/channel.h"
 #include "client/mpi/part.h"
 #include "client/mpi/peak_memory.h"
+#include "core/cluster/kmeans.h"
 #include "core/formats/open.h"
 
 namespace orrery::mpi {
 
 // What the root tells another rank to do next.
 struct Order {
-  enum Kind { kStop, kOpen, kPass, kRead, kAccount };
+  enum Kind { kStop, kOpen, kPass, kErrand, kRead, kAccount };
 
   Kind kind = kStop;
   Index recording = 0;  // Counted in the order of opening.
-  Index pass = 0;       // In kPasses.
+  Index pass = 0;       // In kPasses, or in kErrands.
   Range rows = {};      // The block to read.
   Range cols = {};
 };
+
+inline constexpr std::array<Errand, 1> kErrands = {RunRestarts};
 
 // What a rank has used so far.
 struct Account {
@@ -41,6 +45,10 @@ class Rank {
   // part unless it fails on any. `threads` is 0 for a share of the cores.
   absl::StatusOr<OpenedData> Open(std::vector<std::string> paths,
                                   OpenOptions options, int threads);
+
+  // The same. The root gets all the parts.
+  absl::StatusOr<FloatMatrix> Run(Errand errand, ErrandInput input,
+                                  const Progress& progress);
 
   Index recordings() const { return std::ssize(parts_); }
   Part& part(Index recording) { return parts_[recording]; }

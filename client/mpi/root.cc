@@ -47,6 +47,18 @@ class Root::Recording : public Team {
     return out;
   }
 
+  absl::StatusOr<FloatMatrix> Run(Errand errand, ErrandInput input,
+                                  const Progress& progress) override {
+    const absl::MutexLock lock(&root_.mutex_);
+    absl::StatusOr<FloatMatrix> parts;
+    InStep(root_.channel_, [&] {
+      root_.OrderAll({Order::kErrand, index_,
+                      std::ranges::find(kErrands, errand) - kErrands.begin()});
+      parts = root_.rank_.Run(errand, std::move(input), progress);
+    });
+    return parts;
+  }
+
   // The rows `extent` of the recording. What is read from them outside a pass,
   // such as a sample, is fetched from the ranks that have it.
   std::shared_ptr<const Source> SourceOf(Range extent, Index cols) {
@@ -130,8 +142,8 @@ absl::StatusOr<OpenedData> Root::Open(const std::vector<std::string>& paths,
   if (!global.server.empty()) {
     return InvalidArgument(
         "orrery-mpi fits on its own ranks and writes to a store, so it takes "
-        "no "
-        "--server or ORRERY_SERVER. Move the model with `export` and `import`");
+        "no --server or ORRERY_SERVER. Move the model with `export` and "
+        "`import`");
   }
   const absl::MutexLock lock(&mutex_);
   absl::StatusOr<OpenedData> opened;

@@ -54,20 +54,24 @@ absl::StatusOr<FloatMatrix> BestRestart(const Points& sample,
       sample.count() * options.clusters * (sample.rows.cols() + 16);
   const Index restarts =
       full ? std::clamp<Index>(20'000'000 / work, 10, 100) : 3;
-  std::vector<FloatMatrix> centers(restarts);
+  ErrandInput input = {sample.rows,
+                       {sample.weights.begin(), sample.weights.end()},
+                       {options.clusters, static_cast<Index>(options.seed),
+                        restarts, full ? 100 : 0}};
+  ASSIGN_OR_RETURN(
+      const FloatMatrix all,
+      options.team == nullptr
+          ? RunRestarts(input, 0, 1, progress)
+          : options.team->Run(RunRestarts, std::move(input), progress));
+  const auto centers = [&](Index i) {
+    return FloatMatrix(FloatMatrix::Map(all.row(i).data(), options.clusters,
+                                        sample.rows.cols()));
+  };
   std::vector<double> distortions(restarts);
-  RETURN_IF_ERROR(TryParallelFor(restarts, [&](Index i) -> absl::Status {
-    Random random(options.seed, i + 1);
-    centers[i] = SeedCenters(sample, options.clusters, random);
-    if (full) {
-      ASSIGN_OR_RETURN(KMeansResult result,
-                       RunLloyd(sample, centers[i], 1e-3, 100, progress));
-      centers[i] = std::move(result.centers);
-    }
-    distortions[i] = Distortion(judges, centers[i]);
-    return absl::OkStatus();
-  }));
-  return centers[std::ranges::min_element(distortions) - distortions.begin()];
+  ParallelFor(restarts, [&](Index i) {
+    distortions[i] = Distortion(judges, centers(i));
+  });
+  return centers(std::ranges::min_element(distortions) - distortions.begin());
 }
 
 absl::StatusOr<FloatMatrix> StartingCenters(const Points& all,
@@ -87,6 +91,28 @@ absl::StatusOr<FloatMatrix> StartingCenters(const Points& all,
 }
 
 }  // namespace
+
+absl::StatusOr<FloatMatrix> RunRestarts(const ErrandInput& input, Index first,
+                                        Index step, const Progress& progress) {
+  const Points sample = {input.table, input.weights};
+  const Index clusters = input.settings[0];
+  const Index restarts = input.settings[2];
+  const auto iterations = static_cast<int>(input.settings[3]);
+  FloatMatrix all = FloatMatrix::Zero(restarts, clusters * input.table.cols());
+  RETURN_IF_ERROR(TryParallelFor(restarts, [&](Index i) -> absl::Status {
+    if (i % step != first) return absl::OkStatus();
+    Random random(input.settings[1], i + 1);
+    FloatMatrix centers = SeedCenters(sample, clusters, random);
+    if (iterations > 0) {
+      ASSIGN_OR_RETURN(KMeansResult result,
+                       RunLloyd(sample, centers, 1e-3, iterations, progress));
+      centers = std::move(result.centers);
+    }
+    all.row(i) = centers.reshaped<Eigen::RowMajor>();
+    return absl::OkStatus();
+  }));
+  return all;
+}
 
 absl::StatusOr<KMeansResult> KMeans(const Eigen::Ref<const FloatMatrix>& rows,
                                     const KMeansOptions& options,

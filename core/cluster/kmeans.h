@@ -8,6 +8,7 @@
 
 #include "core/cluster/lloyd.h"
 #include "core/cluster/method.h"
+#include "core/data/pass.h"
 
 namespace orrery {
 
@@ -15,6 +16,7 @@ struct KMeansOptions {
   Index clusters = 1;
   KMeansMethod method = KMeansMethod::kFull;
   uint64_t seed = 0;
+  Team* team = nullptr;  // Shares the restarts, unless it is null.
 };
 
 // k-means on short rows (M, n). Seeds and restarts use a weighted sample; the
@@ -22,6 +24,11 @@ struct KMeansOptions {
 absl::StatusOr<KMeansResult> KMeans(const Eigen::Ref<const FloatMatrix>& rows,
                                     const KMeansOptions& options,
                                     const Progress& progress);
+
+// The Errand of its restarts, each of which gives its centres end to end. The
+// settings are K, the seed, the number of restarts and the most iterations.
+absl::StatusOr<FloatMatrix> RunRestarts(const ErrandInput& input, Index first,
+                                        Index step, const Progress& progress);
 
 }  // namespace orrery
 

@@ -102,8 +102,10 @@ absl::StatusOr<Clustering> FindClusters(const Snapshots& data,
                                                      fitted, progress));
   fitted.model.names.resize(clusters);
   std::iota(fitted.model.names.begin(), fitted.model.names.end(), 0);
-  return Cluster(compression, {.clusters = clusters, .seed = options.seed},
-                 progress);
+  return Cluster(
+      compression,
+      {.clusters = clusters, .seed = options.seed, .team = TeamOf(data)},
+      progress);
 }
 
 void AdoptClusters(Clustering clustering, Fitted& fitted) {

@@ -25,12 +25,15 @@ constexpr Index kMostLags = 600;
 constexpr Index kLongestTrialRun = 100'000;
 // The rows that a cluster needs on average for K to be tried unasked.
 constexpr Index kRowsPerCluster = 8;
+// With more pairs of a row and a centre, a trial clusters by minibatches. They
+// are a few percent worse, and trials are told apart by tens.
+constexpr Index kMostFullPairs = 1 << 22;
 
 // The compressed data, split, with what all trials are compared to.
 class Bench {
  public:
   Bench(const Compression& compression, const HoldOut& plan, uint64_t seed)
-      : seed_(seed) {
+      : seed_(seed), team_(TeamOf(compression.data())) {
     const std::vector<Index> training = PackRows(plan.training, training_runs_);
     const std::vector<Index> held = PackRows(plan.stretches, held_out_runs_);
     training_ = compression.coordinates()(training, Eigen::all);
@@ -50,9 +53,15 @@ class Bench {
 
   // A model of order 1 on the compressed training rows.
   absl::StatusOr<Model> Fit(Index clusters, const Progress& progress) const {
-    ASSIGN_OR_RETURN(
-        KMeansResult found,
-        KMeans(training_, {.clusters = clusters, .seed = seed_}, progress));
+    const KMeansMethod method = training_.rows() * clusters > kMostFullPairs
+                                    ? KMeansMethod::kMinibatch
+                                    : KMeansMethod::kFull;
+    ASSIGN_OR_RETURN(KMeansResult found, KMeans(training_,
+                                                {.clusters = clusters,
+                                                 .method = method,
+                                                 .seed = seed_,
+                                                 .team = team_},
+                                                progress));
     Model model;
     model.centroids = found.centers.cast<double>();
     model.labels = std::move(found.labels);
@@ -142,6 +151,7 @@ class Bench {
   }
 
   uint64_t seed_;
+  Team* team_;
   FloatMatrix training_;  // (rows, R)
   Matrix held_out_;       // (rows, R)
   std::vector<Range> training_runs_;

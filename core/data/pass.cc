@@ -24,6 +24,10 @@ std::vector<Placement> PlacementsOf(const Snapshots& data) {
 
 }  // namespace
 
+Team* TeamOf(const Snapshots& data) {
+  return data.trajectories()[0].source->placement().team;
+}
+
 absl::StatusOr<PassOutput> RunPass(const Pass& pass, const Snapshots& data,
                                    const PassInput& input, PassStage stage) {
   const std::vector<Placement> placements = PlacementsOf(data);

@@ -81,6 +81,18 @@ struct Pass {
   bool couples_rows = false;
 };
 
+// Work on a small table that falls into parts, such as the restarts of k-means.
+struct ErrandInput {
+  FloatMatrix table;
+  std::vector<float> weights;  // Of its rows, or empty.
+  std::vector<Index> settings;
+};
+// Gives a row for each part. It does the parts `first`, `first` + `step` and so
+// on, and leaves the others' rows zero.
+using Errand = absl::StatusOr<FloatMatrix> (*)(const ErrandInput& input,
+                                               Index first, Index step,
+                                               const Progress& progress);
+
 // Processes that each read a part of one recording, and run passes on it
 // together. Safe to call from many threads.
 class Team {
@@ -96,6 +108,9 @@ class Team {
                                          const PassInput& input,
                                          const Vector& factors,
                                          PassStage stage) = 0;
+  // Deals out the parts.
+  virtual absl::StatusOr<FloatMatrix> Run(Errand errand, ErrandInput input,
+                                          const Progress& progress) = 0;
 };
 
 // Says that row i of a source is row first_row + i * row_step of a team's
@@ -106,6 +121,9 @@ struct Placement {
   Index row_step = 1;
   const Vector* factors = nullptr;
 };
+
+// The team that holds the data, or null.
+Team* TeamOf(const Snapshots& data);
 
 // Runs a pass on the team that holds the data, if one does, or else here.
 absl::StatusOr<PassOutput> RunPass(const Pass& pass, const Snapshots& data,

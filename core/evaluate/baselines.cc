@@ -9,7 +9,9 @@ class Standstill : public Rom {
   Standstill(Extent extent, bool at_mean)
       : extent_(std::move(extent)), at_mean_(at_mean) {}
 
-  Signature signature() const override { return {extent_}; }
+  Signature signature() const override {
+    return {.extent = extent_, .still = true};
+  }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,
                                 Index count) const override {

@@ -9,6 +9,7 @@
 #include "core/data/forcing.h"
 #include "core/evaluate/scores.h"
 #include "core/formats/conform.h"
+#include "core/linalg/parallel.h"
 #include "core/model/run.h"
 
 namespace orrery {
@@ -16,7 +17,10 @@ namespace {
 
 constexpr Index kMostStarts = 10'000;
 constexpr Index kUsualSteps = 1000;
+// Each lead time costs a whole state for each start, so wide states have fewer.
 constexpr Index kLeadTimes = 100;
+constexpr Index kFewestLeadTimes = 24;
+constexpr Index kValuesAtLeads = 1 << 21;
 constexpr Index kMostLongRunStates = 200'000;
 
 // Sets the starts and leads, and returns the rows of the long run.
@@ -58,7 +62,10 @@ absl::StatusOr<Range> PlanTrials(const std::vector<Candidate>& candidates,
         steps, stride, room, longest.size());
   }
   RETURN_IF_ERROR(CheckRange<Index>("starts", options.starts, 1, kMostStarts));
-  trials.leads = SpreadLeads(steps, kLeadTimes, stride);
+  trials.leads = SpreadLeads(
+      steps,
+      std::clamp(kValuesAtLeads / data.cols(), kFewestLeadTimes, kLeadTimes),
+      stride);
   trials.starts = SpreadStarts(data, data.extents(), history,
                                trials.leads.back(), options.starts);
   const Index first = longest.begin + history - 1;
@@ -186,16 +193,32 @@ absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
                      PlanTrials(candidates, baselines, options, result.trials));
     result.long_run_rows = long_run.size() - 1;
   }
-  const auto score_runs = [&](const Model& model, const Snapshots& truth,
-                              const Metric& metric,
+  // Scores a candidate's runs and, if it is the host, those of the baselines.
+  const auto score_runs = [&](const Candidate& candidate, const Metric& metric,
                               Score& score) -> absl::Status {
+    std::vector<std::pair<const Model*, Score*>> entries;
+    if (moves(candidate)) entries.emplace_back(&candidate.model, &score);
+    if (&candidate == host && long_run.size() > 0) {
+      result.baselines.reserve(baselines.size());
+      for (const auto& [name, baseline] : baselines)
+        entries.emplace_back(&baseline,
+                             &result.baselines.emplace_back(Score{name}));
+    }
+    if (entries.empty()) return absl::OkStatus();
     const RunOptions run = {.seed = options.seed};
-    ASSIGN_OR_RETURN(score.forecast, ScoreForecasts(model, truth, result.trials,
-                                                    metric, run, progress));
-    ASSIGN_OR_RETURN(score.long_run,
-                     ScoreLongRun(model, truth, long_run, result.trials, metric,
-                                  run, progress));
-    return absl::OkStatus();
+    for (const auto& [model, own] : entries) {
+      ASSIGN_OR_RETURN(own->forecast,
+                       ScoreForecasts(*model, candidate.truth, result.trials,
+                                      metric, run, progress));
+    }
+    ASSIGN_OR_RETURN(const LongRunJudge judge,
+                     LongRunJudge::Create(candidate.truth, long_run,
+                                          result.trials, metric, progress));
+    return TryParallelFor(std::ssize(entries), [&](Index i) -> absl::Status {
+      ASSIGN_OR_RETURN(entries[i].second->long_run,
+                       judge.Score(*entries[i].first, run, progress));
+      return absl::OkStatus();
+    });
   };
 
   for (const Candidate& candidate : candidates) {
@@ -212,16 +235,9 @@ absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,
       ASSIGN_OR_RETURN(const auto warnings, CheckForcing(candidate));
       for (const std::string& line : warnings)
         result.warnings.push_back(candidate.name + ": " + line);
-      RETURN_IF_ERROR(
-          score_runs(candidate.model, candidate.truth, metric, score));
     }
+    RETURN_IF_ERROR(score_runs(candidate, metric, score));
     result.models.push_back(std::move(score));
-  }
-  if (long_run.size() == 0) return result;
-  ASSIGN_OR_RETURN(const Metric metric, MetricFor(strictest, *host));
-  for (const auto& [name, baseline] : baselines) {
-    RETURN_IF_ERROR(score_runs(baseline, host->truth, metric,
-                               result.baselines.emplace_back(Score{name})));
   }
   result.verdict = VerdictOn(result);
   return result;

@@ -6,19 +6,11 @@
 #include <utility>
 
 #include "core/base/random.h"
-#include "core/data/select.h"
-#include "core/evaluate/partition.h"
-#include "core/linalg/passes.h"
-#include "core/model/project.h"
 #include "core/model/run.h"
-#include "core/pod/compression.h"
 
 namespace orrery {
 namespace {
 
-// Wide states enter long-run statistics by this many POD coordinates of the
-// truth, and a random sketch of the rest.
-constexpr Index kLongRunDirections = 64;
 // Intervals are scored at this many of a state's values, at most.
 constexpr Index kMostValuesScored = 1024;
 // The ranked probability score is summed over these quantiles, and their
@@ -72,29 +64,6 @@ std::pair<double, double> ScoreSpread(
       score / kSizes.size()};
 }
 
-absl::Status AddClusters(const Model& model, const Snapshots& states,
-                         std::vector<Index>& all) {
-  if (model.signature().labels.empty()) return absl::OkStatus();
-  const auto add = [&](Projection block) {
-    std::ranges::copy(
-        std::get<std::vector<Index>>(block.arrays["cluster"].values),
-        back_inserter(all));
-    return absl::OkStatus();
-  };
-  return Project(model, states, states.rows(), false, add).status();
-}
-
-// Clusters may go by any numbers, as a user's own labels do.
-double DistributionError(std::vector<Index> ours,
-                         const std::vector<Index>& theirs) {
-  const size_t split = ours.size();
-  ours.insert(ours.end(), theirs.begin(), theirs.end());
-  const Index count = std::ssize(Renumber(ours));
-  const std::span<const Index> both(ours);
-  return TotalVariation(SharesOf(both.first(split), count),
-                        SharesOf(both.subspan(split), count));
-}
-
 }  // namespace
 
 absl::StatusOr<ForecastScore> ScoreForecasts(
@@ -121,7 +90,8 @@ absl::StatusOr<ForecastScore> ScoreForecasts(
                          const auto& difference) {
     const double distance = difference.norm();
     if (std::isnan(distance)) return;
-    normalized(i, l) = metric.Error(difference);
+    normalized(i, l) = metric.weights.size() == 0 ? distance / metric.spread
+                                                  : metric.Error(difference);
     relative(i, l) = distance == 0 ? 0 : distance / real.norm();
     const Index steps = trials.leads[l] / model.signature().lag;
     std::tie(covered(i, l), ranked(i, l)) = ScoreSpread(
@@ -163,74 +133,6 @@ absl::StatusOr<ForecastScore> ScoreForecasts(
   const double dt = truth.layout().step();
   score.horizon = MedianHorizon(normalized, trials.leads) * dt;
   score.relative_horizon = MedianHorizon(relative, trials.leads) * dt;
-  return score;
-}
-
-absl::StatusOr<LongRunScore> ScoreLongRun(const Model& model,
-                                          const Snapshots& truth, Range rows,
-                                          const Trials& trials,
-                                          const Metric& metric,
-                                          RunOptions options,
-                                          const Progress& progress) {
-  const Trajectory piece =
-      RowsEndingAt(truth, rows.end - 1, rows.size()).trajectories()[0];
-  ASSIGN_OR_RETURN(
-      const Snapshots real,
-      Snapshots::Create(
-          truth.layout(),
-          {SelectRows(piece, {trials.stride, rows.size()}, trials.stride)}));
-  const Snapshots weighted =
-      metric.weights.size() > 0 ? real.Scaled(metric.weights) : real;
-  ASSIGN_OR_RETURN(
-      const Compression compression,
-      Compression::Create(weighted, kLongRunDirections, 0, progress));
-  Matrix theirs(real.rows(), compression.size() + compression.sketch().cols());
-  theirs << compression.coordinates().cast<double>(),
-      compression.sketch().cast<double>();
-  Matrix ours(theirs.rows(), theirs.cols());
-  std::vector<Index> our_clusters;
-  std::vector<Index> their_clusters;
-
-  options.paths = 1;
-  ASSIGN_OR_RETURN(Run run,
-                   Run::Start(model, truth, std::vector{rows.begin}, options));
-  const Index lag = model.signature().lag;
-  const Blocks blocks(real.rows(), BlockRows(real.cols()));
-  LongRunScore score;
-  for (Index b = 0; b < blocks.count(); ++b) {
-    const Range block = blocks[b];
-    const Progress part = progress.Part(b, blocks.count());
-    RETURN_IF_ERROR(part.Report("running", 0));
-    ASSIGN_OR_RETURN(const Track track,
-                     run.Advance(block.size(), trials.stride / lag, part));
-    if (const std::optional<Index> step = run.diverged_at()[0]) {
-      score.diverged_at_time =
-          static_cast<double>(*step * lag) * truth.layout().step();
-      return score;
-    }
-    Matrix states = run.model().Decode(track.members);
-    ours.middleRows(block.begin, block.size()) =
-        (metric.weights.size() == 0
-             ? compression.Reduce(states)
-             : compression.Reduce(states * metric.weights.asDiagonal())) /
-        compression.unit();
-    Trajectory path = {MakeSource(std::move(states))};
-    path.clock = real.ClockFrom(block.begin);
-    ASSIGN_OR_RETURN(const Snapshots simulated,
-                     Snapshots::Create(real.layout(), {path}));
-    RETURN_IF_ERROR(AddClusters(model, simulated, our_clusters));
-    RETURN_IF_ERROR(AddClusters(model,
-                                RowsEndingAt(real, block.end - 1, block.size()),
-                                their_clusters));
-  }
-  score.errors =
-      CompareLongRuns(ours, theirs,
-                      std::clamp<Index>(trials.leads.back() / trials.stride, 1,
-                                        (real.rows() + 1) / 2));
-  if (!our_clusters.empty()) {
-    score.cluster_distribution_error =
-        DistributionError(std::move(our_clusters), their_clusters);
-  }
   return score;
 }
 

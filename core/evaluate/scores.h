@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/evaluate/statistics.h"
+#include "core/evaluate/long_run.h"
 #include "core/evaluate/trials.h"
 
 namespace orrery {
@@ -42,23 +42,6 @@ struct ForecastScore {
 absl::StatusOr<ForecastScore> ScoreForecasts(
     const Model& model, const Snapshots& truth, const Trials& trials,
     const Metric& metric, const RunOptions& options, const Progress& progress);
-
-struct LongRunScore {
-  // If the run diverged, the rest is unset.
-  std::optional<double> diverged_at_time;
-  std::optional<LongRunErrors> errors;
-  // The total variation between the shares of time in each cluster, if any.
-  std::optional<double> cluster_distribution_error;
-};
-
-// Compares one run from the first of `rows` with the rest, of which there is at
-// least a stride. A stochastic model gives one path, since their mean settles.
-absl::StatusOr<LongRunScore> ScoreLongRun(const Model& model,
-                                          const Snapshots& truth, Range rows,
-                                          const Trials& trials,
-                                          const Metric& metric,
-                                          RunOptions options,
-                                          const Progress& progress);
 
 struct Baseline {
   std::string name;

@@ -4,68 +4,82 @@
 #include <bit>
 #include <cmath>
 #include <complex>
-#include <limits>
 #include <numbers>
 
 #include "core/linalg/fft.h"
+#include "core/linalg/parallel.h"
+#include "core/linalg/tiles.h"
 
 namespace orrery {
 namespace {
 
-constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+// The discrete Fourier transform of the even sequence whose first half is
+// `half`.
+Vector TransformEven(const Vector& half) {
+  Vector signal(2 * half.size() - 2);
+  signal << half, half.segment(1, half.size() - 2).reverse();
+  Eigen::ArrayXcd spectrum;
+  Fft({signal.size()}).Forward(signal.transpose().array(), spectrum);
+  return spectrum.real().transpose();
+}
 
-// The discrete Fourier transform of `signal`, whose length is fixed.
-class RealTransform {
- public:
-  explicit RealTransform(Index size) : signal(size), fft_({size}) {}
+// The columns that one thread transforms in turn.
+constexpr Index kColumnsInABlock = 8;
 
-  Eigen::RowVectorXcd Run() const {
+// Periodogram, of the series less `origin` and then less `mean`.
+Vector CenteredPeriodogram(ConstMatrixRef series, const Vector& origin,
+                           const Vector& mean, Index size) {
+  const Fft fft({size});
+  const Blocks blocks(series.cols(), kColumnsInABlock);
+  const auto in_block = [&](Index b) -> absl::StatusOr<Vector> {
+    const Range own = blocks[b];
+    Eigen::MatrixXd columns(series.rows(), own.size());
+    for (Index i = 0; i < series.rows(); ++i)
+      columns.row(i) = series.row(i).segment(own.begin, own.size()) -
+                       origin.segment(own.begin, own.size()) -
+                       mean.segment(own.begin, own.size());
+    Eigen::ArrayXd signal = Eigen::ArrayXd::Zero(size);
     Eigen::ArrayXcd spectrum;
-    fft_.Forward(signal.transpose().array(), spectrum);
-    return spectrum.transpose();
-  }
-
-  // The transform of the even sequence whose first half is `half` (size/2 + 1).
-  Vector RunOnEven(const Vector& half) {
-    signal << half, half.segment(1, half.size() - 2).reverse();
-    return Run().real();
-  }
-
-  Vector signal;
-
- private:
-  Fft fft_;
-};
-
-// About the first row, so that a constant series is exactly zero.
-Matrix Fluctuations(ConstMatrixRef series) {
-  const Matrix offsets = series.rowwise() - series.row(0);
-  return offsets.rowwise() - offsets.colwise().mean().eval();
+    Vector power = Vector::Zero(size / 2 + 1);
+    for (const auto column : columns.colwise()) {
+      if (column.isZero(0)) continue;
+      signal.head(series.rows()) = column;
+      fft.Forward(signal, spectrum);
+      power += spectrum.abs2().matrix().transpose();
+    }
+    return power;
+  };
+  return *ParallelSum<Vector>({0, blocks.count()}, in_block);
 }
 
 }  // namespace
 
 Vector Periodogram(ConstMatrixRef series, Index size) {
-  RealTransform transform(size);
-  Vector power = Vector::Zero(size / 2 + 1);
-  for (Index j = 0; j < series.cols(); ++j) {
-    transform.signal.setZero();
-    transform.signal.head(series.rows()) = series.col(j);
-    power += transform.Run().cwiseAbs2();
-  }
-  return power;
+  const Vector zero = Vector::Zero(series.cols());
+  return CenteredPeriodogram(series, zero, zero, size);
+}
+
+LongRunStatistics::LongRunStatistics(ConstMatrixRef series, Index lags) {
+  const Index rows = series.rows();
+  // About the first row, so that a constant series is exactly zero.
+  const Vector origin = series.row(0);
+  Vector offset = Vector::Zero(series.cols());
+  for (const auto row : series.rowwise()) offset += row - origin;
+  offset /= static_cast<double>(rows);
+  mean = origin + offset;
+  // Padded, so that no lag wraps around.
+  const auto size = static_cast<Index>(std::bit_ceil<size_t>(rows + lags));
+  autocorrelation =
+      TransformEven(CenteredPeriodogram(series, origin, offset, size))
+          .head(lags);
+  for (Index lag = 0; lag < lags; ++lag)
+    autocorrelation[lag] /= static_cast<double>(rows - lag);
+  variance = autocorrelation[0] / static_cast<double>(size);
+  autocorrelation /= double{autocorrelation[0]};
 }
 
 Vector Autocorrelation(ConstMatrixRef series, Index lags) {
-  const Index rows = series.rows();
-  // Padded, so that no lag wraps around.
-  const auto size = static_cast<Index>(std::bit_ceil<size_t>(rows + lags));
-  Vector result = RealTransform(size)
-                      .RunOnEven(Periodogram(Fluctuations(series), size))
-                      .head(lags);
-  for (Index lag = 0; lag < lags; ++lag)
-    result[lag] /= static_cast<double>(rows - lag);
-  return result / double{result[0]};
+  return LongRunStatistics(series, lags).autocorrelation;
 }
 
 Vector PowerSpectrum(const Vector& autocorrelation) {
@@ -74,7 +88,7 @@ Vector PowerSpectrum(const Vector& autocorrelation) {
   windowed << autocorrelation, 0;
   windowed.array() *=
       1 + Vector::LinSpaced(lags + 1, 0, std::numbers::pi).array().cos();
-  const Vector power = RealTransform(2 * lags).RunOnEven(windowed).cwiseAbs();
+  const Vector power = TransformEven(windowed).cwiseAbs();
   return power / power.sum();
 }
 
@@ -92,21 +106,15 @@ Vector SharesOf(std::span<const Index> labels, Index clusters) {
   return counts / static_cast<double>(labels.size());
 }
 
-LongRunErrors CompareLongRuns(ConstMatrixRef run, ConstMatrixRef truth,
-                              Index lags) {
-  const auto variance = [](ConstMatrixRef series) {
-    return Fluctuations(series).squaredNorm() /
-           static_cast<double>(series.rows());
-  };
-  const Vector ours = Autocorrelation(run, lags);
-  const Vector theirs = Autocorrelation(truth, lags);
+LongRunErrors CompareLongRuns(const LongRunStatistics& run,
+                              const LongRunStatistics& truth) {
   // A truth that stands still gives no scale.
-  const double scale = variance(truth) > 0 ? variance(truth) : NAN;
-  return {
-      (run.colwise().mean() - truth.colwise().mean()).norm() / std::sqrt(scale),
-      variance(run) / scale - 1,
-      TotalVariation(PowerSpectrum(ours), PowerSpectrum(theirs)),
-      RmsDifference(ours, theirs)};
+  const double scale = truth.variance > 0 ? truth.variance : NAN;
+  return {(run.mean - truth.mean).norm() / std::sqrt(scale),
+          run.variance / scale - 1,
+          TotalVariation(PowerSpectrum(run.autocorrelation),
+                         PowerSpectrum(truth.autocorrelation)),
+          RmsDifference(run.autocorrelation, truth.autocorrelation)};
 }
 
 }  // namespace orrery

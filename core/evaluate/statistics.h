@@ -43,9 +43,17 @@ struct LongRunErrors {
   double autocorrelation = 0;
 };
 
-// Both are (rows, n), with at least `lags` rows.
-LongRunErrors CompareLongRuns(ConstMatrixRef run, ConstMatrixRef truth,
-                              Index lags);
+// What is compared of a series (rows, n), which has at least `lags` rows.
+struct LongRunStatistics {
+  LongRunStatistics(ConstMatrixRef series, Index lags);
+
+  Vector mean;  // (n)
+  double variance = 0;
+  Vector autocorrelation;  // (lags)
+};
+
+LongRunErrors CompareLongRuns(const LongRunStatistics& run,
+                              const LongRunStatistics& truth);
 
 }  // namespace orrery
 

@@ -60,6 +60,7 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
                  options));
   const Progress cancel(
       [&](std::string_view, double) { return work.Advance(0).ok(); });
+  Matrix buffer;
   for (Index l = 0; l < std::ssize(trials.leads); ++l) {
     std::vector<Index> members;
     std::vector<Index> rows;
@@ -73,7 +74,16 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
     const Index ahead = trials.leads[l] - (l > 0 ? trials.leads[l - 1] : 0);
     ASSIGN_OR_RETURN(Track track,
                      run.Advance(1, ahead / model.signature().lag, cancel));
-    ASSIGN_OR_RETURN(const Matrix real, truth.Gather(rows, {0, truth.cols()}));
+    // One wide row is not copied, if it lies in memory.
+    if (rows.size() > 1) {
+      ASSIGN_OR_RETURN(buffer, truth.Gather(rows, {0, truth.cols()}));
+    }
+    ASSIGN_OR_RETURN(
+        const MatrixView real,
+        rows.size() > 1
+            ? MatrixView(buffer.data(), buffer.rows(), buffer.cols(),
+                         Eigen::OuterStride<>(buffer.cols()))
+            : truth.Read({rows[0], rows[0] + 1}, {0, truth.cols()}, buffer));
     if (std::ssize(members) < group.size())
       track.members = track.members.Pick(members);
     const Matrix differences =

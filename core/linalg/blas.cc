@@ -60,6 +60,18 @@ struct Factor {
 
 void AddBlock(const Factor& a, Range rows, const Factor& b, Range cols,
               MatrixRef out) {
+  // GEMM would first copy all of `b`, which takes longer than one row's
+  // product.
+  if (rows.size() == 1) {
+    const auto count = static_cast<int>(cols.size());
+    const auto depth = static_cast<int>(a.depth());
+    cblas_dgemv(
+        CblasRowMajor, b.slices_are_rows ? CblasNoTrans : CblasTrans,
+        b.slices_are_rows ? count : depth, b.slices_are_rows ? depth : count, 1,
+        b.Slice(cols.begin), b.stride(), a.Slice(rows.begin),
+        a.slices_are_rows ? 1 : a.stride(), 1, &out(rows.begin, cols.begin), 1);
+    return;
+  }
   cblas_dgemm(CblasRowMajor, a.slices_are_rows ? CblasNoTrans : CblasTrans,
               b.slices_are_rows ? CblasTrans : CblasNoTrans,
               static_cast<int>(rows.size()), static_cast<int>(cols.size()),
@@ -131,6 +143,10 @@ Matrix TransposedTimes(ConstMatrixRef a, ConstMatrixRef b) {
 
 void AddTimesTransposed(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out) {
   AddProduct({a, true}, {b, true}, out);
+}
+
+void AddTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out) {
+  AddProduct({a, true}, {b, false}, out);
 }
 
 void AddTransposedTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out) {

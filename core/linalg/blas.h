@@ -18,6 +18,7 @@ Matrix TransposedTimes(ConstMatrixRef a, ConstMatrixRef b);
 void MultiplyByUpper(MatrixRef a, const Matrix& upper);
 
 // The same two, added to `out` (m, n).
+void AddTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
 void AddTimesTransposed(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
 void AddTransposedTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
 

@@ -233,14 +233,27 @@ void TransposedDistances(const float* x, const float* table, Index padded,
                          Index n, float* out) {
   const Tag<float> d;
   const Index lanes = hn::Lanes(d);
-  for (Index k = 0; k < padded; k += lanes) {
-    auto sum = hn::Zero(d);
+  const auto add = [&](Index j, Index k, auto sum) HWY_ATTR {
+    const auto offset =
+        hn::Sub(hn::Set(d, x[j]), hn::LoadU(d, table + j * padded + k));
+    return hn::MulAdd(offset, offset, sum);
+  };
+  // The last vector may be taken again, to keep four sums under way.
+  for (Index k = 0; k < padded; k += 4 * lanes) {
+    const auto at = [&](Index v) {
+      return std::min(k + v * lanes, padded - lanes);
+    };
+    auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
     for (Index j = 0; j < n; ++j) {
-      const auto offset =
-          hn::Sub(hn::Set(d, x[j]), hn::LoadU(d, table + j * padded + k));
-      sum = hn::MulAdd(offset, offset, sum);
+      sum0 = add(j, k, sum0);
+      sum1 = add(j, at(1), sum1);
+      sum2 = add(j, at(2), sum2);
+      sum3 = add(j, at(3), sum3);
     }
-    hn::StoreU(sum, d, out + k);
+    hn::StoreU(sum0, d, out + k);
+    hn::StoreU(sum1, d, out + at(1));
+    hn::StoreU(sum2, d, out + at(2));
+    hn::StoreU(sum3, d, out + at(3));
   }
 }
 
@@ -268,39 +281,54 @@ CenterTable::Nearest TwoSmallest(const float* values, Index padded) {
           hn::GetLane(hn::MinOfLanes(d, others))};
 }
 
-// The nearest of `clusters` centres to each listed row, for rows of n <= 8
-// values. Vectors go along the rows, so no lanes need to be compared.
+constexpr Index kMostShortValues = 128;
+
+// The nearest of `clusters` centres to each listed row, for rows of at most
+// kMostShortValues. Vectors go along the rows, so no lanes need to be compared.
 void NearestToShortRows(const float* rows, Index stride,
                         std::span<const Index> listed, const float* centers,
                         Index clusters, Index n, CenterTable::Nearest* out) {
   const Tag<float> d;
   const Index lanes = hn::Lanes(d);
-  alignas(64) float values[8][16] = {};
+  alignas(64) float values[kMostShortValues][16] = {};
   alignas(64) float found[3][16];
   for (Index start = 0; start < std::ssize(listed); start += lanes) {
     const Index count = std::min(lanes, std::ssize(listed) - start);
-    for (Index j = 0; j < n; ++j) {
-      for (Index i = 0; i < count; ++i)
-        values[j][i] = rows[listed[start + i] * stride + j];
+    for (Index i = 0; i < count; ++i) {
+      const float* row = rows + listed[start + i] * stride;
+      for (Index j = 0; j < n; ++j) values[j][i] = row[j];
     }
     auto first = hn::Set(d, std::numeric_limits<float>::infinity());
     auto second = first;
     auto where = hn::Zero(d);
-    auto index = hn::Zero(d);
-    for (const float* center = centers; center < centers + clusters * n;
-         center += n) {
-      auto sum = hn::Zero(d);
-#pragma GCC unroll 8
-      for (Index j = 0; j < 8; ++j) {
-        if (j == n) break;
-        const auto offset =
-            hn::Sub(hn::Load(d, values[j]), hn::Set(d, center[j]));
-        sum = hn::MulAdd(offset, offset, sum);
-      }
-      where = hn::IfThenElse(hn::Lt(sum, first), index, where);
+    const auto rank = [&](Index k, auto sum) HWY_ATTR {
+      if (k >= clusters) return;
+      where = hn::IfThenElse(hn::Lt(sum, first),
+                             hn::Set(d, static_cast<float>(k)), where);
       second = hn::Min(second, hn::Max(first, sum));
       first = hn::Min(first, sum);
-      index = hn::Add(index, hn::Set(d, 1));
+    };
+    // Four sums at once hide the latency of each.
+    for (Index k = 0; k < clusters; k += 4) {
+      const float* center[4];
+      for (Index c = 0; c < 4; ++c)
+        center[c] = centers + std::min(k + c, clusters - 1) * n;
+      auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
+      for (Index j = 0; j < n; ++j) {
+        const auto add = [&](const float* one, auto sum) HWY_ATTR {
+          const auto offset =
+              hn::Sub(hn::Load(d, values[j]), hn::Set(d, one[j]));
+          return hn::MulAdd(offset, offset, sum);
+        };
+        sum0 = add(center[0], sum0);
+        sum1 = add(center[1], sum1);
+        sum2 = add(center[2], sum2);
+        sum3 = add(center[3], sum3);
+      }
+      rank(k, sum0);
+      rank(k + 1, sum1);
+      rank(k + 2, sum2);
+      rank(k + 3, sum3);
     }
     hn::Store(where, d, found[0]);
     hn::Store(first, d, found[1]);
@@ -422,7 +450,9 @@ std::vector<CenterTable::Nearest> CenterTable::FindNearest(
     const Eigen::Ref<const FloatMatrix>& rows,
     std::span<const Index> listed) const {
   std::vector<Nearest> found(listed.size());
-  if (rows.cols() <= 8) {
+  // Turning longer rows on their side pays only with many centres.
+  if (rows.cols() <= 8 || (rows.cols() <= HWY_NAMESPACE::kMostShortValues &&
+                           centers_.rows() >= 16)) {
     HWY_DYNAMIC_DISPATCH(NearestToShortRows)
     (rows.data(), rows.outerStride(), listed, centers_.data(), centers_.rows(),
      rows.cols(), found.data());

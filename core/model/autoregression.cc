@@ -130,7 +130,8 @@ class AutoregressionRom : public RomOf<Autoregression> {
   Signature signature() const override {
     return {.extent = model_->extent,
             .history = model_->order(),
-            .width = model_->order() * model_->coefficients.cols()};
+            .width = model_->order() * model_->coefficients.cols(),
+            .shown = model_->coefficients.cols()};
   }
 
   absl::StatusOr<Starts> Encode(ConstMatrixRef states,

@@ -72,6 +72,10 @@ struct Signature {
   // A member's latent values, and how many values its discrete state can take.
   Index width = 0;
   Index discrete_states = 1;
+  // Whether a step changes nothing, as in the plainest baselines.
+  bool still = false;
+  // How many of the leading latent values a run must keep to show its states.
+  Index shown = std::numeric_limits<Index>::max();
 
   Index state_size() const { return extent.mean.size(); }
 };

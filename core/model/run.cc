@@ -66,6 +66,7 @@ Run::Run(Model model, Starts starts, std::optional<double> max_norm)
     : model_(std::move(model)),
       starts_(std::move(starts.members)),
       futures_(std::move(starts.futures)),
+      shown_(model_.rom().signature().shown),
       user_bound_(max_norm.has_value()),
       max_norm_(max_norm.value_or(model_.signature().max_norm)),
       safe_distance_(std::min(max_norm_, kFarFromOverflow) /
@@ -156,8 +157,9 @@ absl::StatusOr<Track> Run::Advance(Index rows, Index every,
   if (diverged_at_.empty()) StartGroup({0, starts_.size()});
   const Signature& signature = model_.inner_signature();
   const Index count = members_.size();
+  const Index width = std::min(members_.latent.cols(), shown_);
   Track track = {rows,
-                 {Matrix::Constant(count * rows, members_.latent.cols(), NAN),
+                 {Matrix::Constant(count * rows, width, NAN),
                   std::vector<Index>(count * rows)},
                  std::vector<Index>(rows)};
   if (!members_.times.empty()) track.members.times.resize(count * rows);
@@ -174,7 +176,8 @@ absl::StatusOr<Track> Run::Advance(Index rows, Index every,
           "running", static_cast<double>(row) / static_cast<double>(rows)));
     }
     for (Index i = 0; i < count; ++i) {
-      track.members.latent.row(i * rows + row) = members_.latent.row(i);
+      track.members.latent.row(i * rows + row) =
+          members_.latent.row(i).head(width);
       track.members.discrete[i * rows + row] = members_.discrete[i];
       if (!members_.times.empty())
         track.members.times[i * rows + row] = members_.times[i];

@@ -93,6 +93,7 @@ class Run {
   Model model_;
   Members starts_;
   std::vector<Trajectory> futures_;
+  Index shown_;  // As in Signature.
   // The user's bound, or else the family's own.
   bool user_bound_;
   double max_norm_;

@@ -27,7 +27,8 @@ constexpr std::array kTypes = {v1::Tensor::FLOAT64, v1::Tensor::INT64,
 template <typename T>
 Array Unpack(const v1::Tensor& tensor) {
   std::vector<T> values(tensor.data().size() / sizeof(T));
-  std::ranges::copy(tensor.data(), reinterpret_cast<char*>(values.data()));
+  tensor.data().copy(reinterpret_cast<char*>(values.data()),
+                     tensor.data().size());
   return {{tensor.shape().begin(), tensor.shape().end()}, std::move(values)};
 }
 

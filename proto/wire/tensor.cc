@@ -83,7 +83,8 @@ absl::StatusOr<Matrix> ToMatrix(const v1::Tensor& tensor) {
   const Index rows = tensor.shape().empty() ? 1 : tensor.shape(0);
   const auto values = static_cast<Index>(tensor.data().size() / sizeof(double));
   Matrix matrix(rows, values / rows);
-  std::ranges::copy(tensor.data(), reinterpret_cast<char*>(matrix.data()));
+  tensor.data().copy(reinterpret_cast<char*>(matrix.data()),
+                     tensor.data().size());
   return matrix;
 }
 

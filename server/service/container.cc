@@ -59,6 +59,11 @@ void LimitThreadsTo(const Allowance& allowance) {
     SetThreadLimit(static_cast<int>(*allowance.cores));
 }
 
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 void LimitArenas(int64_t most) {
   const int64_t arenas =
       std::max<int64_t>(1, std::min(most, MappableMemory() >> 30));

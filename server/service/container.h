@@ -23,6 +23,11 @@ Allowance ReadAllowance(const std::filesystem::path& root = "/");
 // would only be throttled.
 void LimitThreadsTo(const Allowance& allowance);
 
+// Lets malloc reuse the blocks that a stream of results frees, as fresh pages
+// take longer than the arithmetic. These are the limits that glibc would adapt
+// up to.
+void KeepFreedMemory();
+
 // Lets malloc give threads at most that many arenas. Each reserves 64 MiB, so a
 // limit on the address space allows one for each GiB.
 void LimitArenas(int64_t most = std::numeric_limits<int>::max());

@@ -116,6 +116,29 @@ TEST_P(RanksAgree, WithOneProcess) {
   }
 }
 
+TEST_F(MpiTest, SearchesChooseAsOneProcessDoes) {
+  Save("a.npy", PulseWithNoise(301, 120));
+  for (const std::string fit :
+       {"auto m a.npy", "atlas m a.npy --effort 0.1", "cnm m a.npy"}) {
+    const nlohmann::json alone = Json("fit " + fit);
+    const nlohmann::json shared = JsonOfRanks(Words(3, "."), "fit " + fit);
+    ExpectSameModels("m@" + alone.at("version").dump(),
+                     "m@" + shared.at("version").dump());
+  }
+}
+
+TEST_F(MpiTest, FitsWithInputsAsOneProcessDoes) {
+  Matrix values = Random(1).Normal(400, 3);
+  for (Index j = 1; j < values.rows(); ++j) {
+    values(j, 0) = 0.8 * values(j - 1, 0) + values(j, 2);
+    values(j, 1) = 0.5 * values(j - 1, 1) + 0.2 * values(j - 1, 0);
+  }
+  Save("a.npy", values);
+  Json("fit auto m a.npy --inputs 2");
+  JsonOfRanks(Words(2, "."), "fit auto m a.npy --inputs 2");
+  ExpectSameModels("m@1", "m@2");
+}
+
 TEST_F(MpiTest, FilesThatFollowOnGiveTheModelOfOneFile) {
   Matrix values = PulseWithNoise(240, 203);
   values.middleCols(60, 5).setConstant(NAN);

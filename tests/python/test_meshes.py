@@ -74,9 +74,8 @@ def listed(collection):
 
 def collect(name, entries):
     lines = [f'<DataSet timestep="{t}" file="{file}"/>' for t, file in entries]
-    Path(name).write_text(
-        f'<VTKFile type="Collection"><Collection>{"".join(lines)}</Collection></VTKFile>'
-    )
+    inner = f"<Collection>{''.join(lines)}</Collection>"
+    Path(name).write_text(f'<VTKFile type="Collection">{inner}</VTKFile>')
 
 
 @pytest.mark.parametrize(

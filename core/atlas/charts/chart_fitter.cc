@@ -127,7 +127,7 @@ absl::StatusOr<Index> ChartFitter::RankByEnergy() const {
 }
 
 KMeansOptions ChartFitter::KMeansFor(Index clusters) const {
-  return {clusters, options_->kmeans, options_->seed};
+  return {clusters, options_->kmeans, options_->seed, TeamOf(data())};
 }
 
 absl::StatusOr<std::vector<Index>> ChartFitter::RoughLabels(

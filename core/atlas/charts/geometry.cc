@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/pages.h"
 #include "core/cluster/clustering.h"
 #include "core/features/monomials.h"
 #include "core/linalg/blas.h"
@@ -28,7 +29,9 @@ ReducedStates Geometry::Encode(ConstMatrixRef states) const {
   ParallelFor(clusters(), [&](Index k) {
     if (members[k].empty()) return;
     reduced.coordinates(members[k], Eigen::seqN(0, bases[k].rows())) =
-        Coordinates(k, states(members[k], Eigen::all));
+        std::ssize(members[k]) == states.rows()
+            ? Coordinates(k, states)
+            : Coordinates(k, states(members[k], Eigen::all));
   });
   return reduced;
 }
@@ -40,20 +43,27 @@ Matrix Geometry::Coordinates(Index k, ConstMatrixRef states) const {
 }
 
 Matrix Geometry::Decode(const ReducedStates& reduced) const {
-  Matrix states(reduced.rows(), state_size());
   const auto members = MembersOf(reduced.charts, clusters());
-  ParallelFor(clusters(), [&](Index k) {
-    if (members[k].empty()) return;
+  const auto in_chart = [&](Index k) {
     const Matrix a =
         reduced.coordinates(members[k], Eigen::seqN(0, bases[k].rows()));
-    Matrix offsets = Times(a, bases[k]);
-    if (!curvatures.empty()) {
-      offsets += Times(Times(Monomials(a, 2), curvatures[k].coefficients),
-                       curvatures[k].modes);
-    }
-    for (Index i = 0; i < a.rows(); ++i) {
-      states.row(members[k][i]) = centroids.row(k) + offsets.row(i);
-    }
+    Matrix states = LargeMatrix<double>(a.rows(), state_size());
+    states.rowwise() = centroids.row(k);
+    AddTimes(a, bases[k], states);
+    if (!curvatures.empty())
+      AddTimes(Times(Monomials(a, 2), curvatures[k].coefficients),
+               curvatures[k].modes, states);
+    return states;
+  };
+  if (reduced.rows() > 0 &&
+      std::ssize(members[reduced.charts[0]]) == reduced.rows())
+    return in_chart(reduced.charts[0]);
+  Matrix states(reduced.rows(), state_size());
+  ParallelFor(clusters(), [&](Index k) {
+    if (members[k].empty()) return;
+    const Matrix own = in_chart(k);
+    for (Index i = 0; i < own.rows(); ++i)
+      states.row(members[k][i]) = own.row(i);
   });
   return states;
 }

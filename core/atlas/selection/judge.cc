@@ -87,7 +87,10 @@ absl::StatusOr<PreparedFit> Judge::Prepare(const Model& charts,
 
 absl::StatusOr<double> Judge::Try(const Model& charts, const PreparedFit& fit,
                                   const Setting& setting) {
-  PenaltySearch search(validation_, options_, charts, fit, setting, progress_);
+  ASSIGN_OR_RETURN(const Validator validator,
+                   validation_.validator().Within(charts.geometry));
+  PenaltySearch search(validation_, validator, options_, charts, fit, setting,
+                       progress_);
   const auto known = std::find_if(
       tried_.rbegin(), tried_.rend(), [&](const ScoredSetting& other) {
         return other.setting.name == setting.name &&

@@ -54,11 +54,10 @@ Model PenaltySearch::ModelOf(const Attempt& attempt, bool guard) const {
 
 absl::StatusOr<ScoredSetting> PenaltySearch::Score(const Attempt& attempt,
                                                    bool guard) {
-  const Validator& validator = validation_.validator();
   ScoredSetting scored = {attempt.scored.setting, {}};
   scored.setting.guard = guard;
   ASSIGN_OR_RETURN(scored.errors,
-                   validator.Score(ModelOf(attempt, guard), progress_));
+                   validator_.Score(ModelOf(attempt, guard), progress_));
   // The more terms for each row, the more a good score may be luck. Delays cost
   // the user the choice of starting from a single snapshot.
   // A penalty that visibly bends the linear terms must gain more than luck
@@ -69,7 +68,7 @@ absl::StatusOr<ScoredSetting> PenaltySearch::Score(const Attempt& attempt,
       scored.errors.score + costs * validation_.tie() +
       static_cast<double>(setting_.clusters * fit_.needs.terms) /
           static_cast<double>(CountRows(validation_.plan().training));
-  steps_ += validator.runs() * validator.steps();
+  steps_ += validator_.runs() * validator_.steps();
   return scored;
 }
 
@@ -159,19 +158,19 @@ absl::Status PenaltySearch::WalkFrom(const Setting& known) {
 }
 
 absl::Status PenaltySearch::CheckStability(Attempt& attempt) {
-  const Validator& validator = validation_.validator();
   if (attempt.scored.setting.guard) return absl::OkStatus();
-  steps_ += validator.runs() * validator.long_run_steps();
-  ASSIGN_OR_RETURN(const bool diverges,
-                   validator.Diverges(ModelOf(attempt, false), validator.runs(),
-                                      fit_.needs.step_work, progress_));
+  steps_ += validator_.runs() * validator_.long_run_steps();
+  ASSIGN_OR_RETURN(
+      const bool diverges,
+      validator_.Diverges(ModelOf(attempt, false), validator_.runs(),
+                          fit_.needs.step_work, progress_));
   if (!diverges) return absl::OkStatus();
   // Growth is real if holding runs to the training data's range spoils them.
   Guard tight = fit_.guard;
   for (Vector& factors : tight) factors *= kGuardRoom;
   Model held = charts_;
   held.dynamics = WithGuard(attempt.dynamics, std::move(tight));
-  ASSIGN_OR_RETURN(const RunErrors spoiled, validator.Score(held, progress_));
+  ASSIGN_OR_RETURN(const RunErrors spoiled, validator_.Score(held, progress_));
   const RunErrors& free = attempt.scored.errors;
   // Only a model that foresees the growth closely is trusted to carry it on.
   attempt.scored.grows = spoiled.score > free.score + 1 &&
@@ -189,9 +188,10 @@ absl::Status PenaltySearch::CheckEverywhere(Attempt& attempt) {
   // ones have ended.
   const bool late = scored.setting.guard &&
                     scored.errors.curve.errors.back() < 0.1 * kHorizonError;
-  const std::optional<Validator> validator =
+  std::optional<Validator> validator =
       validation_.validator().Everywhere(setting_.delays, late);
   if (!validator.has_value()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(validator, validator->Within(charts_.geometry));
   steps_ += validator->runs() * validator->steps();
   ASSIGN_OR_RETURN(
       const RunErrors errors,

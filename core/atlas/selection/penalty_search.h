@@ -47,10 +47,12 @@ struct PreparedFit {
 class PenaltySearch {
  public:
   // `charts` has its switches, and no dynamics.
-  PenaltySearch(const ValidationSet& validation, const Options& options,
-                const Model& charts, const PreparedFit& fit, Setting setting,
+  PenaltySearch(const ValidationSet& validation, const Validator& validator,
+                const Options& options, const Model& charts,
+                const PreparedFit& fit, Setting setting,
                 const Progress& progress)
       : validation_(validation),
+        validator_(validator),
         options_(options),
         charts_(charts),
         fit_(fit),
@@ -88,6 +90,7 @@ class PenaltySearch {
   std::optional<Exponents> Leader() const;
 
   const ValidationSet& validation_;
+  const Validator& validator_;  // Its own, within the charts.
   const Options& options_;
   const Model& charts_;
   const PreparedFit& fit_;

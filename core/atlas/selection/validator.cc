@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/atlas/model.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr Index kRuns = 24;
 constexpr Index kMostSteps = 1000;
 constexpr Index kLeads = 32;
+constexpr Index kWidestDecoded = 512;
 constexpr double kDivergenceDistance = 3;
 constexpr double kWorstError = 10;
 // Past this error a forecast is lost, and how far it then strays counts only
@@ -84,17 +86,64 @@ Index Validator::window() const {
   return window;
 }
 
-absl::StatusOr<RunErrors> Validator::ScoreForecasts(
-    const Forecaster& forecast) const {
+std::vector<Index> Validator::RowsAt(Index lead) const {
+  std::vector<Index> rows = starts_;
+  for (Index& row : rows) row += leads_[lead];
+  return rows;
+}
+
+absl::StatusOr<Vector> Validator::SquaredErrors(
+    Index lead, const std::function<Matrix(const Matrix&)>& forecast) const {
+  ASSIGN_OR_RETURN(const Matrix truth,
+                   data_.Gather(RowsAt(lead), {0, data_.cols()}));
+  return Vector((forecast(truth) - truth).rowwise().squaredNorm());
+}
+
+absl::StatusOr<Validator> Validator::Within(const Geometry& geometry) const {
+  Validator within = *this;
+  if (geometry.clusters() > 1 || !geometry.curvatures.empty() ||
+      geometry.weights.size() > 0 || data_.cols() <= kWidestDecoded)
+    return within;
+  // Leads share rows, where the stretches are short.
+  std::map<Index, Index> places;
+  for (Index l = 0; l < std::ssize(leads_); ++l) {
+    for (const Index row : RowsAt(l)) places[row] = 0;
+  }
+  std::vector<Index> rows;
+  rows.reserve(places.size());
+  for (auto& [row, place] : places) {
+    place = std::ssize(rows);
+    rows.push_back(row);
+  }
+  Matrix coordinates(rows.size(), geometry.rank());
+  Vector rests(rows.size());
+  const Blocks blocks(std::ssize(rows), BlockRows(data_.cols()));
+  RETURN_IF_ERROR(TryParallelFor(blocks.count(), [&](Index b) -> absl::Status {
+    const Range block = blocks[b];
+    ASSIGN_OR_RETURN(
+        const Matrix truth,
+        data_.Gather(std::span(rows).subspan(block.begin, block.size()),
+                     {0, data_.cols()}));
+    const ReducedStates reduced = geometry.Encode(truth);
+    coordinates.middleRows(block.begin, block.size()) = reduced.coordinates;
+    rests.segment(block.begin, block.size()) =
+        (geometry.Decode(reduced) - truth).rowwise().squaredNorm();
+    return absl::OkStatus();
+  }));
+  for (Index l = 0; l < std::ssize(leads_); ++l) {
+    std::vector<Index> own = RowsAt(l);
+    for (Index& row : own) row = places[row];
+    within.placed_.emplace_back(coordinates(own, Eigen::all), rests(own));
+  }
+  return within;
+}
+
+absl::StatusOr<RunErrors> Validator::Summarize(const Errors& errors_at) const {
   Matrix errors(runs(), std::ssize(leads_));
   RunErrors result;
   for (Index l = 0; l < errors.cols(); ++l) {
-    std::vector<Index> rows = starts_;
-    for (Index& row : rows) row += leads_[l];
-    ASSIGN_OR_RETURN(const Matrix truth, data_.Gather(rows, {0, data_.cols()}));
-    ASSIGN_OR_RETURN(const Matrix states, forecast(leads_[l], truth));
-    Vector squares = (states - truth).rowwise().squaredNorm();
-    if (unseen_.size() > 0) squares += unseen_(rows);
+    ASSIGN_OR_RETURN(Vector squares, errors_at(l));
+    if (unseen_.size() > 0) squares += unseen_(RowsAt(l));
     const auto diverged = squares.array().isNaN();
     result.diverged = diverged.cast<double>().mean();
     errors.col(l) = diverged.select(
@@ -125,25 +174,37 @@ absl::StatusOr<RunErrors> Validator::Score(const Model& model,
                    StartRun(model, data_, starts_,
                             kDivergenceDistance * envelope_.largest_distance));
   Index step = 0;
-  return ScoreForecasts(
-      [&](Index lead, const Matrix&) -> absl::StatusOr<Matrix> {
-        ASSIGN_OR_RETURN(
-            const Track track,
-            run.Advance(1, lead - std::exchange(step, lead), progress));
-        return run.model().Decode(track.members);
-      });
+  return Summarize([&](Index l) -> absl::StatusOr<Vector> {
+    ASSIGN_OR_RETURN(
+        const Track track,
+        run.Advance(1, leads_[l] - std::exchange(step, leads_[l]), progress));
+    if (placed_.empty())
+      return SquaredErrors(
+          l, [&](const Matrix&) { return run.model().Decode(track.members); });
+    const auto& [truth, rests] = placed_[l];
+    // The newest coordinates come first among a member's.
+    return Vector((track.members.latent.leftCols(truth.cols()) - truth)
+                      .rowwise()
+                      .squaredNorm()
+                      .transpose() +
+                  rests);
+  });
 }
 
 absl::StatusOr<RunErrors> Validator::ScoreProjection(
     const Geometry& geometry) const {
-  return ScoreForecasts([&](Index, const Matrix& truth) {
-    return geometry.Decode(geometry.Encode(truth));
+  return Summarize([&](Index l) {
+    return SquaredErrors(l, [&](const Matrix& truth) {
+      return geometry.Decode(geometry.Encode(truth));
+    });
   });
 }
 
 absl::StatusOr<RunErrors> Validator::ScoreMean() const {
-  return ScoreForecasts([&](Index, const Matrix&) {
-    return Matrix(envelope_.mean.replicate(runs(), 1));
+  return Summarize([&](Index l) {
+    return SquaredErrors(l, [&](const Matrix&) {
+      return Matrix(envelope_.mean.replicate(runs(), 1));
+    });
   });
 }
 

@@ -5,6 +5,7 @@
 #define ORRERY_CORE_ATLAS_SELECTION_VALIDATOR_H_
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "core/atlas/model.h"
@@ -43,6 +44,10 @@ class Validator {
   // to stand for them.
   std::optional<Validator> Everywhere(Index delays, bool longer) const;
 
+  // The same for models on these charts alone. If that is one flat chart of a
+  // wide state, their runs are then scored without being decoded.
+  absl::StatusOr<Validator> Within(const Geometry& geometry) const;
+
   // The most delays that a model may have.
   Index window() const;
   Index runs() const { return std::ssize(starts_); }
@@ -65,11 +70,14 @@ class Validator {
                                 const Progress& progress) const;
 
  private:
-  // Gets a lead and the truth there (runs, N), and returns the forecasts, with
-  // NaN for those that diverged. Leads rise from call to call.
-  using Forecaster =
-      std::function<absl::StatusOr<Matrix>(Index lead, const Matrix& truth)>;
-  absl::StatusOr<RunErrors> ScoreForecasts(const Forecaster& forecast) const;
+  // Gets a lead's index, which rises from call to call, and returns the squared
+  // errors there (runs), with NaN for the runs that diverged.
+  using Errors = std::function<absl::StatusOr<Vector>(Index lead)>;
+  absl::StatusOr<RunErrors> Summarize(const Errors& errors_at) const;
+  std::vector<Index> RowsAt(Index lead) const;
+  // `forecast` gets the truth (runs, N), and returns states.
+  absl::StatusOr<Vector> SquaredErrors(
+      Index lead, const std::function<Matrix(const Matrix&)>& forecast) const;
 
   Snapshots data_;
   Envelope envelope_;
@@ -77,6 +85,9 @@ class Validator {
   Vector unseen_;
   std::vector<Index> starts_;
   std::vector<Index> leads_;
+  // Set by Within, for each lead: the truth's coordinates (runs, r), and the
+  // square of what they leave out (runs).
+  std::vector<std::pair<Matrix, Vector>> placed_;
 };
 
 }  // namespace orrery::atlas

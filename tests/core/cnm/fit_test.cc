@@ -22,7 +22,7 @@ TEST(CnmFit, HasTheLongRunStatisticsOfLorenz) {
                        Fit(Snapshots(both.topRows(kRows)), Sized(50, 22)));
   ASSERT_OK_AND_ASSIGN(const Process process, Process::Create(fitted.model));
   const Matrix run = RunFromStart(process, kRows);
-  const LongRunErrors errors = CompareLongRuns(run, truth, 600);
+  const LongRunErrors errors = CompareLongRuns({run, 600}, {truth, 600});
   EXPECT_LE(errors.autocorrelation, 0.045);
   EXPECT_NEAR(errors.variance, 0, 0.05);
   EXPECT_LE(TotalVariation(SharesOf(Project(fitted.model, run).clusters, 50),
@@ -53,7 +53,7 @@ TEST(CnmFit, InterpolatesLorenzToAnUnseenParameter) {
                 .abs()
                 .maxCoeff(),
             0.05);
-  EXPECT_LE(CompareLongRuns(run, truth, 600).autocorrelation, 0.07);
+  EXPECT_LE(CompareLongRuns({run, 600}, {truth, 600}).autocorrelation, 0.07);
 
   // The stated error is that at a value which it has not seen.
   EXPECT_EQ(fitted.finalist.value_or(Model()).parameters, Column({40, 28, 44}));
@@ -83,7 +83,7 @@ TEST(CnmFit, InterpolatesShiftScaleRotationAndPace) {
   ASSERT_OK_AND_ASSIGN(const Process process,
                        Process::Create(fitted.model, Vector{{0.5}}));
   const LongRunErrors errors =
-      CompareLongRuns(RunFromStart(process, 4000), Ellipse(0.5), 300);
+      CompareLongRuns({RunFromStart(process, 4000), 300}, {Ellipse(0.5), 300});
   EXPECT_LT(errors.mean, 0.03);
   EXPECT_NEAR(errors.variance, 0, 0.05);
   EXPECT_LT(errors.autocorrelation, 0.1);
@@ -102,8 +102,8 @@ TEST(CnmFit, InterpolatesBetweenSeveralParameters) {
   for (const auto& [size, shift] : {std::pair(0.3, 8.0), {1.0, 0.0}}) {
     ASSERT_OK_AND_ASSIGN(const Process process,
                          Process::Create(loaded, Vector{{size, shift}}));
-    const LongRunErrors errors =
-        CompareLongRuns(RunFromStart(process, 4000), run(size, shift), 300);
+    const LongRunErrors errors = CompareLongRuns(
+        {RunFromStart(process, 4000), 300}, {run(size, shift), 300});
     EXPECT_LT(errors.mean, 0.03);
     EXPECT_NEAR(errors.variance, 0, 0.05);
   }

@@ -60,13 +60,13 @@ TEST(StatisticsTest, TellsCirclesApartBySizePlaceAndFrequency) {
   PowerSpectrum(Autocorrelation(circle, 100)).maxCoeff(&peak);
   EXPECT_EQ(peak, 200 / 20);
 
-  const LongRunErrors larger =
-      CompareLongRuns((2 * circle).rowwise() + Vector{{0.3, 0.4}}, circle, 100);
+  const LongRunErrors larger = CompareLongRuns(
+      {(2 * circle).rowwise() + Vector{{0.3, 0.4}}, 100}, {circle, 100});
   EXPECT_NEAR(larger.mean, 0.5, 1e-9);
   EXPECT_NEAR(larger.variance, 3, 1e-9);
   EXPECT_NEAR(larger.spectrum + larger.autocorrelation, 0, 1e-9);
   const LongRunErrors faster =
-      CompareLongRuns(Spiral(2000, 4 * angle), circle, 100);
+      CompareLongRuns({Spiral(2000, 4 * angle), 100}, {circle, 100});
   EXPECT_GT(faster.spectrum, 0.99);
   EXPECT_NEAR(faster.autocorrelation, 1, 1e-9);
 }

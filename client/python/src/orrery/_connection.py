@@ -18,6 +18,8 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", 64 << 20),
     # Otherwise http_proxy captures even loopback, and sees the token.
     ("grpc.enable_http_proxy", 0),
+    # Replies are read in the caller's thread, which halves the cost of a small call.
+    ("SingleThreadedUnaryStream", 1),
 ]
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 _EXCEPTIONS: dict[grpc.StatusCode, type[Exception]] = {

@@ -26,9 +26,9 @@ class FitOptions(_program.Reading, total=False):
     scale: str
     angles: Sequence[str | int]
     seasons: str
-    inputs: Sequence[str | int] | Data
-    inputs_from: Data
-    parameters: Parameters
+    inputs: Sequence[str | int] | Data | None
+    inputs_from: Data | None
+    parameters: Parameters | None
     input_delays: int
     latent: int
     request_id: str
