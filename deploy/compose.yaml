@@ -2,7 +2,7 @@
 services:
   orrery:
     build: ..
-    image: orrery:0.1.0
+    image: orrery:0.2.0
     restart: unless-stopped
     environment:
       ORRERY_TOKEN: ${ORRERY_TOKEN:?set it, as to the output of openssl rand -hex 32}

@@ -42,7 +42,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: orrery
-          image: orrery:0.1.0
+          image: orrery:0.2.0
           env:
             - { name: ORRERY_TOKEN_FILE, value: /etc/orrery/token/token }
             - { name: ORRERY_TLS_CERT, value: /etc/orrery/tls/tls.crt }

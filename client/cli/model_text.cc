@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/percent.h"
 #include "fmt/format.h"
 
 namespace orrery::cli {
@@ -77,25 +78,25 @@ TableRows ValidationFacts(const v1::Model& model) {
       });
   std::string error =
       score.diverged() > 0
-          ? fmt::format("diverges in {:.3g}% of", 100 * score.diverged())
-          : fmt::format("{:.3g}% in", 100 * score.mean_error());
-  error += fmt::format(" held-out runs of {} (best baseline, {}: {:.3g}%)",
+          ? fmt::format("diverges in {} of", FormatPercent(score.diverged()))
+          : fmt::format("{} in", FormatPercent(score.mean_error()));
+  error += fmt::format(" held-out runs of {} (best baseline, {}: {})",
                        FormatDuration(length, model.layout()), best.model(),
-                       100 * best.forecast().mean_error());
+                       FormatPercent(best.forecast().mean_error()));
   const auto& errors = score.mean_errors();
   const std::string ends =
-      errors.empty()
-          ? "unknown"
-          : fmt::format("{:.3g}% after one step, and {:.3g}% after {}",
-                        100 * errors[0], 100 * *errors.rbegin(),
-                        FormatDuration(length, model.layout()));
+      errors.empty() ? "unknown"
+                     : fmt::format("{} after one step, and {} after {}",
+                                   FormatPercent(errors[0]),
+                                   FormatPercent(*errors.rbegin()),
+                                   FormatDuration(length, model.layout()));
   return {{"forecast error", error},
           {"by lead", ends},
           {"horizon",
-           score.horizon() == 0
+           score.horizon() < seen.lead_times(0)
                ? "none: the error passes 10% in the first step"
-               : fmt::format("{}{} until the median error passes 10%",
-                             score.horizon() < length ? "" : "over ",
+               : fmt::format("the median error stays within 10% for {}{}",
+                             score.horizon() < length ? "" : "at least ",
                              FormatDuration(score.horizon(), model.layout()))}};
 }
 

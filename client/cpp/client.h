@@ -1,4 +1,4 @@
-// The C++ client: Eigen in, Eigen out. docs/api.md has an example, and the
+// The C++ client: Eigen in, Eigen out. client/example has an example, and the
 // .proto files describe the messages.
 
 #ifndef ORRERY_CLIENT_CPP_CLIENT_H_

@@ -1,5 +1,5 @@
 // The model of a system that has inputs or parameters, whether it counts as an
-// atlas or as a Koopman model. docs/inputs.md has the mathematics.
+// atlas or as a Koopman model. docs/identification.md has the mathematics.
 
 #ifndef ORRERY_CORE_DRIVEN_MODEL_H_
 #define ORRERY_CORE_DRIVEN_MODEL_H_
@@ -49,7 +49,7 @@ std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
 // Its Rom::Lower.
 flat::Recipe Lower(const Model& model);
 
-// The whole model as arrays; docs/inputs.md lists them.
+// The whole model as arrays; docs/identification.md lists them.
 NamedArrays ToArrays(const Model& model);
 inline bool Holds(const NamedArrays& arrays) {
   return arrays.contains("map_coefficients");

@@ -1,5 +1,5 @@
 // An ensemble Kalman filter in square-root form, which learns its model's error
-// and its sensors' noise as it goes. docs/sensors.md has the method.
+// and its sensors' noise as it goes. docs/identification.md has the method.
 
 #ifndef ORRERY_CORE_ESTIMATE_FILTER_H_
 #define ORRERY_CORE_ESTIMATE_FILTER_H_

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/check_range.h"
+#include "core/base/percent.h"
 #include "core/data/forcing.h"
 #include "core/evaluate/scores.h"
 #include "core/formats/conform.h"
@@ -142,8 +143,8 @@ std::string VerdictOn(const Evaluation& evaluation) {
       model->name +
       (evaluation.models.size() > 1 ? " forecasts best, and" : "");
   if (ours.diverged > 0) {
-    return fmt::format("{} diverges from {:.3g}% of the starts.", who,
-                       100 * ours.diverged);
+    return fmt::format("{} diverges from {} of the starts.", who,
+                       FormatPercent(ours.diverged));
   }
   // A smaller gain is within the noise of a few dozen starts.
   const bool beats = ours.mean_error < 0.95 * theirs;
@@ -154,12 +155,12 @@ std::string VerdictOn(const Evaluation& evaluation) {
         return &other == baseline || !other.forecast ||
                ours.mean_error < 0.95 * other.forecast->mean_error;
       });
-  return fmt::format(
-      "{} {}: a mean error of {:.3g}%, against {:.3g}% for \"{}\".", who,
-      beats  ? "beats every baseline"
-      : ties ? "is as good as the best baseline"
-             : "is no better than a baseline",
-      100 * ours.mean_error, 100 * theirs, baseline->name);
+  return fmt::format("{} {}: a mean error of {}, against {} for \"{}\".", who,
+                     beats  ? "beats every baseline"
+                     : ties ? "is as good as the best baseline"
+                            : "is no better than a baseline",
+                     FormatPercent(ours.mean_error), FormatPercent(theirs),
+                     baseline->name);
 }
 
 absl::StatusOr<Evaluation> Evaluate(const std::vector<Candidate>& candidates,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/check_range.h"
+#include "core/base/percent.h"
 #include "core/evaluate/held_out.h"
 #include "core/families/draft.h"
 #include "fmt/format.h"
@@ -77,7 +78,7 @@ class Contest {
     }
     if (!ratings.of.empty())
       errors_.push_back(fmt::format(
-          "{} {:.3g}%", name, 100 * std::exp(ratings.of.back().score / 2)));
+          "{} {}", name, FormatPercent(std::exp(ratings.of.back().score / 2))));
     if (best_ &&
         !(ratings.of.size() == 2 &&
           ratings.of[1].score <

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "core/base/percent.h"
 #include "core/data/select.h"
 #include "core/data/views.h"
 #include "core/estimate/measure.h"
@@ -53,8 +54,8 @@ std::string WarnOfLowSkill(const Evaluation& validation, bool stochastic) {
   }
   return fmt::format(
       "expect little of its long forecasts: on held-out data their error is "
-      "{:.3g}%, against {:.3g}% for \"always the mean\"",
-      100 * ours.mean_error, 100 * mean.mean_error);
+      "{}, against {} for \"always the mean\"",
+      FormatPercent(ours.mean_error), FormatPercent(mean.mean_error));
 }
 
 // The same transform with the seasons of the training rows alone, since those

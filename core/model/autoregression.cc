@@ -19,6 +19,7 @@ constexpr Index kWindowValues = 4096;
 constexpr Index kWidestRegressed = 1 << 17;
 constexpr Index kMostValuesRegressed = 1 << 22;
 constexpr Index kRowsForEachLag = 7;
+constexpr double kMostGrowth = 4;
 
 Index CountTargets(const std::vector<Range>& runs, Index order) {
   Index count = 0;
@@ -120,6 +121,37 @@ AveragedOrders AverageOrders(const double* x, const std::vector<Range>& runs,
                             .transpose()
                             .solve(terms.head(longest + 1).transpose());
   return result;
+}
+
+// Whether no solution of the recursion with these `factors` (p), the newest
+// first, grows by more than `radius` a step. This is Schur and Cohn's test.
+bool GrowsAtMost(Vector factors, double radius) {
+  for (Index k = 0; k < factors.size(); ++k)
+    factors[k] /= std::pow(radius, k + 1);
+  for (Index p = factors.size(); p > 0; --p) {
+    const double last = factors[p - 1];
+    if (!(std::abs(last) < 1)) return false;
+    factors =
+        Vector((factors.head(p - 1) + last * factors.head(p - 1).reverse()) /
+               (1 - last * last));
+  }
+  return true;
+}
+
+// Damps all solutions alike, until none grows more than kMostGrowth times
+// within as many `rows` as were fitted to. Faster growth is a transient, or
+// chance.
+void LimitGrowth(Index rows, Eigen::Ref<Vector> factors) {
+  const double allowed = std::pow(kMostGrowth, 1 / static_cast<double>(rows));
+  if (GrowsAtMost(factors, allowed)) return;
+  double low = allowed;
+  double high = 1 + std::max(allowed, factors.cwiseAbs().maxCoeff());
+  while (high > low * (1 + 0.01 / static_cast<double>(rows))) {
+    const double middle = std::sqrt(low * high);
+    (GrowsAtMost(factors, middle) ? high : low) = middle;
+  }
+  for (Index k = 0; k < factors.size(); ++k)
+    factors[k] *= std::pow(allowed / high, k + 1);
 }
 
 // A member holds its last p deviations from the mean, the newest first.
@@ -249,6 +281,7 @@ absl::StatusOr<std::optional<Autoregression>> Autoregression::Fit(
         fit = AverageOrders(series.row(j).data(), runs, enough);
       found[j] =
           fit.coefficients.allFinite() ? fit.coefficients : Vector::Zero(1);
+      LimitGrowth(rows, found[j].tail(found[j].size() - 1));
     }
     return work.Advance(1);
   }));

@@ -1,4 +1,4 @@
-// The benchmark systems by name. docs/systems.md lists them and their settings.
+// The benchmark systems by name. docs/cli.md lists them and their settings.
 
 #ifndef ORRERY_CORE_SYSTEMS_REGISTRY_H_
 #define ORRERY_CORE_SYSTEMS_REGISTRY_H_

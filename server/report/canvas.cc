@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/percent.h"
 #include "core/base/random.h"
 #include "core/formats/common/names.h"
 #include "fmt/format.h"
@@ -276,7 +277,7 @@ Trace UnitCircle() {
 }
 
 std::string Percent(double share) {
-  return std::isfinite(share) ? fmt::format("{:.3g}%", 100 * share) : "";
+  return std::isfinite(share) ? FormatPercent(share) : "";
 }
 
 std::string Figure(double value) {

@@ -18,7 +18,7 @@ int64_t MappableMemory();
 int64_t DefaultRunBytes();
 
 // What one service takes on. LimitSettings says what each member means, and
-// docs/limits.md has the same table.
+// docs/limits.md lists them.
 struct Limits {
   int64_t upload_bytes = int64_t{1} << 40;
   int64_t trajectories = 100'000;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "core/data/stitch.h"
 #include "core/formats/common/names.h"
 #include "core/formats/conform.h"
@@ -178,6 +179,18 @@ absl::StatusOr<Readings> AtAllPoints(const Snapshots& table,
   return readings;
 }
 
+// Those of the columns "point 3", "point 17", as a forecast of some points
+// names them. None unless all are so named.
+std::vector<Index> PointsInNames(const std::vector<std::string>& names) {
+  std::vector<Index> points(names.size());
+  for (size_t j = 0; j < names.size(); ++j) {
+    if (!names[j].starts_with("point ") ||
+        !absl::SimpleAtoi(names[j].substr(6), &points[j]))
+      return {};
+  }
+  return points;
+}
+
 absl::StatusOr<Readings> MatchColumns(const Snapshots& table,
                                       std::vector<Index> points,
                                       const std::vector<Index>& usual,
@@ -190,6 +203,7 @@ absl::StatusOr<Readings> MatchColumns(const Snapshots& table,
   const std::vector<Index> known =
       named ? PointsNamed(given, whole, unknown) : std::vector<Index>();
   std::vector<std::string> warnings;
+  if (points.empty() && known.empty()) points = PointsInNames(given.names);
   if (points.empty() && !known.empty()) {
     points = known;
     if (!unknown.empty()) {

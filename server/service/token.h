@@ -1,4 +1,4 @@
-// Who may do what. docs/access.md gives the rules.
+// Who may do what. docs/server.md gives the rules.
 
 #ifndef ORRERY_SERVER_SERVICE_TOKEN_H_
 #define ORRERY_SERVER_SERVICE_TOKEN_H_

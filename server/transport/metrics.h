@@ -10,7 +10,7 @@
 
 namespace orrery {
 
-// What Prometheus scrapes. docs/operations.md lists it. Thread-safe.
+// What Prometheus scrapes. docs/server.md lists it. Thread-safe.
 class Metrics {
  public:
   // What is read at the time of a scrape.

@@ -9,7 +9,7 @@
 
 namespace orrery {
 
-// What the two ports take on. docs/limits.md has the same table.
+// What the two ports take on. docs/limits.md lists them.
 struct TransportLimits {
   // A gRPC message, or a JSON body.
   int64_t request_bytes = kMaxMessageBytes;

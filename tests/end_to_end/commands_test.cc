@@ -242,9 +242,10 @@ TEST_F(ProgramTest, TheDemoForecastsWellAndLeavesOnlyItsReport) {
 
 TEST_F(ProgramTest, EveryCommandHasHelpWithAnExample) {
   for (const std::string command :
-       {"demo", "simulate", "data add", "data list", "data rm", "fit auto",
-        "fit atlas", "project", "forecast", "show", "list", "alias", "rm",
-        "export", "import", "jobs", "cancel", "serve", "report"}) {
+       {"demo",    "simulate", "data add",  "data send", "data list",
+        "data rm", "fit auto", "fit atlas", "project",   "forecast",
+        "show",    "list",     "alias",     "rm",        "export",
+        "import",  "jobs",     "cancel",    "serve",     "report"}) {
     const Outcome outcome = Run(command + " --help");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.out, HasSubstr("Example:\n  orrery " + command));
@@ -254,7 +255,8 @@ TEST_F(ProgramTest, EveryCommandHasHelpWithAnExample) {
   ExpectRefusal("fit atlas m x.npy --rank many", "--rank is 'many'");
   ExpectRefusal("fit dmd m x.csv --rank 2",
                 "no `orrery fit dmd`. Name one of auto, atlas, cnm, koopman");
-  ExpectRefusal("data ls", "no `orrery data ls`. Name one of add, list, rm");
+  ExpectRefusal("data ls",
+                "no `orrery data ls`. Name one of add, send, list, rm");
   ExpectRefusal("predict m", "no `orrery predict`. Name one of demo,");
   ExpectRefusal("fit atlas x.csv", "the NAME before x.csv is missing");
   ExpectRefusal("project x.csv", "the MODEL before x.csv is missing");

@@ -134,7 +134,7 @@ TEST_F(Outputs, StatisticsAreTheSameInEveryFormat) {
   EXPECT_EQ(Load("s.nc", "b_spread"), Load("s.npz", "spread").col(1));
   ExpectRefusal(
       "propagate m log.csv --members 2 --steps 4 --output statistics -o s.npy",
-      ".npz, .nc or .csv");
+      ".npz, .nc, .csv, .vtu or .pvd");
 }
 
 TEST_F(Outputs, ModesAndCentroidsAreInTheUsersUnits) {

@@ -70,3 +70,11 @@ def test_a_backup_is_restored():
     orrery.restore("all.zip", "restored")
     with orrery.local("restored") as client:
         assert client.model("cnm").summary.order == 2
+
+
+def test_readings_that_a_forecast_wrote_name_their_own_points(sh):
+    np.save("wave.npy", wave(200))
+    sh("fit koopman m wave.npy --rank 2 --delays 1")
+    sh("forecast m wave.npy --steps 30 --points 7,2 -o probes.csv")
+    sh("estimate m probes.csv --noise 0.001 -o found.npy")
+    assert_allclose(np.load("found.npy")[-1], wave(230)[-1], atol=0.01)

@@ -1,4 +1,4 @@
-// verify, backup and restore. docs/durability.md describes them.
+// verify, backup and restore. docs/store.md describes them.
 
 #include <algorithm>
 #include <filesystem>

@@ -5,6 +5,7 @@
 
 #include "client/cli/fit_command.h"
 #include "client/cli/model_text.h"
+#include "core/base/percent.h"
 #include "fmt/format.h"
 
 namespace orrery::cli {
@@ -77,15 +78,16 @@ class SweepCnm : public SweepCommand {
 TableRows NetworkFacts(const v1::CnmModel& cnm, const v1::Layout& layout) {
   TableRows facts = {
       {"representation error",
-       fmt::format("{:.3g}% (distortion {:.6g})",
-                   100 * cnm.representation_error(), cnm.distortion())},
+       fmt::format("{} (distortion {:.6g})",
+                   FormatPercent(cnm.representation_error()),
+                   cnm.distortion())},
       {"network",
        fmt::format("{} from {}", Counted(cnm.transition_count(), "transition"),
                    Counted(cnm.visits(), "visit"))},
       {"replay",
-       fmt::format("{:.3g}% of histories have one successor; a trial "
+       fmt::format("{} of histories have one successor; a trial "
                    "run copied up to {} ({})",
-                   100 * cnm.single_successor_share(),
+                   FormatPercent(cnm.single_successor_share()),
                    Counted(cnm.longest_replay_visits(), "visit"),
                    FormatDuration(cnm.longest_replay_time(), layout))}};
   constexpr size_t kMostScales = 4;
@@ -169,9 +171,9 @@ FamilyText DescribeCnm(const v1::Model& model) {
 std::string DescribeCnmRun(const v1::CnmRun& run, const v1::Layout& layout) {
   if (run.jumps() == 0) return "";
   return fmt::format(
-      "Of {}, {:.3g}% could only follow the training data. The longest "
+      "Of {}, {} could only follow the training data. The longest "
       "verbatim stretch is {} ({})\n",
-      Counted(run.jumps(), "jump"), 100 * run.replayed_share(),
+      Counted(run.jumps(), "jump"), FormatPercent(run.replayed_share()),
       Counted(run.longest_replay_visits(), "visit"),
       FormatDuration(run.longest_replay_time(), layout));
 }

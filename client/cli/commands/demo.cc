@@ -12,6 +12,7 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "core/base/percent.h"
 #include "core/formats/bytes.h"
 #include "core/systems/registry.h"
 #include "fmt/format.h"
@@ -59,7 +60,6 @@ absl::Status TravellingWave(Session& session) {
   const double projection = projected.summary.mean_relative_error();
   const double forecast = MeanRelativeError(future.states, test);
   const double frozen = MeanRelativeError(start.replicate(kTest, 1), test);
-  const auto percent = [](double x) { return fmt::format("{:.3g}%", 100 * x); };
   return FinishDemo(
       session, "travelling", {model.name()}, truth,
       {{"clusters", model.atlas().clusters()},
@@ -77,9 +77,9 @@ absl::Status TravellingWave(Session& session) {
           "  orrery forecast wave wave.npz --rows :{n} --steps {} -o "
           "next.npy\n",
           model.atlas().clusters(), model.atlas().rank(), kTest,
-          FormatTable({{"projected on the charts", percent(projection)},
-                       {"forecast from one state", percent(forecast)},
-                       {"assuming nothing changes", percent(frozen)}},
+          FormatTable({{"projected on the charts", FormatPercent(projection)},
+                       {"forecast from one state", FormatPercent(forecast)},
+                       {"assuming nothing changes", FormatPercent(frozen)}},
                       "  "),
           kTraining + kTest, kTest, fmt::arg("n", kTraining)));
 }

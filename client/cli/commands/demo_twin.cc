@@ -2,6 +2,7 @@
 
 #include "client/cli/commands/demo.h"
 #include "client/cli/text.h"
+#include "core/base/percent.h"
 #include "core/base/random.h"
 #include "core/systems/registry.h"
 #include "fmt/format.h"
@@ -65,7 +66,6 @@ absl::Status TwinDemo(Session& session) {
           .cast<double>()
           .mean();
   const double still = placed.static_errors(kTwinSensors - 1);
-  const auto percent = [](double x) { return fmt::format("{:.3g}%", 100 * x); };
   ASSIGN_OR_RETURN(const Snapshots test, Recorded(system, truth));
   v1::ReportRequest report;
   *report.mutable_points() = placed.points();
@@ -84,11 +84,12 @@ absl::Status TwinDemo(Session& session) {
           "  orrery fit atlas twin chaos.npz --rows :{}\n"
           "  orrery sensors twin --count {}\n"
           "  orrery estimate twin readings.csv --points {} -o states.npy\n",
-          states.cols(), kTwinSensors, percent(kTwinNoise),
-          FormatTable({{"error of the estimate", percent(error)},
-                       {"truth within its 90% interval", percent(coverage)},
-                       {"error from one reading alone", percent(still)}},
-                      "  "),
+          states.cols(), kTwinSensors, FormatPercent(kTwinNoise),
+          FormatTable(
+              {{"error of the estimate", FormatPercent(error)},
+               {"truth within its 90% interval", FormatPercent(coverage)},
+               {"error from one reading alone", FormatPercent(still)}},
+              "  "),
           rows, kTwinTraining, kTwinSensors, fmt::join(points, ",")),
       report,
       fmt::format(" --on chaos.npz --rows {}: --sensors {}", kTwinTraining,

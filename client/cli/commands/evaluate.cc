@@ -9,13 +9,14 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "core/base/percent.h"
 
 namespace orrery::cli {
 namespace {
 
 std::string Percent(double share, bool known = true) {
   if (!known || std::isnan(share)) return "-";
-  return std::isinf(share) ? "diverged" : fmt::format("{:.3g}%", 100 * share);
+  return std::isinf(share) ? "diverged" : FormatPercent(share);
 }
 
 std::string Figure(double value, bool known = true) {
@@ -51,8 +52,12 @@ std::string ForecastTable(const v1::Evaluation& evaluation,
       row.push_back(ran ? Percent(forecast.median_errors(i)) : "-");
     const bool outlasts =
         ran && forecast.horizon() >= evaluation.lead_times(shown.back());
-    row.push_back((outlasts ? ">" : "") +
-                  (ran ? BriefDuration(forecast.horizon(), layout) : "-"));
+    const std::string horizon =
+        !ran ? "-"
+        : forecast.horizon() < evaluation.lead_times(0)
+            ? "none"
+            : (outlasts ? ">" : "") + BriefDuration(forecast.horizon(), layout);
+    row.push_back(horizon);
     row.push_back(Percent(forecast.diverged(), ran));
     row.push_back(Percent(forecast.coverage(), ran));
     row.push_back(Percent(forecast.crps(), ran));
@@ -131,13 +136,14 @@ std::string DescribeEvaluation(const v1::Evaluation& evaluation,
   TableRows own;
   for (const v1::Score& score : scores) {
     for (const v1::Measure& measure : score.measures()) {
+      if (std::isnan(measure.value())) continue;
       own.push_back({score.model(), measure.name(), Figure(measure.value())});
     }
   }
   if (!own.empty())
     text += "\nThe families' own measures\n" + FormatTable(own, "  ");
   const std::string& verdict = evaluation.verdict();
-  return verdict.empty() ? text : text + "\n" + verdict + "\n";
+  return verdict.empty() ? text : verdict + "\n\n" + text;
 }
 
 class Evaluate : public Command {

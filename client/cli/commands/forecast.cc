@@ -7,6 +7,7 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "core/base/percent.h"
 
 namespace orrery::cli {
 namespace {
@@ -53,7 +54,7 @@ class Forecast : public Command {
           "state)"},
          {"--interval FILE", &interval_,
           "Also write `lower` and `upper`, which bound what will be measured: "
-          ".npz, .nc or .csv"},
+          ".npz, .nc, .csv, .vtu or .pvd"},
          {"--level P", Into(request_, &Request::set_level),
           "The chance that a value lies within them (default 0.9)"},
          {"--every N", Into(request_, &Request::set_every),
@@ -163,17 +164,19 @@ class Forecast : public Command {
       session.Warn(fmt::format("the forecast diverged at step {} of {}",
                                summary.diverged_at_step(), request_.steps()));
     }
-    std::string text = fmt::format(
-        "Wrote {} of {}, {:g} apart, to {}{}\n",
-        Counted(summary.steps(), "state"), summary.model(), summary.dt(),
-        output_, summary.has_diverged_at_step() ? "; then it diverged" : "");
+    std::string text =
+        fmt::format("Wrote {} of {}, {} apart, to {}{}\n",
+                    Counted(summary.steps(), "state"), summary.model(),
+                    FormatDuration(summary.dt(), layout), output_,
+                    summary.has_diverged_at_step() ? "; then it diverged" : "");
     if (const int last = summary.validation_times_size() - 1; last >= 0) {
       const double reach = summary.validation_times(last);
       text += fmt::format(
-          "In validation the error was {:.2g}% after one step and {:.3g}% "
+          "In validation the error was {} after one step and {} "
           "after {}{}\n",
-          100 * summary.validation_errors(0),
-          100 * summary.validation_errors(last), FormatDuration(reach, layout),
+          FormatPercent(summary.validation_errors(0)),
+          FormatPercent(summary.validation_errors(last)),
+          FormatDuration(reach, layout),
           reach < 0.999 * static_cast<double>(summary.steps()) * summary.dt()
               ? ", the longest tried"
               : "");

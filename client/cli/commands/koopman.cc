@@ -137,7 +137,7 @@ TableRows KoopmanFacts(const v1::Model& model) {
                      losses.validation())});
   }
   if (std::isfinite(koopman.vamp_score())) {
-    facts.push_back({"VAMP-2 score", fmt::format("{:.4f} on held-out pairs",
+    facts.push_back({"VAMP-2 score", fmt::format("{:.4g} on held-out pairs",
                                                  koopman.vamp_score())});
   }
   if (koopman.has_observable())
@@ -195,8 +195,10 @@ ModelTable SpectrumTable(const v1::KoopmanModel& koopman,
 FamilyText DescribeKoopman(const v1::Model& model) {
   const v1::KoopmanModel& koopman = model.koopman();
   return {fmt::format(
-              "a Koopman operator of rank {} on {} ({})", koopman.rank(),
-              Counted(koopman.feature_count(), "feature"), koopman.features()),
+              "{}a Koopman operator of rank {} on {} ({})",
+              koopman.column_order() > 0 ? "an autoregression, beside " : "",
+              koopman.rank(), Counted(koopman.feature_count(), "feature"),
+              koopman.features()),
           KoopmanFacts(model),
           {SpectrumTable(koopman, model.layout())}};
 }

@@ -10,6 +10,7 @@
 #include "client/cli/progress_bar.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "core/base/percent.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
 
@@ -60,11 +61,12 @@ class Sensors : public Command {
     request_.set_seed(session.options().seed.value_or(0));
     RETURN_IF_ERROR(AddCandidates(client, model));
     ASSIGN_OR_RETURN(const v1::SensorPlacement placed, Place(client));
-    TableRows rows = {{"sensors", "the last at", "error", "from one reading"}};
+    TableRows rows = {{"sensors", "newest place", "expected error",
+                       "from one reading alone"}};
     for (int i = 0; i < placed.points_size(); ++i) {
       rows.push_back({std::to_string(i + 1), placed.names(i),
-                      fmt::format("{:.3g}%", 100 * placed.expected_errors(i)),
-                      fmt::format("{:.3g}%", 100 * placed.static_errors(i))});
+                      FormatPercent(placed.expected_errors(i)),
+                      FormatPercent(placed.static_errors(i))});
     }
     session.Print(ToJson(placed),
                   fmt::format("{}\nTo follow them:\n  orrery estimate {} "
@@ -112,7 +114,7 @@ class Estimate : public Command {
                    "Go on past the last reading"},
                   {"--interval FILE", &interval_,
                    "Also write `lower` and `upper`, which bound the true "
-                   "state: .npz, .nc or .csv"},
+                   "state: .npz, .nc, .csv, .vtu or .pvd"},
                   {"--level P", Into(request_, &Request::set_level),
                    "The chance that a value lies within them (default 0.9)"},
                   {"--details FILE.npz", &details_,

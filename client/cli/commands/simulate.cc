@@ -41,7 +41,8 @@ class SimulateSystem : public Command {
         "Wrote {} of {} (state {}, dt {:g}) to {}\n", Counted(rows, "snapshot"),
         system_, FormatState(ToProto(system.layout)), dt, output_);
     if (!writer.stores_dt()) {
-      text += fmt::format("That format has no time step: pass --dt {}\n", dt);
+      text +=
+          fmt::format("That format has no time step: pass --dt {:.10g}\n", dt);
     }
     session.Print({{"system", system_},
                    {"snapshots", rows},

@@ -1,4 +1,4 @@
-// export and import. docs/server.md describes the file.
+// export and import. docs/store.md describes the file.
 
 #include <filesystem>
 #include <utility>
@@ -190,7 +190,9 @@ class Export : public Command {
     session.Print({{"model", FullName(model)},
                    {"version", model.version()},
                    {"output", output_}},
-                  fmt::format("Wrote {} to {}\n", FullName(model), output_));
+                  fmt::format("Wrote {}{} to {}\n",
+                              patterns ? "the modes or centroids of " : "",
+                              FullName(model), output_));
     return absl::OkStatus();
   }
 

@@ -127,7 +127,8 @@ TEST_F(WriterTest, AnUnfinishedFileChangesNothing) {
   }
   EXPECT_EQ(
       std::ranges::distance(std::filesystem::directory_iterator(Path(""))), 5);
-  EXPECT_THAT(Save("a.xls", {}, 1), IsRejected(".npy, .npz, .csv, .h5 or .nc"));
+  EXPECT_THAT(Save("a.xls", {}, 1),
+              IsRejected(".npy, .npz, .csv, .h5, .nc, .vtu or .pvd"));
   EXPECT_THAT(Save("no/a.npy", {}, 1), IsRejected("cannot write"));
   EXPECT_THAT(CheckNotAnInput(Path("./a.npy"), {Path("a.npy")}),
               IsRejected("replace the input"));

@@ -1,4 +1,4 @@
-// The promises of docs/durability.md. crash_test.cc has those about kill -9.
+// The promises of docs/store.md. crash_test.cc has those about kill -9.
 
 #include <sched.h>
 #include <sys/mount.h>

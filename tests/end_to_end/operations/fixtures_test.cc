@@ -102,7 +102,8 @@ class EveryForm : public Fixtures,
   void SetUp() override { Use(GetParam()); }
 };
 
-INSTANTIATE_TEST_SUITE_P(Fixtures, EveryForm, testing::Values("0.1.0-forms"));
+INSTANTIATE_TEST_SUITE_P(Fixtures, EveryForm,
+                         testing::Values("0.1.0-forms", "0.2.0"));
 
 TEST_P(EveryForm, RunsFromTheStore) {
   UnpackStore();

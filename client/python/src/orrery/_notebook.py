@@ -88,7 +88,7 @@ def _listed(names: Sequence[str]) -> str:
 def _percent(share: float | None) -> str:
     if share is None or math.isnan(share):
         return ""
-    return "under 0.01%" if 0 < share < 1e-4 else f"{float(f'{100 * share:.3g}'):g}%"
+    return "under 0.001%" if 0 < share < 1e-5 else f"{float(f'{100 * share:.3g}'):g}%"
 
 
 def _duration(time: float, layout: Record) -> str:
