@@ -37,10 +37,11 @@ FamilyText DescribeDriven(const v1::Model& model) {
   return text;
 }
 
-std::string DescribeDrivers(
-    const google::protobuf::RepeatedPtrField<v1::Driver>& drivers) {
+// Of inputs, parameters or angles.
+std::string DescribeRanges(const auto& all) {
   std::vector<std::string> texts;
-  for (const v1::Driver& one : drivers)
+  texts.reserve(all.size());
+  for (const auto& one : all)
     texts.push_back(fmt::format("{} from {:.4g} to {:.4g}", one.name(),
                                 one.low(), one.high()));
   return fmt::to_string(fmt::join(texts, ", "));
@@ -164,20 +165,16 @@ void PrintModel(Session& session, const v1::Model& model, Tables tables) {
         {"columns", fmt::to_string(fmt::join(model.layout().names(), ", "))});
   }
   if (!model.inputs().empty())
-    facts.push_back({"inputs", DescribeDrivers(model.inputs())});
+    facts.push_back({"inputs", DescribeRanges(model.inputs())});
   if (!model.parameters().empty())
-    facts.push_back({"parameters", DescribeDrivers(model.parameters())});
+    facts.push_back({"parameters", DescribeRanges(model.parameters())});
   if (!model.scale().empty()) {
     facts.push_back(
         {"scale", model.scale() +
                       "; all figures but the forecast's are in scaled units"});
   }
-  std::vector<std::string> angles;
-  for (const v1::Angle& angle : model.angles())
-    angles.push_back(fmt::format("{} from {:.4g} to {:.4g}", angle.name(),
-                                 angle.low(), angle.high()));
-  if (!angles.empty())
-    facts.push_back({"angles", fmt::to_string(fmt::join(angles, ", "))});
+  if (!model.angles().empty())
+    facts.push_back({"angles", DescribeRanges(model.angles())});
   if (!model.seasons().empty())
     facts.push_back(
         {"seasons", model.seasons() + "; the family models the anomalies"});

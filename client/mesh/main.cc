@@ -117,7 +117,8 @@ class Decoder {
       if (!fields.ok() && !wanted.empty()) {
         data = series_.read(step, {}).value_or(nullptr);
         blocks = BlocksOf(data);
-        if (!blocks.empty()) fields = ChooseFields(FieldsOf(blocks), wanted, {});
+        if (!blocks.empty())
+          fields = ChooseFields(FieldsOf(blocks), wanted, {});
       }
       ASSIGN_OR_RETURN(fields_, fields);
       ASSIGN_OR_RETURN(reply, Begin(blocks));
@@ -262,8 +263,11 @@ void DecodeSteps(Decoder& decoder, const Json& request) {
       std::clamp(std::thread::hardware_concurrency(), 1U, kMostCopies)));
   for (size_t copy = 0; copy < pipes.size(); ++copy) {
     std::array<int, 2> ends = {};
-    if (pipe(ends.data()) != 0) _exit(1);
-    if (fork() == 0) {
+    const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+    if (child < 0)
+      return Reply(LineOf(
+          InvalidArgument("cannot start a process: {}", std::strerror(errno))));
+    if (child == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       close(STDIN_FILENO);
       for (size_t i = copy; i < steps.size(); i += pipes.size())

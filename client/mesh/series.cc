@@ -8,7 +8,6 @@
 #include <vtkInformation.h>
 #include <vtkLogger.h>
 #include <vtkMultiBlockDataSet.h>
-#include <vtkObjectFactory.h>
 #include <vtkOutputWindow.h>
 #include <vtkPOpenFOAMReader.h>
 #include <vtkStreamingDemandDrivenPipeline.h>
@@ -150,6 +149,10 @@ absl::StatusOr<Series> OpenCollection(const fs::path& path) {
       if (entry.GetAttribute("file") == nullptr ||
           entry.GetScalarAttribute("timestep", time) == 0)
         return InvalidArgument("its entry {} lacks a file or a timestep", i);
+      if (const char* name = entry.GetAttribute("name");
+          name != nullptr && std::string_view(name) == "member")
+        return InvalidArgument(
+            "it holds an ensemble: give the .vtu files of one member");
       steps[time].push_back(path.parent_path() / entry.GetAttribute("file"));
     }
   }

@@ -142,8 +142,8 @@ absl::StatusOr<OpenedData> Root::Open(const std::vector<std::string>& paths,
   if (!global.server.empty()) {
     return InvalidArgument(
         "orrery-mpi fits on its own ranks and writes to a store, so it takes "
-        "no --server or ORRERY_SERVER. Move the model with `export` and "
-        "`import`");
+        "no --server or ORRERY_SERVER. Move the model with `orrery export` and "
+        "`orrery import`");
   }
   const absl::MutexLock lock(&mutex_);
   absl::StatusOr<OpenedData> opened;

@@ -57,6 +57,11 @@ absl::Status CheckWaves(const Options& options, const StateLayout& layout) {
         "`form=smooth`, so it takes no `clusters`, `curved`, `weights`, "
         "`degree`, `units` or `delays`");
   }
+  if (options.quadratic_penalty ||
+      (options.linear_penalty && options.form == Form::kSmooth))
+    return InvalidArgument(
+        "of the penalties, a Fourier chart takes only `linear_penalty`, with "
+        "`form=triads`");
   for (const Index axis : options.periodic_axes) {
     RETURN_IF_ERROR(CheckRange<Index>("a periodic axis", axis, 0,
                                       std::ssize(layout.shape) - 1));
@@ -138,10 +143,12 @@ bool Options::NeedsWaves() const {
 }
 
 bool Options::AllowsWaves() const {
-  // Whoever sizes the charts, or says how to cluster, expects POD.
+  // Whoever sizes the charts, penalizes their steps or says how to cluster
+  // expects POD.
   return NeedsWaves() ||
          (dynamics == DynamicsKind::kLearned && form == Form::kAny &&
-          !AsksForPod(*this) && !clusters && !rank &&
+          !AsksForPod(*this) && !clusters && !rank && !linear_penalty &&
+          !quadratic_penalty &&
           std::holds_alternative<PhysicalSpace>(cluster_space));
 }
 

@@ -42,8 +42,11 @@ absl::StatusOr<SweepData> HoldOutEnd(const Snapshots& data) {
 
 absl::StatusOr<Index> StepsSurvived(const Model& model, const Snapshots& test,
                                     const Progress& progress) {
-  const Index steps = test.extents()[0].size();
-  const Index start = std::min(steps, model.dynamics->delays()) - 1;
+  const Index delays = model.dynamics->delays();
+  const Range rows =
+      test.extents()[0].size() >= delays ? test.extents()[0] : test.Longest();
+  const Index steps = rows.size();
+  const Index start = rows.begin + std::min(steps, delays) - 1;
   ASSIGN_OR_RETURN(Run run, StartRun(model, test, std::vector{start}));
   RETURN_IF_ERROR(run.Advance(1, steps, progress).status());
   return run.diverged_at()[0].value_or(steps + 1) - 1;

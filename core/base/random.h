@@ -31,6 +31,14 @@ class Random {
   // The same for `size` equal weights, without repeats; all of the indices if
   // count >= size.
   std::vector<Index> Stratified(Index size, Index count);
+  // The entries of `all` at those indices.
+  template <typename T>
+  std::vector<T> Among(const std::vector<T>& all, Index count) {
+    const std::vector<Index> drawn = Stratified(std::ssize(all), count);
+    std::vector<T> some(drawn.size());
+    for (size_t i = 0; i < drawn.size(); ++i) some[i] = all[drawn[i]];
+    return some;
+  }
 
   std::mt19937_64& engine() { return engine_; }
 

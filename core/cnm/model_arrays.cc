@@ -83,9 +83,9 @@ absl::Status LoadSettings(const NamedArrays& arrays, Model& model) {
   model.lag = reader.ReadCount("lag", 1, kMostVisits);
   model.dt = reader.ReadPositive("dt");
   model.spread = reader.ReadPositive("spread");
-  if (reader.Has("reach")) model.reach = reader.Read("reach", {1}).sum();
+  if (reader.Has("reach")) model.reach = reader.ReadNumber("reach");
   if (reader.Has("persistence"))
-    model.persistence = reader.Read("persistence", {1}).sum();
+    model.persistence = reader.ReadNumber("persistence");
   RETURN_IF_ERROR(reader.status());
   RETURN_IF_ERROR(
       CheckRange<double>("the array 'persistence'", model.persistence, 0, 1));

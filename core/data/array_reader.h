@@ -38,6 +38,8 @@ class ArrayReader {
                             std::ssize(array.values) / cols, cols);
   }
 
+  double ReadNumber(const std::string& name) { return Read(name, {1}).sum(); }
+
   Index ReadCount(const std::string& name, Index lowest, Index highest) {
     const MatrixOf<Index> value = Read<Index>(name, {1});
     if (status_.ok()) {

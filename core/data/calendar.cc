@@ -11,12 +11,13 @@ namespace orrery {
 namespace {
 
 // The first name of each is the one that is written.
-constexpr std::array<std::pair<std::string_view, CalendarKind>, 10>
+constexpr std::array<std::pair<std::string_view, CalendarKind>, 11>
     kCalendarNames = {
         {{"standard", CalendarKind::kStandard},
          {"gregorian", CalendarKind::kStandard},
          {"proleptic_gregorian", CalendarKind::kProlepticGregorian},
          {"utc", CalendarKind::kUtc},
+         {"tai", CalendarKind::kProlepticGregorian},
          {"julian", CalendarKind::kJulian},
          {"noleap", CalendarKind::kNoLeap},
          {"365_day", CalendarKind::kNoLeap},
@@ -128,10 +129,13 @@ std::string FormatInstant(CalendarKind calendar, double instant, int decimals) {
 }
 
 std::optional<double> SecondsIn(std::string_view unit) {
-  constexpr std::array<std::pair<std::string_view, double>, 20> kUnits = {
+  constexpr std::array<std::pair<std::string_view, double>, 24> kUnits = {
       {{"fs", 1e-15},
        {"ps", 1e-12},
        {"ns", 1e-9},
+       {"nanosecond", 1e-9},
+       {"microsecond", 1e-6},
+       {"msec", 1e-3},
        {"us", 1e-6},
        {"µs", 1e-6},
        {"ms", 1e-3},
@@ -146,6 +150,7 @@ std::optional<double> SecondsIn(std::string_view unit) {
        {"hour", 3600},
        {"d", kSecondsInADay},
        {"day", kSecondsInADay},
+       {"week", 7 * kSecondsInADay},
        {"month", kSecondsInAMonth},
        {"yr", 12 * kSecondsInAMonth},
        {"year", 12 * kSecondsInAMonth}}};
@@ -153,8 +158,6 @@ std::optional<double> SecondsIn(std::string_view unit) {
   for (char& c : lower)
     c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
   if (lower.size() > 3 && lower.ends_with('s')) lower.pop_back();
-  if (lower == "microsecond") lower = "us";
-  if (lower == "nanosecond") lower = "ns";
   for (const auto& [name, seconds] : kUnits) {
     if (lower == name) return seconds;
   }

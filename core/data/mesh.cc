@@ -96,8 +96,11 @@ std::span<const Index> Mesh::PointsOf(Index cell) const {
 int Mesh::dimension() const {
   const Index type = types_.empty() ? 0 : types_[0];
   if (type <= 2) return 0;
-  if (type <= 4 || type == 21) return 1;
-  return type <= 9 || type == 22 || type == 23 || type == 28 ? 2 : 3;
+  const auto among = [&](std::initializer_list<Index> types) {
+    return std::ranges::count(types, type) > 0;
+  };
+  if (type <= 4 || among({21, 35, 68, 75})) return 1;
+  return type <= 9 || among({22, 23, 28, 30, 34, 36, 69, 70, 76, 77}) ? 2 : 3;
 }
 
 Vector Mesh::Weights(bool on_cells) const {

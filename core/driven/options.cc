@@ -1,6 +1,7 @@
 #include "core/driven/options.h"
 
 #include "core/base/check_range.h"
+#include "core/driven/frame.h"
 
 namespace orrery::driven {
 namespace {
@@ -43,6 +44,15 @@ absl::Status Validate(const Options& options, const Snapshots& data) {
     return InvalidArgument(
         "a model with `latent` coordinates is linear or has `form=tanh`, and "
         "takes no `delays`, `input_delays`, `clusters`, `features` or penalty");
+  }
+  if (options.linear && !options.lift && !options.delays && !options.latent &&
+      data.cols() <= kMostOwnValues && options.rank > data.cols() &&
+      (options.rank > kMostLatent || options.input_delays ||
+       options.linear_penalty)) {
+    return InvalidArgument(
+        "a `rank` above the state's size counts latent coordinates, so it is "
+        "at most {} and takes no `input_delays` or `alpha`",
+        kMostLatent);
   }
   if (options.input_delays && data.layout().drivers.inputs.empty())
     return InvalidArgument("`input_delays` needs `inputs`");

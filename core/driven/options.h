@@ -43,6 +43,8 @@ struct Options {
       {};
   // Scales the work that the search may do.
   double effort = 1;
+  // Whether `lift` was set up in the units of the data, which then stay.
+  bool own_units = false;
   uint64_t seed = 0;
 
   const char* family() const { return linear ? "koopman" : "atlas"; }

@@ -164,9 +164,7 @@ std::vector<Index> SampleRows(const Series& series,
     for (Index row = std::max(first, range.begin); row < range.end; ++row)
       all.push_back(row);
   }
-  std::vector<Index> rows = Random(0).Stratified(std::ssize(all), most);
-  for (Index& row : rows) row = all[row];
-  return rows;
+  return Random(0).Among(all, most);
 }
 
 Regression::Regression(const Series& series, const std::vector<Range>& ranges,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <numbers>
 #include <utility>
 
 #include "core/base/check_range.h"
@@ -35,7 +34,7 @@ constexpr double kFlaggedMisfit = 4;
 constexpr double kFlaggedNoise = 6;
 
 double RadiansPerUnit(const Angle* angle) {
-  return angle == nullptr ? 1 : 2 * std::numbers::pi / angle->period();
+  return angle == nullptr ? 1 : angle->radians();
 }
 
 absl::Status PassOver(const Outcome& /*outcome*/, const Vector& /*readings*/) {
@@ -56,8 +55,7 @@ absl::Status Estimator::Check(const Space& space,
                                     kMostValuesRead));
   if (options.noise.size() > 0 &&
       options.noise.size() != std::ssize(options.values))
-    return InvalidArgument(
-        "`noise` must have one value, or one for each sensor");
+    return InvalidArgument("`noise` must have a value for each sensor");
   for (const double noise : options.noise) {
     if (noise >= 0 && noise < 1e100) continue;
     return InvalidArgument(
@@ -65,6 +63,10 @@ absl::Status Estimator::Check(const Space& space,
         "more",
         noise);
   }
+  if (const Index given = options.filter.parameters.size();
+      given > 0 && given != std::ssize(space.parameters()))
+    return InvalidArgument("there are {} parameters, but the model has {}",
+                           given, space.parameters().size());
   for (const double value : options.filter.parameters) {
     if (std::isinf(value))
       return InvalidArgument("`parameter` is {}, but must be finite", value);
@@ -117,7 +119,7 @@ absl::StatusOr<Estimator> Estimator::Resume(const Space& space,
   RETURN_IF_ERROR(Within("`resume`", filter.status()));
   Estimator estimator(space, std::move(options), *std::move(filter));
   ArrayReader reader(saved);
-  estimator.first_time_ = reader.Read("first_time", {1}).sum();
+  estimator.first_time_ = reader.ReadNumber("first_time");
   RETURN_IF_ERROR(Within("`resume`", reader.status()));
   return estimator;
 }

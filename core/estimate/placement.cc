@@ -129,7 +129,11 @@ absl::StatusOr<Placed> PlaceSensors(const Space& space,
     among.resize(space.model().signature().state_size());
     std::iota(among.begin(), among.end(), 0);
   }
-  for (Index& value : among) value -= value % options.parts;
+  for (Index& value : among) {
+    RETURN_IF_ERROR(CheckRange<Index>(
+        "among", value, 0, space.model().signature().state_size() - 1));
+    value -= value % options.parts;
+  }
   std::ranges::sort(among);
   among.erase(std::unique(among.begin(), among.end()), among.end());
   RETURN_IF_ERROR(

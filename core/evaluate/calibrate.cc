@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <utility>
 
 #include "core/base/random.h"
@@ -212,6 +211,7 @@ absl::Status MatchEnsembles(const Model& model, const Snapshots& data,
         std::clamp(tried * std::exp(-excess), 1e-16, 0.5);
   }
   ASSIGN_OR_RETURN(const Matrix sizes, measure(perturbation));
+  if (sizes.size() == 0) return absl::OkStatus();
   for (Index l = 0; l < errors.size(); ++l) {
     const double supplied = sizes.col(l).mean() / sample.Known(l).mean();
     calibration.lacking[l] =

@@ -13,7 +13,8 @@ namespace orrery {
 // trajectory, and each list rises.
 struct HoldOut {
   std::vector<Range> training;
-  // Of equal length. The last is the end of the recording.
+  // Unless settings are held out, they are of equal length, and the last is the
+  // end of the recording.
   std::vector<Range> stretches;
 };
 

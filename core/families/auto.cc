@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/base/check_range.h"
 #include "core/base/percent.h"
 #include "core/evaluate/held_out.h"
 #include "core/families/draft.h"

@@ -74,12 +74,14 @@ absl::StatusOr<driven::Options> ToDriven(const koopman::Options& options) {
                                {"observable", options.observable.has_value()},
                                {"pod_rank", options.pod_rank && !lifted},
                                {"domain", options.domain && !lifted},
-                               {"gamma", options.gamma && !lifted}}));
+                               {"gamma", options.gamma && !lifted},
+                               {"periodic", options.periodic && !lifted}}));
   driven::Options given = {.linear = true,
                            .rank = options.rank,
                            .linear_penalty = options.alpha,
                            .seed = options.seed};
   if (options.delays) given.delays = *options.delays == 0 ? 1 : *options.delays;
+  given.own_units = options.domain || options.gamma || options.periodic;
   koopman::Options of_one_row = options;
   of_one_row.delays = 1;
   if (lifted) given.lift = std::bind_front(FitLift, of_one_row);

@@ -35,7 +35,8 @@ absl::StatusOr<Model> LoadAny(absl::StatusOr<FamilyModel> own,
       Calibration::Load(arrays,
                         extent.mean.size() - std::ssize(transform.angles()),
                         extent.mean.size()));
-  // Any errors are those of the dynamics that an equation replaced.
+  // Any errors are those of the dynamics that an equation replaced. The climate
+  // stays, as a filter adapts its step's error to the readings.
   if (arrays.contains("equation_dt")) record = {.baseline = record.baseline};
   ASSIGN_OR_RETURN(record.climate, Climate::Load(arrays, extent.mean.size()));
   ASSIGN_OR_RETURN(record.end, Bookmark::Load(arrays));
@@ -62,8 +63,8 @@ Scaling ScalingFor(Scaling asked, const koopman::Options& options) {
       asked);
 }
 
-Scaling ScalingFor(Scaling asked, const driven::Options& /*options*/) {
-  return asked;
+Scaling ScalingFor(Scaling asked, const driven::Options& options) {
+  return Unless(options.own_units, asked);
 }
 
 template <typename Options>

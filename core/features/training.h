@@ -1,4 +1,4 @@
-// Trains the network with Adam (Kingma and Ba, 2015) and early stopping.
+// Trains the network with Adam (Kingma and Ba, 2015) and keeps its best epoch.
 
 #ifndef ORRERY_CORE_FEATURES_TRAINING_H_
 #define ORRERY_CORE_FEATURES_TRAINING_H_

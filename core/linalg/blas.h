@@ -17,7 +17,7 @@ Matrix TransposedTimes(ConstMatrixRef a, ConstMatrixRef b);
 // Replaces a (m, n) by a u, for an upper triangular u (n, n), on this thread.
 void MultiplyByUpper(MatrixRef a, const Matrix& upper);
 
-// The same two, added to `out` (m, n).
+// The three products, added to `out` (m, n).
 void AddTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
 void AddTimesTransposed(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);
 void AddTransposedTimes(ConstMatrixRef a, ConstMatrixRef b, MatrixRef out);

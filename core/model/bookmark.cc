@@ -22,10 +22,9 @@ absl::StatusOr<Bookmark> Bookmark::Load(const NamedArrays& arrays) {
                             : Vector();
   };
   if (!reader.Has("end_latent")) return Bookmark();
-  Bookmark end = {any("end_latent"),
-                  reader.ReadCount("end_discrete", 0, INT32_MAX),
-                  reader.Read("end_time", {1}).sum(), any("end_inputs"),
-                  any("end_parameters")};
+  Bookmark end = {
+      any("end_latent"), reader.ReadCount("end_discrete", 0, INT32_MAX),
+      reader.ReadNumber("end_time"), any("end_inputs"), any("end_parameters")};
   RETURN_IF_ERROR(reader.status());
   return end;
 }

@@ -1,7 +1,6 @@
 #include "core/model/calibration.h"
 
 #include <algorithm>
-#include <functional>
 #include <numbers>
 #include <numeric>
 #include <utility>
@@ -65,7 +64,7 @@ absl::StatusOr<Calibration> Calibration::Load(const NamedArrays& arrays,
       reader.Read("error_quantiles", {count, std::ssize(kNormalSizes)});
   loaded.factors = reader.Read("error_factors", {kAnyLength, size});
   loaded.persistence = reader.Read("error_persistence", {count});
-  loaded.perturbation = reader.Read("error_perturbation", {1}).sum();
+  loaded.perturbation = reader.ReadNumber("error_perturbation");
   loaded.lacking = reader.Read("error_lacking", {count});
   if (reader.Has("error_probes")) {
     const auto values = reader.View<Index>("error_probes", {kAnyLength}).values;
@@ -165,8 +164,8 @@ absl::Status NoCalibration(std::string_view option) {
   return Error(
       absl::StatusCode::kFailedPrecondition,
       "{} needs the model's errors on held-out rows, and it has none. They are "
-      "measured when dynamics are learned from 25 rows or more, without "
-      "parameters: fit it again",
+      "measured when dynamics are learned from 25 rows or more and, for a cnm "
+      "with parameters, from enough values of them: fit it again",
       option);
 }
 

@@ -29,7 +29,7 @@ absl::StatusOr<Climate> Climate::Load(const NamedArrays& arrays, Index size) {
   loaded.errors = reader.Read("climate_errors", {kAnyLength, width});
   loaded.error_memory = reader.ReadPositive("climate_error_memory");
   loaded.last = reader.Read("climate_last", {width});
-  loaded.end_time = reader.Read("climate_end_time", {1}).sum();
+  loaded.end_time = reader.ReadNumber("climate_end_time");
   if (reader.Has("climate_modes")) {
     loaded.modes = reader.Read("climate_modes", {kAnyLength, size});
     loaded.persistence =

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <complex>
-#include <numbers>
 #include <utility>
 
 #include "core/base/check_range.h"
@@ -77,7 +76,7 @@ Matrix StatesOf(const Ensemble& ensemble, const Track& track,
 // Angles are taken about their circular mean, which stays in its range.
 void Unwrap(const std::vector<Angle>& angles, Matrix& members) {
   for (const Angle& angle : angles) {
-    const double radians = 2 * std::numbers::pi / angle.period();
+    const double radians = angle.radians();
     std::complex<double> sum;
     for (const double x : members.col(angle.value)) {
       if (!std::isnan(x)) sum += std::polar(1.0, x * radians);

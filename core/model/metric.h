@@ -2,7 +2,7 @@
 #define ORRERY_CORE_MODEL_METRIC_H_
 
 #include <cmath>
-#include <span>
+#include <numbers>
 #include <vector>
 
 #include "core/base/matrix.h"
@@ -16,6 +16,8 @@ struct Angle {
   Turn turn;
 
   double period() const { return turn.high - turn.low; }
+  // The radians in one of its units.
+  double radians() const { return 2 * std::numbers::pi / period(); }
   // The same angle within its range.
   double Wrap(double x) const {
     return x - period() * std::floor((x - turn.low) / period());

@@ -45,7 +45,7 @@ absl::StatusOr<Run> Run::Resume(const Model& model, const NamedArrays& saved,
   ASSIGN_OR_RETURN(starts.members, ready.rom().Restore(saved));
   if (model.transform().seasons() != nullptr) {
     ArrayReader reader(saved);
-    starts.members.times = {reader.Read("time", {1}).sum()};
+    starts.members.times = {reader.ReadNumber("time")};
     RETURN_IF_ERROR(reader.status());
   }
   if (const auto& inputs = model.signature().drivers.inputs;

@@ -125,7 +125,7 @@ absl::StatusOr<Seasons> Seasons::Load(const NamedArrays& arrays, Index size) {
   Seasons seasons;
   seasons.monthly = reader.ReadCount("season_monthly", 0, 1) == 1;
   seasons.row = reader.ReadPositive("season_row");
-  seasons.middle = reader.Read("season_middle", {1}).sum();
+  seasons.middle = reader.ReadNumber("season_middle");
   seasons.frequencies = reader.Read("season_frequencies", {kAnyLength});
   seasons.coefficients = reader.Read(
       "season_coefficients", {2 + 2 * seasons.frequencies.size(), size});

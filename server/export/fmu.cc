@@ -24,20 +24,6 @@ struct FmuResource {
   double step;
 };
 
-// The standard's time is in seconds.
-FmuResource ResourceOf(const ExportedModel& model) {
-  FmuResource resource = {
-      {}, model.step * SecondsIn(model.layout.time_unit).value_or(1)};
-  std::vector<uint64_t> hashes;
-  WriteProgram(model, [&](std::string_view bytes) {
-    hashes.push_back(XXH3_64bits(bytes.data(), bytes.size()));
-    return absl::OkStatus();
-  }).IgnoreError();
-  fmt::format_to_n(resource.guid, sizeof resource.guid - 1, "{:016x}",
-                   fmt::join(hashes, ""));
-  return resource;
-}
-
 std::string DescribeFmu(const ExportedModel& model,
                         const FmuResource& resource) {
   const flat::Program& program = model.program;
@@ -96,6 +82,23 @@ std::string DescribeFmu(const ExportedModel& model,
           : fmt::format("  <UnitDefinitions>\n{}  </UnitDefinitions>\n",
                         fmt::join(units, "")),
       100 * resource.step, resource.step, variables, outputs);
+}
+
+// The standard's time is in seconds.
+FmuResource ResourceOf(const ExportedModel& model) {
+  FmuResource resource = {
+      {}, model.step * SecondsIn(model.layout.time_unit).value_or(1)};
+  std::vector<uint64_t> hashes;
+  WriteProgram(model, [&](std::string_view bytes) {
+    hashes.push_back(XXH3_64bits(bytes.data(), bytes.size()));
+    return absl::OkStatus();
+  }).IgnoreError();
+  // Names and the step count too.
+  const std::string xml = DescribeFmu(model, resource);
+  hashes[0] ^= XXH3_64bits(xml.data(), xml.size());
+  fmt::format_to_n(resource.guid, sizeof resource.guid - 1, "{:016x}",
+                   fmt::join(hashes, ""));
+  return resource;
 }
 
 }  // namespace

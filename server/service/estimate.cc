@@ -43,7 +43,7 @@ struct Told {
     for (Index j = 0; j < count; ++j) {
       if (const std::string name = fmt::format("parameter {}", j);
           reader.Has(name))
-        told.parameters[j] = reader.Read(name, {1}).sum();
+        told.parameters[j] = reader.ReadNumber(name);
     }
     RETURN_IF_ERROR(Within("`resume`", reader.status()));
     return told;

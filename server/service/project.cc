@@ -44,7 +44,8 @@ absl::StatusOr<v1::ReconstructSummary> RunReconstruct(
     const TensorSink& sink) {
   if (served.model.transform().seasons() != nullptr) {
     return InvalidArgument(
-        "{} follows the seasons, and coordinates have no dates: ask `project` "
+        "{} follows the seasons, and coordinates have no dates: ask `orrery "
+        "project` "
         "for the reconstruction",
         served.name);
   }

@@ -60,10 +60,13 @@ absl::Status SendEnsemble(Ensemble& ensemble, Schedule schedule,
     RETURN_IF_ERROR(StreamStatistics(ensemble, schedule, shares,
                                      layout.points(), progress, send));
   } else {
-    ASSIGN_OR_RETURN(const NamedArrays arrays,
+    ASSIGN_OR_RETURN(NamedArrays arrays,
                      run.Tabulate(request.output(), request.steps(),
                                   schedule.every, progress));
-    return SendArrays(arrays, sink);
+    // Visits have times of their own.
+    if (request.output() != "probabilities") return SendArrays(arrays, sink);
+    arrays.erase("times");
+    RETURN_IF_ERROR(SendArrays(arrays, sink));
   }
   const Blocks blocks(schedule.rows, kMostStepsAtOnce);
   for (Index i = 0; i < blocks.count(); ++i)

@@ -7,6 +7,7 @@
 #include "core/base/check_range.h"
 #include "core/data/select.h"
 #include "core/formats/conform.h"
+#include "proto/wire/stream.h"
 #include "server/report/runs.h"
 #include "server/report/sensors.h"
 #include "server/service/states.h"
@@ -274,12 +275,7 @@ absl::Status SendReport(const std::vector<ReportedModel>& models,
   RETURN_IF_ERROR(drawn.status());
   std::string file = report::ToJsonText(*drawn);
   if (format != "json") file = web::ReportPage(file);
-  for (size_t sent = 0; sent < file.size(); sent += kPartBytes) {
-    v1::ReportResponse response;
-    response.set_data(file.substr(sent, kPartBytes));
-    RETURN_IF_ERROR(sink(std::move(response)));
-  }
-  return absl::OkStatus();
+  return DataTo(sink)(file);
 }
 
 }  // namespace orrery

@@ -1,5 +1,5 @@
-// What Forecast and Propagate share: the fields of their requests that say what
-// to run and from where, and the times of their results.
+// What the verbs that run a model share: the fields of their requests that say
+// what to run and from where, and the times of their results.
 
 #ifndef ORRERY_SERVER_SERVICE_RUNS_H_
 #define ORRERY_SERVER_SERVICE_RUNS_H_

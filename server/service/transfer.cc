@@ -116,16 +116,18 @@ absl::StatusOr<v1::Model> Attach(ModelStore& store, const Families& families,
   if (model.has_driven())
     return InvalidArgument(
         "{} has inputs or parameters, which an equation cannot take", name);
-  if (!model.scale().empty() || !model.layout().has_dt()) {
+  if (!model.scale().empty() || !model.seasons().empty() ||
+      !model.angles().empty() || !model.layout().has_dt()) {
     return InvalidArgument(
         "an equation needs the system's own units and time step: fit {} again "
-        "with `dt` and without `scale`",
+        "with `dt` and `scale=none`, and without seasons or angles",
         name);
   }
   RETURN_IF_ERROR(atlas::ReplaceDynamics(std::move(equation),
                                          model.layout().dt(), stored.arrays));
   if (model.atlas().has_selection()) model.clear_warnings();
   model.mutable_atlas()->clear_selection();
+  model.mutable_atlas()->clear_delays();
   model.mutable_atlas()->mutable_options()->set_dynamics("galerkin");
   model.clear_validation();
   model.clear_choices();

@@ -119,6 +119,23 @@ def test_a_series_keeps_its_name(client):
     same(model.forecast(LOG.b[:90], 40).to_pandas(), LOG[90:][["b"]])
 
 
+def test_an_observable_has_its_own_names(client):
+    other = (LOG[["b", "a"]] + 1).set_axis(["c", "d"], axis=1)
+    model = client.fit_koopman(LOG[:90], observable=other[:90], **EXACT)
+    same(model.forecast(LOG[:90], 40, output="observable").to_pandas(), other[90:])
+    found = model.forecast(LOG[:90], 40, output="observable", points=["d"])
+    same(found.to_pandas(), other[90:][["d"]])
+
+
+@pytest.mark.filterwarnings("ignore::orrery.OrreryWarning")
+def test_networks(client):
+    model = client.fit_cnm(LOG, clusters=4)
+    chances = model.propagate(LOG[:90], 40, output="probabilities").to_pandas()
+    assert_array_equal(chances.index, DATES[90:])
+    tuned = client.fit_cnm([LOG, 2 * LOG], clusters=4, parameters={"gain": [1, 2]})
+    assert "gain" in tuned._repr_html_()
+
+
 def test_ensembles(client, logged):
     members = logged.propagate(LOG[:90], 4, members=3)
     assert members.to_pandas().b[2, DATES[91]] == members.states[2, 1, 1]
@@ -175,6 +192,8 @@ def test_derivatives_name_their_inputs(client):
     weights = np.array([[0, 0], [1, 0]])
     slopes = model.gradient(NEW[:10], weights, future_inputs=INPUTS[:2]).to_pandas()
     assert_allclose(slopes.fan.loc[1:], [-2 * A[0, 1], 0], atol=1e-6)
+    alone = model.gradient(NEW[["x", "y"]][:10], weights, future_inputs=INPUTS[:2])
+    assert_allclose(alone.to_pandas().fan.loc[1:], slopes.fan.loc[1:], atol=1e-6)
 
 
 @pytest.mark.parametrize(

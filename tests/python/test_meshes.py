@@ -133,6 +133,7 @@ def test_every_verb_writes_vtk(sh):
     assert meshio.read("bounds.vtu").cell_data["U_upper"][0].shape == (60, 3)
     sh("propagate m case --row -1 --members 2 --steps 2 -o members.pvd")
     assert len(list(Path("members_vtu").iterdir())) == 4
+    sh.refuses("inspect members.pvd --var p", "it holds an ensemble")
 
     # The cell nearest to (1, 0.5) is the sixth along x and the third along y.
     found = sh.forecast("m case --steps 1 --points p@0.9:0.5,U@0.9:0.5")
@@ -169,6 +170,15 @@ def test_vtk_series_with_fields_on_points_and_cells(sh, kind):
     assert_array_equal(found.cells[0].data, truth.cells[0].data)
     close(found.point_data["U"], truth.point_data["U"])
     close(found.cell_data["p"][0], truth.cell_data["p"][0])
+
+
+def test_late_times_keep_their_step(sh):
+    for step in range(10):
+        triangles(step).write(f"s{step}.vtu")
+    collect(
+        "all.pvd", [(1_700_000_001 + 15 * step, f"s{step}.vtu") for step in range(10)]
+    )
+    assert sh("inspect all.pvd --var p")["dt"] == 15
 
 
 def test_parallel_pieces_are_joined(sh):

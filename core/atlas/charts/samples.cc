@@ -38,9 +38,7 @@ std::vector<Index> CentroidDistances::Sample(Index k, double band,
       if (Within(row, k, band)) near.push_back(row);
     }
   }
-  std::vector<Index> rows = Random(k).Stratified(std::ssize(near), most);
-  for (Index& row : rows) row = near[row];
-  return rows;
+  return Random(k).Among(near, most);
 }
 
 Index MostSamples(Index clusters, Index terms) {

@@ -21,9 +21,7 @@ std::vector<Index> Tile(const std::vector<Range>& ranges, Index length,
          row += length)
       all.push_back(std::min(row, range.end - length));
   }
-  std::vector<Index> firsts = Random(0).Stratified(std::ssize(all), most);
-  for (Index& first : firsts) first = all[first];
-  return firsts;
+  return Random(0).Among(all, most);
 }
 
 }  // namespace

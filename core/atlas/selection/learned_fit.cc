@@ -71,10 +71,14 @@ absl::StatusOr<Fitted> FitSimplest(ChartFitter& fitter,
   ASSIGN_OR_RETURN(Refit refit, RefitWith(make_charts, fitter.data(), training,
                                           setting, texture, progress));
   if (refit.fitted.model.dynamics == nullptr) return Undetermined(options);
-  refit.fitted.summary.warnings.push_back(fmt::format(
-      "{} snapshots are too few to hold any out, so this is the simplest model "
-      "({}), and nothing is known about how well it forecasts",
-      fitter.data().rows(), setting.name));
+  refit.fitted.summary.warnings.push_back(
+      fmt::format("{}, so this is the simplest model ({}), and nothing is "
+                  "known about how well it forecasts",
+                  PlanHoldOut(training)
+                      ? "no setting could be tried on held-out rows"
+                      : fmt::format("{} snapshots are too few to hold any out",
+                                    fitter.data().rows()),
+                  setting.name));
   return std::move(refit.fitted);
 }
 
@@ -111,6 +115,11 @@ absl::StatusOr<double> Revalidate(Refit& refit, ScoredSetting& scored,
     }
   }
   double guard_cost = 0;
+  // Noisy starts escape too rarely for any trial to show it, and a model whose
+  // runs get lost foresees no growth that the guard could falsify.
+  if (!scored.grows && validation.texture().noise > 0 &&
+      errors.curve.errors.back() > 3 * kHorizonError)
+    setting.guard = true;
   if (!setting.guard && !scored.grows) {
     ASSIGN_OR_RETURN(
         setting.guard,
@@ -154,12 +163,13 @@ void Explain(const Options& options, const Selection& selection,
   const Trial& chosen = selection.chosen;
   const Setting& setting = chosen.setting;
   std::string what = Describe(setting);
-  if (setting.penalties > 0 && (setting.penalties == 1 || setting.precise) &&
-      !options.quadratic_penalty) {
-    what += fmt::format(" (penalty {:g})", setting.linear_penalty);
-  } else if (setting.penalties == 2) {
+  if (setting.penalties == 2 &&
+      (!setting.precise ||
+       setting.linear_penalty != setting.quadratic_penalty)) {
     what += fmt::format(" (penalties {:g} and {:g})", setting.linear_penalty,
                         setting.quadratic_penalty);
+  } else if (setting.penalties > 0) {
+    what += fmt::format(" (penalty {:g})", setting.linear_penalty);
   }
   if (setting.band > 1) what += fmt::format(" on a band of {:g}", setting.band);
   if (!options.rank) what = fmt::format("rank {}, {}", setting.rank, what);
@@ -179,7 +189,8 @@ void Explain(const Options& options, const Selection& selection,
   }
   if (setting.guard) {
     summary.choices.emplace_back(
-        "the guard is on, because runs diverged without it: it scales back a "
+        "the guard is on, because runs can diverge without it: it scales back "
+        "a "
         "state that goes well outside the range of the training data");
   }
 }

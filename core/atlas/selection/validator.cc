@@ -5,7 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "core/atlas/model.h"
 #include "core/base/random.h"
 #include "core/base/status.h"
 #include "core/evaluate/statistics.h"

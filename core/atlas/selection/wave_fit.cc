@@ -222,10 +222,9 @@ absl::StatusOr<std::optional<Fitted>> FitWaves(const Snapshots& data,
       ListPeriodicAxes(data.layout(), options.periodic_axes);
   const std::optional<HoldOut> plan = PlanHoldOut(data.extents());
   if (sets.empty() || !plan.has_value()) return std::nullopt;
-  const std::vector<Index> training = ListRows(plan->training);
-  std::vector<Index> rows = Random(0).Stratified(
-      std::ssize(training), std::clamp<Index>((1 << 21) / data.cols(), 8, 256));
-  for (Index& row : rows) row = training[row];
+  const std::vector<Index> rows =
+      Random(0).Among(ListRows(plan->training),
+                      std::clamp<Index>((1 << 21) / data.cols(), 8, 256));
   ASSIGN_OR_RETURN(const Matrix sample, data.Gather(rows, {0, data.cols()}));
   Envelope envelope;
   envelope.mean = sample.colwise().mean();

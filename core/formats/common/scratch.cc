@@ -22,14 +22,6 @@ absl::Status TemporaryFailed() {
       "cannot write a temporary file (TMPDIR sets their folder)");
 }
 
-absl::StatusOr<FileHandle> MakeTemporaryFile() {
-  std::error_code error;
-  const std::string folder = std::filesystem::temp_directory_path(error);
-  FileHandle file = error ? nullptr : MakeUnlinkedFile(folder);
-  if (!file) return TemporaryFailed();
-  return file;
-}
-
 std::atomic<Index> bytes_in_memory = 0;
 
 struct InMemory {
@@ -107,6 +99,14 @@ absl::StatusOr<std::shared_ptr<char>> MakeScratchInFile(Index size) {
 }
 
 }  // namespace
+
+absl::StatusOr<FileHandle> MakeTemporaryFile() {
+  std::error_code error;
+  const std::string folder = std::filesystem::temp_directory_path(error);
+  FileHandle file = error ? nullptr : MakeUnlinkedFile(folder);
+  if (!file) return TemporaryFailed();
+  return file;
+}
 
 FileHandle MakeUnlinkedFile(const std::string& folder) {
   std::string path = std::filesystem::path(folder) / "orrery-XXXXXX";

@@ -22,6 +22,8 @@ absl::Status ReserveScratch(const std::shared_ptr<char>& sparse, Range bytes);
 
 // A file without a name in `folder`, or null with the reason in errno.
 FileHandle MakeUnlinkedFile(const std::string& folder);
+// The same under TMPDIR.
+absl::StatusOr<FileHandle> MakeTemporaryFile();
 
 }  // namespace orrery
 

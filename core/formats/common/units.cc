@@ -37,6 +37,13 @@ Unit ParseUnit(const std::string& text) {
       ut_free};
 }
 
+// UDUNITS counts a radian as 1, and so would take Hz for rad/s.
+bool HasRadians(const Unit& unit) {
+  std::array<char, 256> text = {};
+  ut_format(unit.get(), text.data(), text.size() - 1, UT_ASCII | UT_DEFINITION);
+  return std::string_view(text.data()).find("rad") != std::string_view::npos;
+}
+
 std::string Squeezed(const std::string& unit) {
   return absl::StrReplaceAll(unit, {{" ", ""}, {"_", ""}, {"^", ""}});
 }
@@ -50,6 +57,7 @@ bool SameUnit(const std::string& a, const std::string& b) {
   const Unit from = ParseUnit(a);
   const Unit to = ParseUnit(b);
   if (!from || !to) return Squeezed(a) == Squeezed(b);
+  if (HasRadians(from) != HasRadians(to)) return false;
   const std::unique_ptr<cv_converter, decltype(&cv_free)> converter(
       ut_get_converter(from.get(), to.get()), cv_free);
   // A reciprocal unit converts too, and keeps 1.

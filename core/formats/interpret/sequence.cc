@@ -32,7 +32,14 @@ std::optional<std::vector<double>> TimesOn(const RowTimes& other,
   const double scale = from.value_or(1) / to.value_or(1);
   const double shift = (own.epoch - other.epoch) / to.value_or(1);
   std::vector<double> times = own.times;
-  for (double& time : times) time = time * scale + shift;
+  // Calendar months differ in length, so no shift relates two epochs.
+  const bool months =
+      mine && from >= kSecondsInAMonth && own.epoch != other.epoch;
+  const RowClock source = own.Base();
+  const RowClock target = other.Base();
+  for (double& time : times)
+    time =
+        months ? target.TimeAt(source.InstantAt(time)) : time * scale + shift;
   return times;
 }
 

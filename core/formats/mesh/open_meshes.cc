@@ -133,15 +133,11 @@ class MeshSeries {
   };
 
   absl::Status Begin() {
-    std::error_code error;
     for (const std::string& path : paths_) {
       if (!path.ends_with(".foam") && access(path.c_str(), R_OK) != 0)
         return Within(path, SystemError("cannot open it"));
     }
-    scratch_ = MakeUnlinkedFile(std::filesystem::temp_directory_path(error));
-    if (!scratch_)
-      return SystemError(
-          "cannot write a temporary file (TMPDIR sets their folder)");
+    ASSIGN_OR_RETURN(scratch_, MakeTemporaryFile());
     auto started = MeshDecoder::Start(paths_, fileno(scratch_.get()));
     RETURN_IF_ERROR(Within(name_, started.status()));
     decoder_ = *std::move(started);
@@ -302,9 +298,11 @@ class MeshSeries {
                      rows.begin,
                      layout_.size(),
                      {}};
-    Variable clock = MakeVariable("", std::move(times));
     // EnSight and Exodus often keep their times in single precision.
-    clock.type.part_bytes = sizeof(float);
+    const bool single = std::ranges::all_of(
+        times, [](double time) { return time == static_cast<float>(time); });
+    Variable clock = MakeVariable("", std::move(times));
+    if (single) clock.type.part_bytes = sizeof(float);
     if (!std::isnan(steps_[0].time)) run.time.times = &clock;
     OpenOptions options = options_;
     options.presume_mask = true;

@@ -208,10 +208,10 @@ class VtkSink : public StateSink {
             .Write(*layout_.mesh, geometry_, /*labelled=*/false, *own));
     const Index step = row.steps.begin;
     return file().Append(fmt::format(
-        "<DataSet timestep=\"{:.15g}\" part=\"{}\" file=\"{}\"/>\n",
+        "<DataSet timestep=\"{:.15g}\" {}part=\"{}\" file=\"{}\"/>\n",
         spec().options.row_labels.empty() ? spec().TimeOf(step)
                                           : static_cast<double>(step),
-        row.member, XmlText(name)));
+        row.member > 0 ? "name=\"member\" " : "", row.member, XmlText(name)));
   }
 
   bool collection_;

@@ -20,6 +20,7 @@ TEST(Units, AreComparedByMeaning) {
                              {"mPa", "MPa"},
                              {"ms", "m s"},
                              {"s", "Hz"},
+                             {"Hz", "rad/s"},
                              {"m", "kg"},
                              {"m", "widgets"},
                              {"m", "(((^"},

@@ -29,9 +29,12 @@ TEST_P(Contract, TheCoreExampleGetsTheServicesNumbers) {
 TEST_P(Contract, AFitPrintsTheErrorThatItsForecastsCarry) {
   const nlohmann::json seen = Json(Fit("m", "waves.npy"))["validation"];
   const nlohmann::json& score = seen["models"][0]["forecast"];
-  EXPECT_THAT(Run("show m").out, testing::HasSubstr(fmt::format(
-                                     "{:.3g}% in held-out runs",
-                                     100 * score["mean_error"].get<double>())));
+  const double percent = 100 * score["mean_error"].get<double>();
+  EXPECT_THAT(
+      Run("show m").out,
+      testing::HasSubstr(
+          percent < 0.001 ? "under 0.001% in held-out runs"
+                          : fmt::format("{:.3g}% in held-out runs", percent)));
   const nlohmann::json forecast =
       Json("forecast m waves.npy --steps 600 -o f.npy");
   // A forecast's is of its own start, where the error depends on that.

@@ -97,13 +97,7 @@ class Client(Fitting, AbstractContextManager["Client"]):
     def verify(self, *, remove_damaged: bool = False) -> Record:
         """Checks the whole store. Its `damaged` list is empty if all is sound."""
         request = _wire.new("VerifyRequest", remove_damaged=remove_damaged)
-        with (
-            closing(self._connection.read("Verify", request)) as responses,
-            self._connection.progress_bar() as bar,
-        ):
-            for response in responses:
-                bar.show(response.working.stage, response.working.fraction)
-        return _wire.to_record(response.summary)
+        return self._connection.summary("Verify", request)
 
     def backup(
         self, path: str | os.PathLike[str], *, skip_damaged: bool = False

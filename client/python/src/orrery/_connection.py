@@ -87,6 +87,16 @@ class Connection:
         with self._running(method, request) as call:
             yield from call
 
+    def summary(self, method: str, request: Message) -> Record:
+        """The last message of a stream that shows its progress until then."""
+        with (
+            closing(self.read(method, request)) as responses,
+            self.progress_bar() as bar,
+        ):
+            for response in responses:
+                bar.show(response.working.stage, response.working.fraction)
+        return _wire.to_record(response.summary)
+
     def write(self, method: str, requests: Iterable[Message]) -> Message:
         # gRPC draws them in a thread of its own, and would only log an exception.
         # The server refuses a stream that ends early.

@@ -85,10 +85,8 @@ class Labelled:
             axes = []
         elif len(labels.points):
             names, axes = [], [("point", labels.points, "")]
-        elif shape == tuple(layout.shape):
+        else:
             axes = _axes_of(layout)
-        else:  # An observable.
-            names, axes = [], [(f"axis{i}", (), "") for i in range(len(shape))]
         dims = [name + "_" * (name in leading) for name, _, _ in axes]
         for dim, (_, coordinates, unit) in zip(dims, axes, strict=True):
             if len(coordinates):

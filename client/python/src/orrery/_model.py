@@ -50,7 +50,7 @@ class Model(Derivatives):
         return f"<orrery.Model {self}: {self.family}, states {self.state_shape}>"
 
     def _repr_html_(self) -> str:
-        return _notebook.describe_model(self.summary)
+        return _notebook.describe_model(_wire.to_record(self._metadata))
 
     def __reduce__(self) -> tuple[Any, ...]:
         from orrery._client import unpickle  # That module builds on this one.
@@ -88,7 +88,7 @@ class Model(Derivatives):
             raise ValueError(f"{self} has no spectrum: fit a koopman model for one")
         layout = self._layout
         return Spectrum._of(
-            self.summary.spectrum, layout.time_unit, pairs=not layout.complex
+            self.summary.spectrum, layout.time_unit, pairs=not self.summary.complex
         )
 
     def compare(self, other: "Model | str") -> float:
@@ -310,7 +310,9 @@ class Model(Derivatives):
             every=every,
             seed=seed,
         )
-        return Sensors(self._summary_of("Sensors", request))._with(self._labels())
+        return Sensors(self._connection.summary("Sensors", request))._with(
+            self._labels()
+        )
 
     def evaluate(
         self,
@@ -335,7 +337,7 @@ class Model(Derivatives):
             request,
             labels,
         ):
-            result = self._summary_of("Evaluate", request)
+            result = self._connection.summary("Evaluate", request)
         warn(*result.warnings)
         scores = Evaluation(result.models[0] | result)._with(labels)
         shown: Any = {"beside": beside, "steps": steps, "seed": seed, **options}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -72,22 +73,15 @@ class Requests:
     def _labels(self, **known: Any) -> Labels:
         return Labels(self._layout, self.inputs, self.parameters, **known)
 
-    def _flat_indices(self, points: Sequence[int | str] | None) -> list[int]:
+    def _flat_indices(
+        self, points: Sequence[int | str] | None, layout: Message | None = None
+    ) -> list[int]:
         def locate(place: str) -> Any:
             return self._connection.call(
                 "Locate", model=str(self), places=[place]
             ).points
 
-        return _readings.flat_indices(points, self._metadata.layout, locate)
-
-    def _summary_of(self, method: str, request: Message) -> Record:
-        with (
-            closing(self._connection.read(method, request)) as responses,
-            self._connection.progress_bar() as bar,
-        ):
-            for response in responses:
-                bar.show(response.working.stage, response.working.fraction)
-        return _wire.to_record(response.summary)
+        return _readings.flat_indices(points, layout or self._metadata.layout, locate)
 
     def _run(self, method: str, request: Message) -> Record:
         request.model = str(self)
@@ -105,8 +99,13 @@ class Requests:
         """A request with its data or the name of that, and its result's labels."""
         reading = _program.take_reading(fields, dt)
         forcing = _forcing.take_from_run(fields)
+        observed = (
+            self._metadata.koopman.observable
+            if fields.get("output") == "observable"
+            else None
+        )
         if fields.get("points") is not None:
-            fields["points"] = self._flat_indices(fields["points"])
+            fields["points"] = self._flat_indices(fields["points"], observed)
         request = _wire.new(kind, **fields)
         starts = "initial" in request.DESCRIPTOR.fields_by_name
         history_only = (
@@ -156,15 +155,17 @@ class Requests:
                     _wire.fill(request, {"initial" if starts else "states": states})
                 else:
                     request.datasets.extend(uploads.send(recordings))
-            yield (
-                request,
-                self._labels(
-                    points=fields.get("points") or (),
-                    quantiles=list(getattr(request, "quantiles", ()))
-                    or _USUAL_QUANTILES,
-                    index=index,
-                ),
+            labels = self._labels(
+                points=fields.get("points") or (),
+                quantiles=list(getattr(request, "quantiles", ())) or _USUAL_QUANTILES,
+                index=index,
             )
+            if observed is not None:
+                layout = _wire.to_record(observed) | {
+                    "time_unit": self._layout.time_unit
+                }
+                labels = replace(labels, layout=Record(layout))
+            yield request, labels
 
     def _warn_of_order(self, given: list[str]) -> None:
         """An array of results has no names to show that its columns have moved."""

@@ -257,8 +257,9 @@ class Gradient(Result):
     parameters: Array
 
     def _labelled(self) -> Labelled:
-        future = self.get("future_inputs", ())
-        before = max(len(self.initial), len(self.get("inputs", ())))
+        none = np.empty((0, len(self._labels.inputs)))
+        past, future = self.get("inputs", none), self.get("future_inputs", none)
+        before = max(len(self.initial), len(past))
         steps = np.arange(1 - before, 1 + len(future))
 
         def at_steps(values: Array, end: int) -> Array:
@@ -272,7 +273,7 @@ class Gradient(Result):
         whole = replace(self._labels, layout=layout, points=())
         labelled.add_states(whole, ["step"], at_steps(self.initial, before))
         for j, name in enumerate(self._labels.inputs):
-            slopes = np.concatenate([self.inputs[:, j], future[:, j]])
+            slopes = np.concatenate([past[:, j], future[:, j]])
             labelled.add(name, ["step"], at_steps(slopes, len(steps)))
         for j, name in enumerate(self._labels.parameters):
             labelled.add(

@@ -32,13 +32,8 @@ def read_training_data(data: Any, dt: float | None) -> list[Recording]:
                 "the shape (rows, 1)"
             )
     recordings = _recording.read(data, None, dt=dt)
-    for recording in recordings:
-        if (
-            hasattr(data, "iloc")
-            and isinstance(getattr(data, "name", None), str)
-            and data.ndim == 1
-        ):
-            recording.labels = {"quantity": data.name}
+    if hasattr(data, "iloc") and data.ndim == 1 and isinstance(data.name, str):
+        recordings[0].labels = {"quantity": data.name}
     return recordings
 
 
