@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/base/random.h"
 #include "core/linalg/blas.h"
 
 namespace orrery {
@@ -60,8 +59,13 @@ void ErrorPaths::AddTo(MatrixRef states, ConstMatrixRef draws) const {
     const double share = blend.Of(calibration.lacking);
     if (share == 0) continue;
     if (own_.size() > 0) {
-      Random random(seed_, static_cast<uint64_t>(draws(i, count + 1)));
-      sizes.row(i) += own_.cwiseProduct(random.Normal(1, own_.size()));
+      // Seeding from a sequence, as Random does, would take longer than a row's
+      // draws.
+      std::mt19937_64 engine(seed_ ^ static_cast<uint64_t>(draws(i, count + 1))
+                                         << 32);
+      std::normal_distribution<> normal;
+      for (Index j = 0; j < own_.size(); ++j)
+        sizes(i, j) += own_[j] * normal(engine);
     }
     for (double& size : sizes.row(i)) size = outlook_.Quantile(blend, size);
     states.row(i) +=
