@@ -31,6 +31,7 @@ Value Map(int op, Value a, Value b) {
 Value Min(Value a, double b) { return 0 - Max(0 - a, -b); }
 
 Value Times(Value a, Value b, Index inner, Value offset) {
+  // Of empty operands, only a dot product has a known shape.
   const Index rows = inner > 0 ? a.size / inner : 1;
   const Index size = inner > 0 ? rows * (b.size / inner) : 1;
   return a.builder->Emit(kOrreryProduct, a.builder->Variable(size), a, b,
@@ -40,7 +41,7 @@ Value Times(Value a, Value b, Index inner, Value offset) {
 Value Times(Value a, ConstMatrixRef b, const Vector& offset) {
   Builder& builder = *a.builder;
   const Value added = offset.isZero(0) ? Value() : builder.Constant(offset);
-  if (a.size > b.rows() || 3 * (b.array() != 0).count() >= b.size())
+  if (a.size > b.rows() || 3 * (b.array() != 0).count() > b.size())
     return Times(a, builder.Constant(b), b.rows(), added);
   std::vector<Term> terms;
   for (Index i = 0; i < b.rows(); ++i) {
