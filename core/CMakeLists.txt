@@ -1,3 +1,4 @@
+find_package(cereal CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas lapacke)
@@ -14,7 +15,8 @@ orrery_library(core
     cnm koopman driven systems report
   PUBLIC orrery::data orrery::formats orrery_runtime
   PRIVATE absl::cleanup absl::strings absl::synchronization
-          hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW)
+          hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW
+          $<BUILD_INTERFACE:cereal::cereal>)
 
 add_subdirectory(formats)
 # Highway includes these files once for each instruction set.

@@ -17,6 +17,7 @@ UNITS = Path("/usr/share/xml/udunits")
 # What is compiled in or copied, and so is not among the shared libraries.
 INCLUDED = [
     "libeigen3-dev",
+    "libcereal-dev",
     "libcli11-dev",
     "nlohmann-json3-dev",
     "rapidjson-dev",

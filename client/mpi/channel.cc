@@ -203,6 +203,20 @@ void Channel::Share(std::string& text) {
   ShareBytes(text.data(), std::ssize(text));
 }
 
+std::vector<std::string> Channel::Gather(std::string own) {
+  if (!root()) {
+    SendValue(own.size(), 0);
+    SendBytes(own.data(), std::ssize(own), 0);
+    return {};
+  }
+  std::vector<std::string> all = {std::move(own)};
+  for (int from = 1; from < size_; ++from) {
+    std::string& bytes = all.emplace_back(ReceiveValue<size_t>(from), '\0');
+    ReceiveBytes(bytes.data(), std::ssize(bytes), from);
+  }
+  return all;
+}
+
 void Channel::SendStatus(const absl::Status& status, int to) {
   const std::array<Index, 2> head = {status.raw_code(),
                                      std::ssize(status.message())};

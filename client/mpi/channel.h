@@ -76,6 +76,9 @@ class Channel {
     ShareBytes(matrix.data(), matrix.size() * Index{sizeof(T)});
   }
 
+  // Gives the root the bytes of each rank.
+  std::vector<std::string> Gather(std::string own);
+
   // Adds the other ranks' matrices to the root's. T is double or float.
   template <typename T>
   void AddUp(MatrixOf<T>& matrix);

@@ -83,20 +83,15 @@ absl::StatusOr<OpenedData> Rank::Open(std::vector<std::string> paths,
   return opened;
 }
 
-absl::StatusOr<FloatMatrix> Rank::Run(Errand errand, ErrandInput input,
-                                      const Progress& progress) {
-  std::array<Index, 2> shape = {input.table.rows(), input.table.cols()};
-  channel_.Share(shape);
-  input.table.resize(shape[0], shape[1]);
-  channel_.Share(input.table);
-  channel_.Share(input.weights);
-  channel_.Share(input.settings);
-  absl::StatusOr<FloatMatrix> parts = Guarded([&] {
-    return errand(input, channel_.rank(), channel_.size(), progress);
+absl::StatusOr<std::vector<std::string>> Rank::Run(Errand errand,
+                                                   std::string job,
+                                                   const Progress& progress) {
+  channel_.Share(job);
+  absl::StatusOr<std::string> share = Guarded([&] {
+    return errand(std::move(job), channel_.rank(), channel_.size(), progress);
   });
-  RETURN_IF_ERROR(channel_.Agree(parts.status()));
-  channel_.AddUp(*parts);
-  return parts;
+  RETURN_IF_ERROR(channel_.Agree(share.status()));
+  return channel_.Gather(*std::move(share));
 }
 
 Account Rank::account() const {
@@ -121,7 +116,7 @@ void Rank::Obey() {
             .IgnoreError();
         break;
       case Order::kErrand:
-        Run(kErrands[order.pass], {}, {}).IgnoreError();
+        Run(*kErrands[order.pass], {}, {}).IgnoreError();
         break;
       case Order::kRead: {
         const absl::StatusOr<Matrix> block = Guarded(

@@ -10,7 +10,9 @@
 #include "client/mpi/channel.h"
 #include "client/mpi/part.h"
 #include "client/mpi/peak_memory.h"
+#include "core/atlas/selection/trials_ahead.h"
 #include "core/cluster/kmeans.h"
+#include "core/cnm/sweep.h"
 #include "core/formats/open.h"
 
 namespace orrery::mpi {
@@ -26,7 +28,8 @@ struct Order {
   Range cols = {};
 };
 
-inline constexpr std::array<Errand, 1> kErrands = {RunRestarts};
+inline constexpr std::array kErrands = {&kRestartsErrand, &cnm::kTrialsErrand,
+                                        &atlas::kTrialsErrand};
 
 // What a rank has used so far.
 struct Account {
@@ -46,9 +49,9 @@ class Rank {
   absl::StatusOr<OpenedData> Open(std::vector<std::string> paths,
                                   OpenOptions options, int threads);
 
-  // The same. The root gets all the parts.
-  absl::StatusOr<FloatMatrix> Run(Errand errand, ErrandInput input,
-                                  const Progress& progress);
+  // The same. The root gets all the shares.
+  absl::StatusOr<std::vector<std::string>> Run(Errand errand, std::string job,
+                                               const Progress& progress);
 
   Index recordings() const { return std::ssize(parts_); }
   Part& part(Index recording) { return parts_[recording]; }

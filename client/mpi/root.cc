@@ -32,6 +32,7 @@ class Root::Recording : public Team {
   Recording(Root& root, Index index)
       : root_(root), index_(index), part_(root.rank_.part(index)) {}
 
+  Index size() const override { return root_.channel_.size(); }
   bool splits_values() const override { return part_.split().by_values(); }
 
   absl::StatusOr<PassOutput> Run(const Pass& pass, const PassInput& input,
@@ -47,16 +48,17 @@ class Root::Recording : public Team {
     return out;
   }
 
-  absl::StatusOr<FloatMatrix> Run(Errand errand, ErrandInput input,
-                                  const Progress& progress) override {
+  absl::StatusOr<std::vector<std::string>> Run(
+      Errand errand, std::string job, const Progress& progress) override {
+    const auto* listed = std::ranges::find_if(
+        kErrands, [&](const Errand* known) { return *known == errand; });
     const absl::MutexLock lock(&root_.mutex_);
-    absl::StatusOr<FloatMatrix> parts;
+    absl::StatusOr<std::vector<std::string>> shares;
     InStep(root_.channel_, [&] {
-      root_.OrderAll({Order::kErrand, index_,
-                      std::ranges::find(kErrands, errand) - kErrands.begin()});
-      parts = root_.rank_.Run(errand, std::move(input), progress);
+      root_.OrderAll({Order::kErrand, index_, listed - kErrands.begin()});
+      shares = root_.rank_.Run(errand, std::move(job), progress);
     });
-    return parts;
+    return shares;
   }
 
   // The rows `extent` of the recording. What is read from them outside a pass,

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/atlas/charts/chart_arrays.h"
-#include "core/atlas/dynamics/filter.h"
 #include "core/atlas/dynamics/guard.h"
 #include "core/atlas/dynamics/kinds.h"
 #include "core/atlas/model.h"
@@ -120,22 +119,15 @@ absl::StatusOr<Envelope> LoadEnvelope(const NamedArrays& arrays,
   return envelope;
 }
 
-absl::Status LoadDynamics(const DynamicsEntry& kind, const NamedArrays& arrays,
-                          Model& model) {
+absl::Status AddDynamics(const DynamicsEntry& kind, const NamedArrays& arrays,
+                         Model& model) {
   const Geometry& geometry = model.geometry;
-  const absl::StatusOr<SharedDynamics> free = kind.load(arrays, geometry);
-  if (!free.ok()) {
-    return InvalidArgument("{} ('dynamics' is '{}')",
-                           std::string(free.status().message()), kind.tag);
-  }
+  ASSIGN_OR_RETURN(const SharedDynamics free, LoadDynamics(arrays, geometry));
   RETURN_IF_ERROR(CheckSwitchesFit(geometry.clusters(), geometry.rank()));
-  model.SetDynamics(*free);
-  // The filter and the guard come from the search.
-  if (kind.learner == nullptr) return absl::OkStatus();
-  ASSIGN_OR_RETURN(
-      model.dynamics,
-      LoadFilter(*free, arrays, geometry.clusters(), geometry.bases[0].rows()));
-  if (!arrays.contains("guard")) return absl::OkStatus();
+  model.SetDynamics(free);
+  // The guard comes from the search.
+  if (kind.learner == nullptr || !arrays.contains("guard"))
+    return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto factors,
                    FindArray<double>(arrays, "guard",
                                      {geometry.clusters(), geometry.rank()}));
@@ -170,10 +162,8 @@ NamedArrays ToArrays(Model model) {
   arrays["largest_offsets"] = ToArray(envelope.largest_offsets);
   arrays["largest_residuals"] = ToArray(envelope.largest_residuals);
 
-  if (model.dynamics != nullptr) {
-    arrays["dynamics"] = TextArray(model.dynamics->tag());
-    model.dynamics->Save(geometry.rank(), arrays);
-  }
+  if (model.dynamics != nullptr)
+    arrays.merge(SaveDynamics(*model.dynamics, geometry));
   arrays["bases"] =
       StackCharts({geometry.clusters(), geometry.rank(), geometry.state_size()},
                   [&](Index k) { return std::move(geometry.bases[k]); });
@@ -187,7 +177,7 @@ absl::StatusOr<Model> FromArrays(const NamedArrays& arrays) {
   ASSIGN_OR_RETURN(model.labels, FindIndices(arrays, "labels", kAnyLength, -1,
                                              model.geometry.clusters() - 1));
   ASSIGN_OR_RETURN(const DynamicsEntry* kind, FindKind(arrays));
-  if (kind != nullptr) RETURN_IF_ERROR(LoadDynamics(*kind, arrays, model));
+  if (kind != nullptr) RETURN_IF_ERROR(AddDynamics(*kind, arrays, model));
   return model;
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "core/linalg/parallel.h"
+#include "core/linalg/errand.h"
 
 namespace orrery {
 namespace {
@@ -43,6 +43,29 @@ double Distortion(const Points& points, const FloatMatrix& centers) {
   return sum;
 }
 
+struct Restarts {
+  using Result = FloatMatrix;  // The centres.
+
+  Sample sample;
+  Index clusters;
+  uint64_t seed;
+  Index count;
+  int iterations;
+
+  Index parts() const { return count; }
+  absl::StatusOr<Result> Do(Index part, const Progress& progress) const {
+    Random random(seed, part + 1);
+    FloatMatrix centers = SeedCenters(sample.points(), clusters, random);
+    if (iterations == 0) return centers;
+    ASSIGN_OR_RETURN(KMeansResult result, RunLloyd(sample.points(), centers,
+                                                   1e-3, iterations, progress));
+    return std::move(result.centers);
+  }
+  void serialize(auto& archive) {
+    archive(sample.rows, sample.weights, clusters, seed, count, iterations);
+  }
+};
+
 // The best of the restarts, run on `sample` and judged on `judges`.
 absl::StatusOr<FloatMatrix> BestRestart(const Points& sample,
                                         const Points& judges,
@@ -54,24 +77,19 @@ absl::StatusOr<FloatMatrix> BestRestart(const Points& sample,
       sample.count() * options.clusters * (sample.rows.cols() + 16);
   const Index restarts =
       full ? std::clamp<Index>(20'000'000 / work, 10, 100) : 3;
-  ErrandInput input = {sample.rows,
-                       {sample.weights.begin(), sample.weights.end()},
-                       {options.clusters, static_cast<Index>(options.seed),
-                        restarts, full ? 100 : 0}};
-  ASSIGN_OR_RETURN(
-      const FloatMatrix all,
-      options.team == nullptr
-          ? RunRestarts(input, 0, 1, progress)
-          : options.team->Run(RunRestarts, std::move(input), progress));
-  const auto centers = [&](Index i) {
-    return FloatMatrix(FloatMatrix::Map(all.row(i).data(), options.clusters,
-                                        sample.rows.cols()));
-  };
+  const Restarts job = {
+      {sample.rows, {sample.weights.begin(), sample.weights.end()}},
+      options.clusters,
+      options.seed,
+      restarts,
+      full ? 100 : 0};
+  ASSIGN_OR_RETURN(const std::vector<FloatMatrix> centers,
+                   DealOut(job, options.team, progress));
   std::vector<double> distortions(restarts);
   ParallelFor(restarts, [&](Index i) {
-    distortions[i] = Distortion(judges, centers(i));
+    distortions[i] = Distortion(judges, centers[i]);
   });
-  return centers(std::ranges::min_element(distortions) - distortions.begin());
+  return centers[std::ranges::min_element(distortions) - distortions.begin()];
 }
 
 absl::StatusOr<FloatMatrix> StartingCenters(const Points& all,
@@ -92,27 +110,7 @@ absl::StatusOr<FloatMatrix> StartingCenters(const Points& all,
 
 }  // namespace
 
-absl::StatusOr<FloatMatrix> RunRestarts(const ErrandInput& input, Index first,
-                                        Index step, const Progress& progress) {
-  const Points sample = {input.table, input.weights};
-  const Index clusters = input.settings[0];
-  const Index restarts = input.settings[2];
-  const auto iterations = static_cast<int>(input.settings[3]);
-  FloatMatrix all = FloatMatrix::Zero(restarts, clusters * input.table.cols());
-  RETURN_IF_ERROR(TryParallelFor(restarts, [&](Index i) -> absl::Status {
-    if (i % step != first) return absl::OkStatus();
-    Random random(input.settings[1], i + 1);
-    FloatMatrix centers = SeedCenters(sample, clusters, random);
-    if (iterations > 0) {
-      ASSIGN_OR_RETURN(KMeansResult result,
-                       RunLloyd(sample, centers, 1e-3, iterations, progress));
-      centers = std::move(result.centers);
-    }
-    all.row(i) = centers.reshaped<Eigen::RowMajor>();
-    return absl::OkStatus();
-  }));
-  return all;
-}
+const Errand kRestartsErrand = DoShare<Restarts>;
 
 absl::StatusOr<KMeansResult> KMeans(const Eigen::Ref<const FloatMatrix>& rows,
                                     const KMeansOptions& options,

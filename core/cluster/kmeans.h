@@ -25,10 +25,7 @@ absl::StatusOr<KMeansResult> KMeans(const Eigen::Ref<const FloatMatrix>& rows,
                                     const KMeansOptions& options,
                                     const Progress& progress);
 
-// The Errand of its restarts, each of which gives its centres end to end. The
-// settings are K, the seed, the number of restarts and the most iterations.
-absl::StatusOr<FloatMatrix> RunRestarts(const ErrandInput& input, Index first,
-                                        Index step, const Progress& progress);
+extern const Errand kRestartsErrand;
 
 }  // namespace orrery
 

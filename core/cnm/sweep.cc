@@ -1,6 +1,7 @@
 #include "core/cnm/sweep.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -13,6 +14,7 @@
 #include "core/cnm/options.h"
 #include "core/cnm/path.h"
 #include "core/evaluate/statistics.h"
+#include "core/linalg/errand.h"
 #include "core/linalg/passes.h"
 
 namespace orrery::cnm {
@@ -32,8 +34,9 @@ constexpr Index kMostFullPairs = 1 << 22;
 // The compressed data, split, with what all trials are compared to.
 class Bench {
  public:
+  Bench() = default;
   Bench(const Compression& compression, const HoldOut& plan, uint64_t seed)
-      : seed_(seed), team_(TeamOf(compression.data())) {
+      : seed_(seed) {
     const std::vector<Index> training = PackRows(plan.training, training_runs_);
     const std::vector<Index> held = PackRows(plan.stretches, held_out_runs_);
     training_ = compression.coordinates()(training, Eigen::all);
@@ -52,7 +55,8 @@ class Bench {
   }
 
   // A model of order 1 on the compressed training rows.
-  absl::StatusOr<Model> Fit(Index clusters, const Progress& progress) const {
+  absl::StatusOr<Model> Fit(Index clusters, Team* team,
+                            const Progress& progress) const {
     const KMeansMethod method = training_.rows() * clusters > kMostFullPairs
                                     ? KMeansMethod::kMinibatch
                                     : KMeansMethod::kFull;
@@ -60,7 +64,7 @@ class Bench {
                                                 {.clusters = clusters,
                                                  .method = method,
                                                  .seed = seed_,
-                                                 .team = team_},
+                                                 .team = team},
                                                 progress));
     Model model;
     model.centroids = found.centers.cast<double>();
@@ -73,7 +77,7 @@ class Bench {
   absl::StatusOr<std::vector<Trial>> Try(Index clusters,
                                          std::vector<Index> orders,
                                          const Progress& progress) const {
-    ASSIGN_OR_RETURN(Model model, Fit(clusters, progress));
+    ASSIGN_OR_RETURN(Model model, Fit(clusters, nullptr, progress));
     const std::vector<Index> labels =
         NearestCentroids(held_out_, model.centroids);
     const double residual =
@@ -98,6 +102,11 @@ class Bench {
       trials.push_back(trial);
     }
     return trials;
+  }
+
+  void serialize(auto& archive) {
+    archive(seed_, training_, held_out_, training_runs_, held_out_runs_,
+            variance_, held_out_leftover_, autocorrelation_);
   }
 
  private:
@@ -150,8 +159,7 @@ class Bench {
                  .replayed_share = path.report().ReplayedShare()};
   }
 
-  uint64_t seed_;
-  Team* team_;
+  uint64_t seed_ = 0;
   FloatMatrix training_;  // (rows, R)
   Matrix held_out_;       // (rows, R)
   std::vector<Range> training_runs_;
@@ -161,6 +169,33 @@ class Bench {
   double variance_ = 0;
   double held_out_leftover_ = 0;
   Vector autocorrelation_;
+};
+
+// The trials of each K. The largest come first, as they take the longest.
+struct Ladder {
+  using Result = std::vector<Trial>;
+
+  Bench bench;
+  std::vector<Index> rising;
+  std::vector<Index> orders;
+  bool asked;
+  mutable std::atomic<Index> done = 0;  // The sum of the Ks.
+
+  Index parts() const { return std::ssize(rising); }
+  absl::StatusOr<Result> Do(Index part, const Progress& progress) const {
+    const Progress overall([&](std::string_view, double) {
+      const double share = static_cast<double>(done) /
+                           std::accumulate(rising.begin(), rising.end(), 0.0);
+      return progress.Report("trying clusters", share).ok();
+    });
+    const Index clusters = rising.rbegin()[part];
+    auto found = bench.Try(clusters, orders, overall);
+    done += clusters;
+    // Unasked for, a K above the number of distinct snapshots is left out.
+    if (!asked && absl::IsInvalidArgument(found.status())) return Result();
+    return found;
+  }
+  void serialize(auto& archive) { archive(bench, rising, orders, asked); }
 };
 
 std::vector<Index> RisingOnce(const std::vector<Index>& values) {
@@ -177,6 +212,8 @@ absl::StatusOr<Snapshots> JoinTest(const Snapshots& data,
 }
 
 }  // namespace
+
+const Errand kTrialsErrand = DoShare<Ladder>;
 
 absl::Status Validate(const SweepOptions& options) {
   for (const Index clusters : options.clusters) {
@@ -201,24 +238,13 @@ absl::StatusOr<std::vector<Trial>> RunTrials(const Compression& compression,
       return clusters * kRowsPerCluster > CountRows(plan.training);
     });
   }
-  const Bench bench(compression, plan, options.seed);
+  const Ladder job = {Bench(compression, plan, options.seed), ladder,
+                      RisingOnce(options.orders), !options.clusters.empty()};
+  ASSIGN_OR_RETURN(const ResultsOf<Ladder> found,
+                   DealOut(job, TeamOf(compression.data()), progress));
   std::vector<Trial> trials;
-  Index done = 0;
-  const Index total = std::accumulate(ladder.begin(), ladder.end(), Index{0});
-  for (const Index clusters : ladder) {
-    const Progress overall([&](std::string_view, double) {
-      const double share =
-          static_cast<double>(done) / static_cast<double>(total);
-      return progress.Report("trying clusters", share).ok();
-    });
-    const auto found = bench.Try(clusters, RisingOnce(options.orders), overall);
-    // Unasked for, a K above the number of distinct snapshots ends the ladder.
-    if (options.clusters.empty() && absl::IsInvalidArgument(found.status()))
-      break;
-    RETURN_IF_ERROR(found.status());
-    trials.insert(trials.end(), found->begin(), found->end());
-    done += clusters;
-  }
+  for (auto each = found.rbegin(); each != found.rend(); ++each)
+    trials.insert(trials.end(), each->begin(), each->end());
   return trials;
 }
 
@@ -226,7 +252,8 @@ absl::StatusOr<Model> FitTrial(const Compression& compression,
                                const HoldOut& plan, Index clusters,
                                uint64_t seed, const Progress& progress) {
   ASSIGN_OR_RETURN(Model model,
-                   Bench(compression, plan, seed).Fit(clusters, progress));
+                   Bench(compression, plan, seed)
+                       .Fit(clusters, TeamOf(compression.data()), progress));
   model.centroids =
       compression.LiftStates(model.centroids * compression.unit());
   return model;

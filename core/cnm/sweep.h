@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/cnm/model.h"
+#include "core/data/pass.h"
 #include "core/evaluate/split.h"
 #include "core/pod/compression.h"
 
@@ -66,6 +67,8 @@ absl::StatusOr<std::vector<Trial>> RunTrials(const Compression& compression,
                                              const HoldOut& plan,
                                              const SweepOptions& options,
                                              const Progress& progress);
+
+extern const Errand kTrialsErrand;
 
 // The centroids and labels of a trial of that K, for whole states.
 absl::StatusOr<Model> FitTrial(const Compression& compression,

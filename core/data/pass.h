@@ -5,6 +5,7 @@
 #define ORRERY_CORE_DATA_PASS_H_
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -81,16 +82,11 @@ struct Pass {
   bool couples_rows = false;
 };
 
-// Work on a small table that falls into parts, such as the restarts of k-means.
-struct ErrandInput {
-  FloatMatrix table;
-  std::vector<float> weights;  // Of its rows, or empty.
-  std::vector<Index> settings;
-};
-// Gives a row for each part. It does the parts `first`, `first` + `step` and so
-// on, and leaves the others' rows zero.
-using Errand = absl::StatusOr<FloatMatrix> (*)(const ErrandInput& input,
-                                               Index first, Index step,
+// A share of some work that needs no snapshots: see core/linalg/errand.h. It
+// takes the packed job, and gives the packed results of the parts `first`,
+// `first` + `step` and so on.
+using Errand = absl::StatusOr<std::string> (*)(std::string job, Index first,
+                                               Index step,
                                                const Progress& progress);
 
 // Processes that each read a part of one recording, and run passes on it
@@ -99,6 +95,7 @@ class Team {
  public:
   virtual ~Team() = default;
 
+  virtual Index size() const = 0;
   // Whether each has some values of every row, and not some rows.
   virtual bool splits_values() const = 0;
 
@@ -108,9 +105,9 @@ class Team {
                                          const PassInput& input,
                                          const Vector& factors,
                                          PassStage stage) = 0;
-  // Deals out the parts.
-  virtual absl::StatusOr<FloatMatrix> Run(Errand errand, ErrandInput input,
-                                          const Progress& progress) = 0;
+  // Returns the share of each process.
+  virtual absl::StatusOr<std::vector<std::string>> Run(
+      Errand errand, std::string job, const Progress& progress) = 0;
 };
 
 // Says that row i of a source is row first_row + i * row_step of a team's

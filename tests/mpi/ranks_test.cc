@@ -127,6 +127,34 @@ TEST_F(MpiTest, SearchesChooseAsOneProcessDoes) {
   }
 }
 
+TEST_F(MpiTest, OtherRanksTryAnAtlassCandidates) {
+  const Matrix values =
+      Simulated("lorenz63", 1500) + 0.1 * Random(1).Normal(1500, 3);
+  Save("a.npy", values);
+  // With one chart, there are no restarts to share.
+  const std::string fit = "fit atlas m a.npy --clusters 1";
+  const nlohmann::json alone = Json(fit);
+  const nlohmann::json shared = JsonOfRanks(Words(3, "."), fit);
+  const auto scores = [](const nlohmann::json& model) {
+    std::vector<double> errors;
+    for (const auto& trial : model["atlas"]["selection"]["trials"])
+      errors.push_back(trial.at("error"));
+    return errors;
+  };
+  ASSERT_GT(scores(alone).size(), 5);
+  EXPECT_THAT(scores(shared),
+              testing::Pointwise(testing::DoubleNear(1e-4), scores(alone)));
+  ExpectSameModels("m@1", "m@2");
+
+  // Each round of trials sends the rows to all ranks.
+  const auto received = [](const nlohmann::json& model) {
+    return model["mpi"]["ranks"][2].at("received_bytes").get<Index>();
+  };
+  const nlohmann::json single =
+      JsonOfRanks(Words(3, "."), fit + " --rank 3 --degree 2");
+  EXPECT_GT(received(shared) - received(single), 3 * 8 * values.size());
+}
+
 TEST_F(MpiTest, FitsWithInputsAsOneProcessDoes) {
   Matrix values = Random(1).Normal(400, 3);
   for (Index j = 1; j < values.rows(); ++j) {

@@ -6,6 +6,7 @@
 #include "core/atlas/charts/samples.h"
 #include "core/atlas/dynamics/feature_dynamics.h"
 #include "core/atlas/dynamics/feature_learners.h"
+#include "core/atlas/dynamics/filter.h"
 #include "core/atlas/dynamics/galerkin.h"
 #include "core/atlas/dynamics/polynomial.h"
 #include "core/atlas/dynamics/wave_dynamics.h"
@@ -78,6 +79,27 @@ absl::StatusOr<const DynamicsEntry*> FindKind(const NamedArrays& arrays) {
       "the array 'dynamics' names the kind '{}', which this version of Orrery "
       "does not know: use the one that fitted the model",
       tag.substr(0, 40));
+}
+
+NamedArrays SaveDynamics(const Dynamics& dynamics, const Geometry& geometry) {
+  NamedArrays arrays = {{"dynamics", TextArray(dynamics.tag())}};
+  dynamics.Save(geometry.rank(), arrays);
+  return arrays;
+}
+
+absl::StatusOr<SharedDynamics> LoadDynamics(const NamedArrays& arrays,
+                                            const Geometry& geometry) {
+  ASSIGN_OR_RETURN(const DynamicsEntry* kind, FindKind(arrays));
+  if (kind == nullptr) return nullptr;
+  absl::StatusOr<SharedDynamics> free = kind->load(arrays, geometry);
+  if (!free.ok()) {
+    return InvalidArgument("{} ('dynamics' is '{}')",
+                           std::string(free.status().message()), kind->tag);
+  }
+  // A filter comes from the search.
+  if (kind->learner == nullptr) return free;
+  return LoadFilter(*free, arrays, geometry.clusters(),
+                    geometry.bases[0].rows());
 }
 
 }  // namespace orrery::atlas

@@ -28,6 +28,12 @@ std::vector<Candidate> ProposeAll(const Situation& situation);
 // had, which stored no tag. Null if the model has no dynamics.
 absl::StatusOr<const DynamicsEntry*> FindKind(const NamedArrays& arrays);
 
+// Dynamics on these charts as arrays, with their tag, and the reverse. That
+// leaves out any guard.
+NamedArrays SaveDynamics(const Dynamics& dynamics, const Geometry& geometry);
+absl::StatusOr<SharedDynamics> LoadDynamics(const NamedArrays& arrays,
+                                            const Geometry& geometry);
+
 }  // namespace orrery::atlas
 
 #endif  // ORRERY_CORE_ATLAS_DYNAMICS_KINDS_H_

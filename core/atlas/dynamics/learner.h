@@ -45,6 +45,8 @@ struct Setting : Candidate {
   double quadratic_penalty = 0;
   bool guard = false;
   std::vector<Index> periodic_axes = {};  // Of a Fourier chart.
+
+  bool operator==(const Setting&) const = default;
 };
 
 // How a recording varies from row to row.

@@ -14,6 +14,9 @@ constexpr double kBudget = 5e12;
 constexpr double kCheapShare = 0.002;
 // What a step costs besides its arithmetic.
 constexpr double kStepOverhead = 15'000;
+// A trial is worth sending to another process if it has this much work for each
+// value of the data.
+constexpr double kWorkToSend = 2000;
 constexpr size_t kMostFinalists = 3;
 
 }  // namespace
@@ -27,7 +30,8 @@ Judge::Judge(const ValidationSet& validation, const Options& options,
         return progress
             .Report("trying settings", std::min(1.0, spent_ / budget_))
             .ok();
-      }) {}
+      }),
+      ahead_(validation, options) {}
 
 Needs Judge::NeedsOf(const Setting& setting) const {
   return setting.learner->NeedsOf(setting, validation_.texture());
@@ -80,33 +84,67 @@ absl::StatusOr<PreparedFit> Judge::Prepare(const Model& charts,
                                            const CentroidDistances& distances,
                                            const Setting& setting) {
   spent_ += FitWork(setting);
-  return PreparedFit::Create(
-      {validation_.data(), validation_.plan().training, distances}, charts,
-      setting, NeedsOf(setting), progress_);
+  return PreparedFit::ForTrial(validation_, distances, charts, setting,
+                               progress_);
 }
 
-absl::StatusOr<double> Judge::Try(const Model& charts, const PreparedFit& fit,
-                                  const Setting& setting) {
-  ASSIGN_OR_RETURN(const Validator validator,
-                   validation_.validator().Within(charts.geometry));
-  PenaltySearch search(validation_, validator, options_, charts, fit, setting,
-                       progress_);
+TrialPlan Judge::PlanFor(const Setting& setting) const {
   const auto known = std::find_if(
       tried_.rbegin(), tried_.rend(), [&](const ScoredSetting& other) {
         return other.setting.name == setting.name &&
                other.setting.clusters == setting.clusters &&
                other.setting.penalties == setting.penalties;
       });
-  RETURN_IF_ERROR(Cheap(setting) || known == tried_.rend()
-                      ? search.Scan()
-                      : search.WalkFrom(known->setting));
-  const double to_beat = best_ + validation_.tie();
-  ASSIGN_OR_RETURN(const std::optional<ScoredSetting> found,
-                   search.Best(to_beat));
-  spent_ += TrialWork(setting, search.solves(), search.steps());
+  if (Cheap(setting) || known == tried_.rend()) return {setting};
+  return {setting, std::pair(known->setting.linear_penalty,
+                             known->setting.quadratic_penalty)};
+}
+
+absl::StatusOr<double> Judge::Try(const Model& charts, const PreparedFit& fit,
+                                  const Setting& setting) {
+  ASSIGN_OR_RETURN(const Validator validator,
+                   validation_.validator().Within(charts.geometry));
+  ASSIGN_OR_RETURN(const Verdict verdict,
+                   PenaltySearch(validation_, validator, options_, charts, fit,
+                                 PlanFor(setting), progress_)
+                       .Run(ToBeat()));
+  return Record(setting, verdict);
+}
+
+absl::Status Judge::LookAhead(Team& team, const Geometry& charts,
+                              std::span<const Setting> likely) {
+  const Snapshots& data = validation_.data();
+  const double least =
+      kWorkToSend * static_cast<double>(data.rows() * data.cols());
+  if (ExpectedWork(likely[0]) < least ||
+      ahead_.Find(PlanFor(likely[0]), ToBeat()))
+    return absl::OkStatus();
+  std::vector<TrialPlan> plans;
+  for (const Setting& setting : likely) {
+    // The search would wait for a guess that takes much longer.
+    if (ExpectedWork(setting) < 4 * ExpectedWork(likely[0]))
+      plans.push_back(PlanFor(setting));
+  }
+  return ahead_.Run(team, charts, plans, ToBeat(), progress_);
+}
+
+absl::StatusOr<double> Judge::Try(const Model& charts,
+                                  const CentroidDistances& distances,
+                                  const Setting& setting) {
+  if (const auto verdict = ahead_.Find(PlanFor(setting), ToBeat())) {
+    spent_ += FitWork(setting);
+    return Record(setting, *verdict);
+  }
+  ASSIGN_OR_RETURN(const PreparedFit fit, Prepare(charts, distances, setting));
+  return Try(charts, fit, setting);
+}
+
+double Judge::Record(const Setting& setting, const Verdict& verdict) {
+  spent_ += TrialWork(setting, verdict.solves, verdict.steps);
+  const std::optional<ScoredSetting>& found = verdict.best;
   if (!found.has_value()) return HUGE_VAL;
   tried_.push_back({found->setting, found->errors, found->objective});
-  if (found->objective < to_beat) finalists_.push_back(*found);
+  if (found->objective < ToBeat()) finalists_.push_back(*found);
   best_ = std::min(best_, found->objective);
   perfect_ =
       perfect_ || (found->objective < found->errors.score + 0.5 &&

@@ -5,9 +5,11 @@
 #define ORRERY_CORE_ATLAS_SELECTION_JUDGE_H_
 
 #include <cmath>
+#include <span>
 #include <vector>
 
 #include "core/atlas/selection/penalty_search.h"
+#include "core/atlas/selection/trials_ahead.h"
 
 namespace orrery::atlas {
 
@@ -49,10 +51,22 @@ class Judge {
   absl::StatusOr<double> Try(const Model& charts, const PreparedFit& fit,
                              const Setting& setting);
 
+  // Has a team try the first of the `likely` settings that are worth sending,
+  // if the very first is new to it. `charts` have all their modes.
+  absl::Status LookAhead(Team& team, const Geometry& charts,
+                         std::span<const Setting> likely);
+  // Prepare and Try, unless the team has done so.
+  absl::StatusOr<double> Try(const Model& charts,
+                             const CentroidDistances& distances,
+                             const Setting& setting);
+
   SearchResult Finish() &&;
 
  private:
   Needs NeedsOf(const Setting& setting) const;
+  double ToBeat() const { return best_ + validation_.tie(); }
+  TrialPlan PlanFor(const Setting& setting) const;
+  double Record(const Setting& setting, const Verdict& verdict);
   double FitWork(const Setting& setting) const;
   double TrialWork(const Setting& setting, Index solves, Index steps) const;
 
@@ -60,6 +74,7 @@ class Judge {
   const Options& options_;
   const double budget_;
   const Progress progress_;
+  TrialsAhead ahead_;
   double spent_ = 0;
   double best_ = HUGE_VAL;
   bool perfect_ = false;

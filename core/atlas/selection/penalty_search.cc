@@ -32,6 +32,15 @@ absl::StatusOr<PreparedFit> PreparedFit::Create(
   return PreparedFit{std::move(solver), needs, FitGuard(pairs)};
 }
 
+absl::StatusOr<PreparedFit> PreparedFit::ForTrial(
+    const ValidationSet& validation, const CentroidDistances& distances,
+    const Model& charts, const Setting& setting, const Progress& progress) {
+  return Create({validation.data(), validation.plan().training, distances},
+                charts, setting,
+                setting.learner->NeedsOf(setting, validation.texture()),
+                progress);
+}
+
 Setting PenaltySearch::SettingAt(Exponents exponents) const {
   Setting setting = setting_;
   if (setting.penalties >= 1) {
@@ -149,9 +158,8 @@ absl::Status PenaltySearch::Scan() {
   return Climb({{-1, -1}, {1, 1}, {-2, 0}, {2, 0}, {0, -2}, {0, 2}});
 }
 
-absl::Status PenaltySearch::WalkFrom(const Setting& known) {
-  RETURN_IF_ERROR(Try({{ExponentOf(known.linear_penalty),
-                        ExponentOf(known.quadratic_penalty)}}));
+absl::Status PenaltySearch::WalkFrom(double linear, double quadratic) {
+  RETURN_IF_ERROR(Try({{ExponentOf(linear), ExponentOf(quadratic)}}));
   const int stride = setting_.precise ? 3 : 1;
   return Leader().has_value() ? Climb({{-stride, -stride}, {stride, stride}})
                               : Scan();
@@ -200,23 +208,27 @@ absl::Status PenaltySearch::CheckEverywhere(Attempt& attempt) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<ScoredSetting>> PenaltySearch::Best(
-    double to_beat) {
+absl::StatusOr<Verdict> PenaltySearch::Run(double to_beat) {
+  if (trials_.empty())
+    RETURN_IF_ERROR(from_ ? WalkFrom(from_->first, from_->second) : Scan());
+  const auto verdict = [&](std::optional<ScoredSetting> best) {
+    return Verdict{std::move(best), std::ssize(trials_), steps_};
+  };
   while (Leader().has_value()) {
     Attempt& leader = *trials_.at(*Leader());
     ScoredSetting best = leader.scored;
-    if (best.objective >= to_beat) return best;
+    if (best.objective >= to_beat) return verdict(best);
     if (leader.checked) {
       best.charts = charts_.geometry;
       best.dynamics = leader.dynamics;
       best.guard = fit_.guard;
-      return best;
+      return verdict(best);
     }
     leader.checked = true;
     RETURN_IF_ERROR(CheckStability(leader));
     RETURN_IF_ERROR(CheckEverywhere(leader));
   }
-  return std::nullopt;
+  return verdict(std::nullopt);
 }
 
 }  // namespace orrery::atlas

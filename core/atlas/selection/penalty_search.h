@@ -31,12 +31,32 @@ struct ScoredSetting {
   Guard guard = {};
 };
 
+// A setting to try, and the penalties to walk from. Without those, their whole
+// range is scanned.
+struct TrialPlan {
+  Setting setting;
+  std::optional<std::pair<double, double>> from = {};
+
+  bool operator==(const TrialPlan&) const = default;
+};
+
+struct Verdict {
+  std::optional<ScoredSetting> best;  // If any penalties have a solution.
+  // The solves and the steps of single runs, for counting work.
+  Index solves = 0;
+  Index steps = 0;
+};
+
 // A learner's fit to some pairs, which lacks only the penalties.
 struct PreparedFit {
   // `charts` has its switches.
   static absl::StatusOr<PreparedFit> Create(
       const ChartPairs::Training& training, const Model& charts,
       const Setting& setting, const Needs& needs, const Progress& progress);
+  // On the training rows of a validation set.
+  static absl::StatusOr<PreparedFit> ForTrial(
+      const ValidationSet& validation, const CentroidDistances& distances,
+      const Model& charts, const Setting& setting, const Progress& progress);
 
   DynamicsLearner::Solver solver;
   Needs needs;
@@ -49,28 +69,20 @@ class PenaltySearch {
   // `charts` has its switches, and no dynamics.
   PenaltySearch(const ValidationSet& validation, const Validator& validator,
                 const Options& options, const Model& charts,
-                const PreparedFit& fit, Setting setting,
+                const PreparedFit& fit, const TrialPlan& plan,
                 const Progress& progress)
       : validation_(validation),
         validator_(validator),
         options_(options),
         charts_(charts),
         fit_(fit),
-        setting_(std::move(setting)),
+        setting_(plan.setting),
+        from_(plan.from),
         progress_(progress) {}
 
-  // Scans the whole range, then varies each penalty about the best.
-  absl::Status Scan();
-  // The cheap way: moves both penalties together from those of `known`.
-  absl::Status WalkFrom(const Setting& known);
-
-  // The best found, if any could be solved. If it would score under `to_beat`,
-  // it has also survived long runs, or been given the guard.
-  absl::StatusOr<std::optional<ScoredSetting>> Best(double to_beat);
-
-  // The solves and the steps of single runs so far, for counting work.
-  Index solves() const { return std::ssize(trials_); }
-  Index steps() const { return steps_; }
+  // A best that would score under `to_beat` has also survived long runs, or
+  // been given the guard. A later call may raise that score.
+  absl::StatusOr<Verdict> Run(double to_beat);
 
  private:
   using Exponents = std::pair<int, int>;
@@ -80,6 +92,10 @@ class PenaltySearch {
     bool checked = false;
   };
 
+  // Scans the whole range, then varies each penalty about the best.
+  absl::Status Scan();
+  // The cheap way: moves both penalties together.
+  absl::Status WalkFrom(double linear, double quadratic);
   Setting SettingAt(Exponents exponents) const;
   Model ModelOf(const Attempt& attempt, bool guard) const;
   absl::StatusOr<ScoredSetting> Score(const Attempt& attempt, bool guard);
@@ -95,6 +111,7 @@ class PenaltySearch {
   const Model& charts_;
   const PreparedFit& fit_;
   Setting setting_;
+  std::optional<std::pair<double, double>> from_;
   const Progress& progress_;
   // Empty where the solve failed.
   std::map<Exponents, std::optional<Attempt>> trials_;

@@ -111,6 +111,16 @@ class Search {
     return {options_, validation_.texture(), rank};
   }
 
+  std::vector<Setting> Proposals(const Ladder& ladder, Index rank,
+                                 bool plain) const {
+    std::vector<Setting> settings;
+    for (const Candidate& candidate : ProposeAll(SituationAt(rank))) {
+      if (candidate.learner->plain() == plain)
+        settings.push_back({candidate, ladder.clusters, rank});
+    }
+    return settings;
+  }
+
   bool Promising(const Ladder& ladder, const Setting& setting,
                  double limit) const {
     return !judge_.Perfect() &&
@@ -118,23 +128,44 @@ class Search {
            judge_.Affords(setting, limit);
   }
 
-  // Widens the band while that helps. Returns the best objective.
-  absl::StatusOr<double> Try(const Ladder& ladder, Setting setting,
-                             double limit) {
-    Model model;
-    model.geometry = ladder.charts.Truncated(setting.rank);
-    model.envelope = validation_.envelope();
-    model.switches = Switches(model.geometry, model.envelope.mean);
-    std::vector<double> bands = {1, 1.5, 2.5};
+  std::vector<double> Bands(const Ladder& ladder) const {
     if (options_.band.has_value() || ladder.clusters == 1)
-      bands = {options_.band.value_or(1)};
+      return {options_.band.value_or(1)};
+    return {1, 1.5, 2.5};
+  }
+
+  // Lets a team try the setting together with its wider bands and those that
+  // are `next`.
+  absl::Status LookAhead(const Ladder& ladder, const Setting& setting,
+                         std::span<const Setting> next, double limit) {
+    Team* const team = TeamOf(fitter_.data());
+    if (team == nullptr) return absl::OkStatus();
+    std::vector<Setting> likely;
+    for (const double band : Bands(ladder)) {
+      if (band >= setting.band) likely.emplace_back(setting).band = band;
+    }
+    for (const Setting& other : next) {
+      if (Fresh(ladder, other, limit))
+        likely.emplace_back(other).band = Bands(ladder)[0];
+    }
+    return judge_.LookAhead(*team, ladder.charts, likely);
+  }
+
+  // Tries the first of the `queue`, and widens its band while that helps.
+  // Returns the best objective.
+  absl::StatusOr<double> Try(const Ladder& ladder,
+                             std::span<const Setting> queue, double limit) {
+    Setting setting = queue[0];
+    if (!setting.learner->plain())
+      explored_.emplace_back(setting, setting.rank);
+    const Model model = validation_.ModelAt(ladder.charts, setting.rank);
     double best = HUGE_VAL;
-    for (const double band : bands) {
+    for (const double band : Bands(ladder)) {
       if (best < HUGE_VAL && !judge_.Affords(setting, limit)) break;
       setting.band = band;
-      ASSIGN_OR_RETURN(const PreparedFit fit,
-                       judge_.Prepare(model, ladder.distances, setting));
-      ASSIGN_OR_RETURN(const double objective, judge_.Try(model, fit, setting));
+      RETURN_IF_ERROR(LookAhead(ladder, setting, queue.subspan(1), limit));
+      ASSIGN_OR_RETURN(const double objective,
+                       judge_.Try(model, ladder.distances, setting));
       const double gain = best - objective;
       best = std::min(best, objective);
       if (!(gain > validation_.tie())) break;
@@ -150,18 +181,20 @@ class Search {
     std::pair best = {HUGE_VAL, ladder.bounds.rbegin()->first};
     int failures = 0;
     for (const auto& [rank, bound] : ladder.bounds) {
-      std::vector<Setting> settings;
-      for (const Candidate& candidate : ProposeAll(SituationAt(rank))) {
-        const Setting setting = {candidate, ladder.clusters, rank};
-        if (candidate.learner->plain() && Promising(ladder, setting, limit))
-          settings.push_back(setting);
+      std::vector<Setting> queue;
+      for (auto rung = ladder.bounds.find(rank); rung != ladder.bounds.end();
+           ++rung) {
+        for (const Setting& setting : Proposals(ladder, rung->first, true)) {
+          if (Promising(ladder, setting, limit)) queue.push_back(setting);
+        }
       }
-      if (settings.empty()) continue;
-      if (failures >= 2 && !judge_.Cheap(settings.back())) break;
+      const auto own = std::ranges::count(queue, rank, &Setting::rank);
+      if (own == 0) continue;
+      if (failures >= 2 && !judge_.Cheap(queue[own - 1])) break;
       double least = HUGE_VAL;
-      for (const Setting& setting : settings) {
-        if (judge_.Perfect()) break;
-        ASSIGN_OR_RETURN(const double objective, Try(ladder, setting, limit));
+      for (Index i = 0; i < own && !judge_.Perfect(); ++i) {
+        ASSIGN_OR_RETURN(const double objective,
+                         Try(ladder, std::span(queue).subspan(i), limit));
         least = std::min(least, objective);
       }
       failures = least < best.first - validation_.tie() ? 0 : failures + 1;
@@ -200,14 +233,14 @@ class Search {
       if (!ranks.contains(rank) &&
           (rank > highest || std::isfinite(judge_.best())))
         continue;
-      for (const Candidate& candidate : ProposeAll(SituationAt(rank))) {
-        const Setting setting = {candidate, ladder.clusters, rank};
+      const std::vector<Setting> queue = Proposals(ladder, rank, false);
+      for (auto next = queue.begin(); next != queue.end(); ++next) {
+        const Setting& setting = *next;
         const bool needless =
-            candidate.delays > 1 && judge_.best() < std::log(kWholeStateError);
-        if (candidate.learner->plain() || needless ||
-            !Fresh(ladder, setting, limit))
-          continue;
-        ASSIGN_OR_RETURN(const double objective, Try(ladder, setting, limit));
+            setting.delays > 1 && judge_.best() < std::log(kWholeStateError);
+        if (needless || !Fresh(ladder, setting, limit)) continue;
+        ASSIGN_OR_RETURN(const double objective,
+                         Try(ladder, {next, queue.end()}, limit));
         seeds.emplace_back(objective, setting);
       }
     }
@@ -218,14 +251,10 @@ class Search {
     return absl::OkStatus();
   }
 
-  // Whether to try it, which is then noted.
-  bool Fresh(const Ladder& ladder, const Setting& setting, double limit) {
+  bool Fresh(const Ladder& ladder, const Setting& setting, double limit) const {
     const std::pair<Candidate, Index> key = {setting, setting.rank};
-    if (!Promising(ladder, setting, limit) ||
-        std::ranges::count(explored_, key) > 0)
-      return false;
-    explored_.push_back(key);
-    return true;
+    return Promising(ladder, setting, limit) &&
+           std::ranges::count(explored_, key) == 0;
   }
 
   // Its learner's variants, and itself at the ranks on either side.
@@ -257,14 +286,16 @@ class Search {
     // The first neighbour shows that rate.
     double gain = 0.2 * std::abs(judge_.best());
     for (bool moved = std::isfinite(objective); std::exchange(moved, false);) {
-      for (const Setting& next : Neighbours(ladder, setting)) {
+      const std::vector<Setting> queue = Neighbours(ladder, setting);
+      for (auto next = queue.begin(); next != queue.end(); ++next) {
         if (objective - 4 * gain > judge_.best() + Leeway()) break;
-        if (!Fresh(ladder, next, limit)) continue;
-        ASSIGN_OR_RETURN(const double tried, Try(ladder, next, limit));
+        if (!Fresh(ladder, *next, limit)) continue;
+        ASSIGN_OR_RETURN(const double tried,
+                         Try(ladder, {next, queue.end()}, limit));
         gain = std::max(0.0, objective - tried);
         moved = gain > validation_.tie();
         if (!moved) continue;
-        setting = next;
+        setting = *next;
         objective = tried;
         break;
       }

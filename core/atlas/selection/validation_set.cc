@@ -88,14 +88,16 @@ absl::StatusOr<ValidationSet> ValidationSet::Create(const ChartFitter& fitter,
   ASSIGN_OR_RETURN(const Vector mean, MeanOf(rows, ListRows(plan.training)));
   Envelope envelope;
   MeasureDistances(compression, mean, envelope);
-  return Create(std::move(rows), std::move(plan), options, std::move(envelope),
-                exact ? kDoublePrecision : kFloatPrecision,
-                Unseen(compression));
+  return Create(
+      std::move(rows),
+      {std::move(plan), std::move(envelope),
+       exact ? kDoublePrecision : kFloatPrecision, Unseen(compression)},
+      options);
 }
 
-absl::StatusOr<ValidationSet> ValidationSet::Create(
-    Snapshots data, HoldOut plan, const Options& options, Envelope envelope,
-    double precision, Vector unseen) {
+absl::StatusOr<ValidationSet> ValidationSet::Create(Snapshots data, Terms terms,
+                                                    const Options& options) {
+  const auto& [plan, envelope, precision, unseen] = terms;
   ASSIGN_OR_RETURN(const Texture texture,
                    MeasureTexture(data, plan.training, envelope.spread));
   const double outside =
@@ -103,9 +105,8 @@ absl::StatusOr<ValidationSet> ValidationSet::Create(
   Validator validator(
       data, plan.stretches,
       options.delays.value_or(std::min<Index>(16, texture.room / 4)), envelope,
-      precision, std::move(unseen));
-  ValidationSet set(std::move(data), std::move(plan), std::move(envelope),
-                    std::move(validator));
+      precision, unseen);
+  ValidationSet set(std::move(data), terms, std::move(validator));
   set.texture_ = texture;
   set.clean_floor_ = std::hypot(outside, 3 * precision);
   set.noisy_floor_ = std::hypot(outside, texture.noise);
@@ -126,14 +127,22 @@ bool ValidationSet::AtFloor(const RunErrors& errors) const {
 }
 
 double ValidationSet::tie() const {
-  return std::max(0.05, 0.5 / std::sqrt(CountRows(plan_.stretches)));
+  return std::max(0.05, 0.5 / std::sqrt(CountRows(plan().stretches)));
+}
+
+Model ValidationSet::ModelAt(const Geometry& charts, Index rank) const {
+  Model model;
+  model.geometry = charts.Truncated(rank);
+  model.envelope = envelope();
+  model.switches = Switches(model.geometry, model.envelope.mean);
+  return model;
 }
 
 std::vector<Index> ValidationSet::ClusterLadder() const {
   constexpr Index kFewestRows = 50;
   std::vector<Index> ladder = {1, 2, 3, 5, 8, 12, 20, 32};
   std::erase_if(ladder, [&](Index clusters) {
-    return clusters > 1 && clusters * kFewestRows > CountRows(plan_.training);
+    return clusters > 1 && clusters * kFewestRows > CountRows(plan().training);
   });
   return ladder;
 }
@@ -147,7 +156,7 @@ absl::StatusOr<std::optional<Geometry>> ValidationSet::Charts(
   std::vector<PodGroup> groups;
   for (const std::vector<Index>& members : MembersOf(*labels, clusters)) {
     if (members.size() < 2) return std::nullopt;
-    std::vector<Index> rows = RowsWithin(members, plan_.training);
+    std::vector<Index> rows = RowsWithin(members, plan().training);
     if (rows.size() >= 2) groups.push_back({{}, std::move(rows)});
   }
   if (groups.empty()) return std::nullopt;

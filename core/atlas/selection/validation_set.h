@@ -25,16 +25,20 @@ class ValidationSet {
   static absl::StatusOr<ValidationSet> Create(const ChartFitter& fitter,
                                               HoldOut plan,
                                               const Options& options);
-  // `precision` and `unseen` are as for a Validator.
-  static absl::StatusOr<ValidationSet> Create(Snapshots data, HoldOut plan,
-                                              const Options& options,
-                                              Envelope envelope,
-                                              double precision,
-                                              Vector unseen = {});
+  // What is known of the data. The last two are as for a Validator.
+  struct Terms {
+    HoldOut plan;
+    Envelope envelope;
+    double precision = kDoublePrecision;
+    Vector unseen = {};
+  };
+  static absl::StatusOr<ValidationSet> Create(Snapshots data, Terms terms,
+                                              const Options& options);
 
   const Snapshots& data() const { return data_; }
-  const HoldOut& plan() const { return plan_; }
-  const Envelope& envelope() const { return envelope_; }
+  const Terms& terms() const { return terms_; }
+  const HoldOut& plan() const { return terms_.plan; }
+  const Envelope& envelope() const { return terms_.envelope; }
   const Texture& texture() const { return texture_; }
   const Validator& validator() const { return validator_; }
 
@@ -42,6 +46,9 @@ class ValidationSet {
   double tie() const;
   // Whether forecasts are as good as the data's noise and round-off allow.
   bool AtFloor(const RunErrors& errors) const;
+
+  // A model without dynamics on the `rank` leading modes of the charts.
+  Model ModelAt(const Geometry& charts, Index rank) const;
 
   // The values of K worth trying, rising from 1.
   std::vector<Index> ClusterLadder() const;
@@ -59,16 +66,13 @@ class ValidationSet {
                                              Index rank) const;
 
  private:
-  ValidationSet(Snapshots data, HoldOut plan, Envelope envelope,
-                Validator validator)
+  ValidationSet(Snapshots data, Terms terms, Validator validator)
       : data_(std::move(data)),
-        plan_(std::move(plan)),
-        envelope_(std::move(envelope)),
+        terms_(std::move(terms)),
         validator_(std::move(validator)) {}
 
   Snapshots data_;
-  HoldOut plan_;
-  Envelope envelope_;
+  Terms terms_;
   Validator validator_;
   Texture texture_;
   // Normalized errors that no model removes, without the noise and with it.

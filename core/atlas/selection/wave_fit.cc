@@ -234,9 +234,8 @@ absl::StatusOr<std::optional<Fitted>> FitWaves(const Snapshots& data,
   envelope.largest_distance = std::sqrt(squares.maxCoeff());
   // The fit of POD charts names what is wrong with such data.
   if (!Extent{{}, envelope.spread}.workable()) return std::nullopt;
-  ASSIGN_OR_RETURN(
-      const ValidationSet validation,
-      ValidationSet::Create(data, *plan, options, envelope, kDoublePrecision));
+  ASSIGN_OR_RETURN(const ValidationSet validation,
+                   ValidationSet::Create(data, {*plan, envelope}, options));
   ASSIGN_OR_RETURN(const CentroidDistances distances,
                    CentroidDistances::Measure(data, envelope.mean, progress));
 
