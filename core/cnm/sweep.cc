@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -243,8 +244,8 @@ absl::StatusOr<std::vector<Trial>> RunTrials(const Compression& compression,
   ASSIGN_OR_RETURN(const ResultsOf<Ladder> found,
                    DealOut(job, TeamOf(compression.data()), progress));
   std::vector<Trial> trials;
-  for (auto each = found.rbegin(); each != found.rend(); ++each)
-    trials.insert(trials.end(), each->begin(), each->end());
+  for (const auto& each : std::views::reverse(found))
+    trials.insert(trials.end(), each.begin(), each.end());
   return trials;
 }
 

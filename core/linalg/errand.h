@@ -20,6 +20,7 @@
 
 // All processes run the same program, so plain structs go as their bytes.
 namespace cereal {
+// NOLINTBEGIN(readability-identifier-naming)
 
 template <typename Archive, typename T>
   requires std::is_class_v<T> && std::is_aggregate_v<T> &&
@@ -37,6 +38,7 @@ void serialize(Archive& archive, Eigen::Matrix<T, kTraits...>& matrix) {
   archive(binary_data(matrix.data(), matrix.size() * sizeof(T)));
 }
 
+// NOLINTEND(readability-identifier-naming)
 }  // namespace cereal
 
 namespace orrery {

@@ -15,6 +15,7 @@
 
 namespace orrery {
 
+// NOLINTNEXTLINE(readability-identifier-naming): cereal looks for this name.
 void serialize(auto& archive, Array& array) {
   archive(array.shape, array.values);
 }

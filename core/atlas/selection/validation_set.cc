@@ -95,7 +95,8 @@ absl::StatusOr<ValidationSet> ValidationSet::Create(const ChartFitter& fitter,
       options);
 }
 
-absl::StatusOr<ValidationSet> ValidationSet::Create(Snapshots data, Terms terms,
+absl::StatusOr<ValidationSet> ValidationSet::Create(Snapshots data,
+                                                    const Terms& terms,
                                                     const Options& options) {
   const auto& [plan, envelope, precision, unseen] = terms;
   ASSIGN_OR_RETURN(const Texture texture,

@@ -32,7 +32,8 @@ class ValidationSet {
     double precision = kDoublePrecision;
     Vector unseen = {};
   };
-  static absl::StatusOr<ValidationSet> Create(Snapshots data, Terms terms,
+  static absl::StatusOr<ValidationSet> Create(Snapshots data,
+                                              const Terms& terms,
                                               const Options& options);
 
   const Snapshots& data() const { return data_; }
