@@ -128,8 +128,8 @@ TEST_F(MpiTest, SearchesChooseAsOneProcessDoes) {
 }
 
 TEST_F(MpiTest, OtherRanksTryAnAtlassCandidates) {
-  const Matrix values =
-      Simulated("lorenz63", 1500) + 0.1 * Random(1).Normal(1500, 3);
+  Json("simulate lorenz63 --steps 1500 -o clean.npy");
+  const Matrix values = Load("clean.npy") + 0.1 * Random(1).Normal(1500, 3);
   Save("a.npy", values);
   // With one chart, there are no restarts to share.
   const std::string fit = "fit atlas m a.npy --clusters 1";
