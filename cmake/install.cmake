@@ -54,7 +54,7 @@ install(DIRECTORY proto/orrery ${PROJECT_BINARY_DIR}/generated/orrery
   DESTINATION ${include_root} FILES_MATCHING PATTERN *.h PATTERN *.proto)
 
 write_basic_package_version_file(orreryConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY SameMajorVersion)
 install(FILES cmake/orreryConfig.cmake
   ${PROJECT_BINARY_DIR}/orreryConfigVersion.cmake DESTINATION ${package_dir})
 
