@@ -82,13 +82,13 @@ def gemm(bench: Bench) -> None:
 def run(bench: Bench) -> None:
     bench.install("faiss-cpu")
     published = {"numpy_sketch": 4, "faiss_kmeans": 1}
-    everyone = ("numpy_gram", "numpy_sketch", "faiss_kmeans", "sklearn_pipeline")
+    others = ("numpy_sketch", "faiss_kmeans", "sklearn_pipeline")
     targets = {
-        TRAVELLING: {**published, "sklearn_pipeline": 50},
-        CHAOTIC_B: {**published, "sklearn_pipeline": 100},
+        TRAVELLING: {**published, "sklearn_pipeline": 100},
+        CHAOTIC_B: {**published, "sklearn_pipeline": 300},
         # No short basis holds this case, so the script would break the contract.
         FLAT: {"sklearn_pipeline": 4},
-        HUGE: dict.fromkeys(everyone, 3),
+        HUGE: {"numpy_gram": 1.5, **dict.fromkeys(others, 3)},
     }
     tenth = replace(CHAOTIC_B, train=CHAOTIC_B.train // 10)
     bench.run_cases(

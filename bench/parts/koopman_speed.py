@@ -69,7 +69,7 @@ def nystroem(bench: Bench) -> None:
     file = simulate(bench, "lorenz63", 100_001)
     ours = fit(bench, file, NYSTROEM)
     words = (file, 1000, GAMMA, 10, 1e-6)
-    if peer := compare(bench, ours, 2, "kooplearn_nystroem", *words):
+    if peer := compare(bench, ours, 5, "kooplearn_nystroem", *words):
         report_agreement(bench, ours, peer, most=1e-2)
 
 

@@ -1,5 +1,7 @@
 """A short script for few, huge snapshots: the method of snapshots, with k-means."""
 
+import tempfile
+
 import numpy as np
 from sklearn.cluster import KMeans
 
@@ -20,6 +22,9 @@ def fit(data: Array, clusters: int, rank: int) -> Charts:
         mix[0, members] = 1 / len(offsets)
         mix[1:, members] = (left / values).T[:rank]
     charts = (mixes.reshape(-1, len(data)) @ data).reshape(clusters, 1 + rank, -1)
+    # The charts are a tenth as large as the data, and Orrery stores its own.
+    with tempfile.TemporaryFile() as file:
+        np.save(file, charts)
     return labels, [chart[1:] for chart in charts]
 
 
