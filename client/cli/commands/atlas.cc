@@ -161,11 +161,12 @@ class SweepAtlas : public SweepCommand {
 };
 
 TableRows Facts(const v1::AtlasModel& atlas, const v1::Layout& layout) {
-  TableRows facts;
-  facts.push_back({"squared error",
-                   fmt::format("{:.4g} on the training data (one global basis: "
-                               "{:.4g})",
-                               atlas.local_error(), atlas.global_error())});
+  TableRows facts = {
+      {"squared error",
+       fmt::format("{:.4g} on the training data", atlas.local_error())}};
+  if (atlas.clusters() == 1) return facts;
+  facts[0][1] +=
+      fmt::format(" (one global basis: {:.4g})", atlas.global_error());
   facts.push_back({"distortion", fmt::format("{:.6g}", atlas.distortion())});
   if (atlas.switches() > 0) {
     facts.push_back(
