@@ -74,7 +74,11 @@ Matrix Process::Decode(const Matrix& coordinates,
                        std::span<const Index> values) const {
   if (axes_.size() == 0)
     return values.empty() ? coordinates : coordinates(Eigen::all, values);
-  if (values.empty()) return Times(coordinates, axes_).rowwise() + origin_;
+  if (values.empty()) {
+    Matrix states = Times(coordinates, axes_);
+    states.rowwise() += origin_;
+    return states;
+  }
   return Times(coordinates, axes_(Eigen::all, values)).rowwise() +
          origin_(values);
 }

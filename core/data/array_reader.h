@@ -1,10 +1,12 @@
 #ifndef ORRERY_CORE_DATA_ARRAY_READER_H_
 #define ORRERY_CORE_DATA_ARRAY_READER_H_
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "core/base/check_range.h"
+#include "core/base/pages.h"
 #include "core/data/array.h"
 
 namespace orrery {
@@ -34,8 +36,9 @@ class ArrayReader {
     }
     if (!status_.ok()) return MatrixOf<T>(1, 0);
     const Index cols = array.shape.back();
-    return MatrixOf<T>::Map(array.values.data(),
-                            std::ssize(array.values) / cols, cols);
+    MatrixOf<T> matrix = LargeMatrix<T>(std::ssize(array.values) / cols, cols);
+    std::ranges::copy(array.values, matrix.data());
+    return matrix;
   }
 
   double ReadNumber(const std::string& name) { return Read(name, {1}).sum(); }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/pages.h"
 #include "core/base/status.h"
 
 namespace orrery {
@@ -130,7 +131,7 @@ absl::StatusOr<MatrixView> Snapshots::Read(Range rows, Range cols,
 }
 
 absl::StatusOr<Matrix> Snapshots::Read(Range rows) const {
-  Matrix out(rows.size(), cols());
+  Matrix out = LargeMatrix<double>(rows.size(), cols());
   RETURN_IF_ERROR(Copy(rows, {0, cols()}, out));
   return out;
 }

@@ -90,7 +90,7 @@ absl::StatusOr<Matrix> Model::Encode(const Snapshots& data, Range rows) const {
        CutRuns(ends, std::max(history(), (1 << 20) / data.cols()))) {
     const Range needed = {run.begin - history() + 1, run.end};
     ASSIGN_OR_RETURN(const Matrix states, data.Read(needed));
-    if (!states.allFinite()) RETURN_IF_ERROR(data.CheckFinite(needed));
+    if (!std::isfinite(states.sum())) RETURN_IF_ERROR(data.CheckFinite(needed));
     ASSIGN_OR_RETURN(psi.middleRows(run.begin - rows.begin, run.size()),
                      Encode(states));
   }

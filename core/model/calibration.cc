@@ -142,22 +142,25 @@ Vector Outlook::Deviations(const Blend& blend,
   return values.empty() ? Vector(blended) : Vector(blended(values));
 }
 
-double Outlook::Quantile(const Blend& blend, double size) const {
-  const auto at = [&](Index k) {
-    const Matrix& quantiles = calibration_->quantiles;
-    return k < 0 ? 0
-                 : std::lerp(quantiles(blend.before, k),
-                             quantiles(blend.after, k), blend.share);
-  };
-  // Beyond the last, it follows the line through the last two.
-  const Index k = std::lower_bound(kNormalSizes.begin(), kNormalSizes.end() - 1,
-                                   std::abs(size)) -
-                  kNormalSizes.begin();
-  const double from = k == 0 ? 0 : kNormalSizes[k - 1];
-  return std::copysign(
-      std::lerp(at(k - 1), at(k),
-                (std::abs(size) - from) / (kNormalSizes[k] - from)),
-      size);
+Vector Outlook::Quantiles(const Blend& blend, const Vector& sizes) const {
+  // A broken line from the origin, whose last piece has no end. Each knot adds
+  // its change of slope.
+  const Matrix& kept = calibration_->quantiles;
+  Vector quantiles = Vector::Zero(sizes.size());
+  double knot = 0;
+  double height = 0;
+  double slope = 0;
+  for (Index k = 0; k < std::ssize(kNormalSizes); ++k) {
+    const double next =
+        std::lerp(kept(blend.before, k), kept(blend.after, k), blend.share);
+    const double onward = (next - height) / (kNormalSizes[k] - knot);
+    quantiles +=
+        (onward - slope) * (sizes - sizes.cwiseMax(-knot).cwiseMin(knot));
+    knot = kNormalSizes[k];
+    height = next;
+    slope = onward;
+  }
+  return quantiles;
 }
 
 absl::Status NoCalibration(std::string_view option) {

@@ -88,7 +88,10 @@ class Outlook {
                     std::span<const Index> values = {}) const;
   // The error, in those deviations, that is as likely as a normal one of
   // `size`.
-  double Quantile(const Blend& blend, double size) const;
+  double Quantile(const Blend& blend, double size) const {
+    return Quantiles(blend, Vector::Constant(1, size))[0];
+  }
+  Vector Quantiles(const Blend& blend, const Vector& sizes) const;
   // Their product: how far an interval of that `size` reaches to either side.
   Vector HalfWidths(Index lead, double size,
                     std::span<const Index> values = {}) const {

@@ -67,9 +67,8 @@ void ErrorPaths::AddTo(MatrixRef states, ConstMatrixRef draws) const {
       for (Index j = 0; j < own_.size(); ++j)
         sizes(i, j) += own_[j] * normal(engine);
     }
-    for (double& size : sizes.row(i)) size = outlook_.Quantile(blend, size);
-    states.row(i) +=
-        share * sizes.row(i).cwiseProduct(outlook_.Deviations(blend));
+    states.row(i) += share * outlook_.Quantiles(blend, sizes.row(i))
+                                 .cwiseProduct(outlook_.Deviations(blend));
     for (const Angle& angle : angles_)
       states(i, angle.value) = angle.Wrap(states(i, angle.value));
   }

@@ -1,6 +1,7 @@
 #include "core/model/model.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/linalg/parallel.h"
@@ -79,7 +80,7 @@ absl::StatusOr<Model> Model::For(RunOptions options, const Snapshots& data,
 absl::StatusOr<Starts> Model::EncodeRun(const Snapshots& data, Range read,
                                         Range run) const {
   ASSIGN_OR_RETURN(Matrix states, data.Read(read));
-  if (!states.allFinite()) RETURN_IF_ERROR(data.CheckFinite(read));
+  if (!std::isfinite(states.sum())) RETURN_IF_ERROR(data.CheckFinite(read));
   states =
       transform().Apply(std::move(states), transform().TimesOf(data, read));
   const Index far = CountFar(states.bottomRows(run.size()));
@@ -192,8 +193,10 @@ Matrix Model::Decode(const Members& members,
 
 Index Model::CountFar(ConstMatrixRef states) const {
   const auto& [mean, spread] = inner_signature().extent;
-  return ((states.rowwise() - mean).rowwise().norm().array() > 10 * spread)
-      .count();
+  Index far = 0;
+  for (const auto state : states.rowwise())
+    far += (state - mean).norm() > 10 * spread ? 1 : 0;
+  return far;
 }
 
 Index BlockRows(Index values) {

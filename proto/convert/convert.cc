@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/check_range.h"
+#include "core/base/pages.h"
 #include "core/base/status.h"
 #include "core/data/select.h"
 #include "core/formats/conform.h"
@@ -26,7 +27,9 @@ constexpr std::array kTypes = {v1::Tensor::FLOAT64, v1::Tensor::INT64,
 
 template <typename T>
 Array Unpack(const v1::Tensor& tensor) {
-  std::vector<T> values(tensor.data().size() / sizeof(T));
+  const auto size = static_cast<Index>(tensor.data().size() / sizeof(T));
+  std::vector<T> values = LargeVector<T>(size);
+  values.resize(size);
   tensor.data().copy(reinterpret_cast<char*>(values.data()),
                      tensor.data().size());
   return {{tensor.shape().begin(), tensor.shape().end()}, std::move(values)};

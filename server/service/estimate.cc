@@ -98,13 +98,12 @@ v1::Tensor Flags(const MatrixOf<uint8_t>& flags, std::vector<Index> shape) {
 absl::Status SendEstimates(const estimate::Estimates& rows,
                            const StateLayout& layout, double size,
                            const TensorSink& sink) {
-  RETURN_IF_ERROR(sink("states", WriteStates(rows.states, layout)));
+  RETURN_IF_ERROR(SendStates({{"states", rows.states}}, layout, sink));
   if (rows.spread.size() > 0) {
-    RETURN_IF_ERROR(
-        sink("lower", WriteStates(rows.states - size * rows.spread, layout)));
-    RETURN_IF_ERROR(
-        sink("upper", WriteStates(rows.states + size * rows.spread, layout)));
-    RETURN_IF_ERROR(sink("spread", WriteStates(rows.spread, layout)));
+    RETURN_IF_ERROR(SendStates({{"lower", rows.states - size * rows.spread},
+                                {"upper", rows.states + size * rows.spread},
+                                {"spread", rows.spread}},
+                               layout, sink));
   }
   if (rows.parameters.size() > 0) {
     RETURN_IF_ERROR(sink("parameters", ToTensor(rows.parameters)));

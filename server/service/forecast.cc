@@ -141,22 +141,21 @@ absl::Status SendForecast(const Model& model, Track track, Index count,
     const Matrix states = output == Output::kStates
                               ? model.Decode(members, excerpt.values)
                               : excerpt.Of(model.rom().Observe(members));
-    RETURN_IF_ERROR(sink("states", WriteStates(states, excerpt.layout)));
+    RETURN_IF_ERROR(SendStates({{"states", states}}, excerpt.layout, sink));
     if (bounds.size) {
       Matrix widths(states.rows(), states.cols());
       for (Index i = 0; i < count; ++i)
         widths.row(i) = bounds.outlook.HalfWidths(done + (i + 1) * every,
                                                   *bounds.size, excerpt.values);
       RETURN_IF_ERROR(
-          sink("lower", WriteStates(states - widths, excerpt.layout)));
-      RETURN_IF_ERROR(
-          sink("upper", WriteStates(states + widths, excerpt.layout)));
+          SendStates({{"lower", states - widths}, {"upper", states + widths}},
+                     excerpt.layout, sink));
     }
   }
   if (track.spread.size() > 0) {
-    RETURN_IF_ERROR(sink(
-        "spread",
-        WriteStates(excerpt.Of(track.spread.topRows(count)), excerpt.layout)));
+    RETURN_IF_ERROR(
+        SendStates({{"spread", excerpt.Of(track.spread.topRows(count))}},
+                   excerpt.layout, sink));
   }
   Vector expected(count);
   for (Index i = 0; i < count; ++i) {

@@ -23,8 +23,8 @@ absl::StatusOr<v1::ProjectSummary> RunProject(const ServedModel& served,
       block.arrays = {{"residual", block.arrays["residual"]}};
     RETURN_IF_ERROR(SendArrays(block.arrays, sink));
     if (!request.reconstruction()) return absl::OkStatus();
-    return sink("reconstruction",
-                WriteStates(block.reconstruction, served.layout));
+    return SendStates({{"reconstruction", block.reconstruction}}, served.layout,
+                      sink);
   };
   ASSIGN_OR_RETURN(const ProjectionErrors errors,
                    Project(served.model, data, BlockRows(served.layout),
@@ -68,8 +68,8 @@ absl::StatusOr<v1::ReconstructSummary> RunReconstruct(
                      FromProto(SliceRows(coordinates, blocks[b])));
     ASSIGN_OR_RETURN(const Members members,
                      served.model.rom().FromCoordinates(arrays));
-    RETURN_IF_ERROR(sink(
-        "states", WriteStates(served.model.Decode(members), served.layout)));
+    RETURN_IF_ERROR(SendStates({{"states", served.model.Decode(members)}},
+                               served.layout, sink));
   }
   v1::ReconstructSummary summary;
   summary.set_model(served.name);

@@ -33,11 +33,11 @@ absl::Status SendEnsemble(Ensemble& ensemble, Schedule schedule,
   Run& run = ensemble.run;
   const Progress progress = WhileCallerStays(sink);
   if (request.output().empty() || request.output() == "states") {
-    RETURN_IF_ERROR(StreamMembers(ensemble, schedule, BlockRows(layout),
-                                  progress, [&](const Matrix& states) {
-                                    return sink("states",
-                                                WriteStates(states, layout));
-                                  }));
+    RETURN_IF_ERROR(
+        StreamMembers(ensemble, schedule, BlockRows(layout), progress,
+                      [&](const Matrix& states) {
+                        return SendStates({{"states", states}}, layout, sink);
+                      }));
   } else if (request.output() == "statistics") {
     ASSIGN_OR_RETURN(const std::vector<double> shares, ReadQuantiles(request));
     const Index most = limits.ensemble_bytes / 8 / layout.size();

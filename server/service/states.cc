@@ -50,6 +50,22 @@ v1::Tensor WriteStates(ConstMatrixRef values, const StateLayout& layout) {
   return states;
 }
 
+absl::Status SendStates(std::initializer_list<NamedStates> results,
+                        const StateLayout& layout, const TensorSink& sink) {
+  const Index rows = results.begin()->values.rows();
+  const Index row_bytes = layout.points() * (layout.complex ? 16 : 8);
+  const Index piece = std::max<Index>(1, kPartBytes / row_bytes);
+  // A result without rows still has a shape.
+  for (Index row = 0; row == 0 || row < rows; row += piece) {
+    for (const auto& [name, values] : results) {
+      RETURN_IF_ERROR(sink(
+          name, WriteStates(values.middleRows(row, std::min(piece, rows - row)),
+                            layout)));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckSameStep(const Snapshots& data, const ServedModel& served) {
   const Trajectory& given =
       data.trajectories()[data.TrajectoryOf(data.Longest().begin)];

@@ -3,6 +3,7 @@
 #ifndef ORRERY_SERVER_SERVICE_STATES_H_
 #define ORRERY_SERVER_SERVICE_STATES_H_
 
+#include <initializer_list>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -21,6 +22,16 @@ absl::StatusOr<Snapshots> ReadStates(const v1::Tensor& states,
 
 // A model's values (rows, N) as states: (rows, shape...), NaN where masked.
 v1::Tensor WriteStates(ConstMatrixRef values, const StateLayout& layout);
+
+struct NamedStates {
+  const char* name;
+  const Matrix& values;  // (rows, N)
+};
+
+// Sends results of equally many rows, a few rows of each in turn. Pieces that
+// fit in one message stay in the cache all the way to the caller.
+absl::Status SendStates(std::initializer_list<NamedStates> results,
+                        const StateLayout& layout, const TensorSink& sink);
 
 // Fails unless the rows of `data` are as far apart as those of the model's
 // training data. A file without a dt is taken to be sampled as the training

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/pages.h"
 #include "core/base/status.h"
 #include "proto/convert/convert.h"
 #include "proto/wire/tensor.h"
@@ -140,7 +141,10 @@ absl::StatusOr<NamedArrays> ReadContent(SQLite::Database& db, int64_t content,
   NamedArrays arrays;
   std::string data;
   const auto take = [&](std::string_view chunk, int64_t of) {
-    data.reserve(std::min(of, bytes));
+    if (data.empty()) {
+      data.reserve(std::min(of, bytes));
+      PreferHugePages(data.data(), std::min(of, bytes));
+    }
     data.append(chunk);
     return absl::OkStatus();
   };
