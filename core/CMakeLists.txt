@@ -19,10 +19,11 @@ orrery_library(core
           $<BUILD_INTERFACE:cereal::cereal>)
 
 add_subdirectory(formats)
-# Highway includes these files once for each instruction set.
+# Highway includes these files once for each instruction set. They are always
+# optimized, or the sanitizers would check every vector on the stack.
 set_source_files_properties(linalg/exponential.cc linalg/kernels.cc
   linalg/quadratic_map.cc PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
 
 if(BUILD_TESTING)
   add_executable(core_example)
