@@ -26,6 +26,7 @@ View ScoreTable(const v1::Evaluation& evaluation, const Clock& clock) {
           evaluation.snapshots()),
       .table = {{"", "projection", "forecast", "horizon", "diverged",
                  "in the 90% interval", "CRPS"}}};
+  view.wide = true;
   for (const auto* scores : {&evaluation.models(), &evaluation.baselines()}) {
     for (const v1::Score& score : *scores) {
       Texts& row = view.table.emplace_back(7);
