@@ -83,7 +83,7 @@ def run(bench: Bench) -> None:
     bench.install("faiss-cpu")
     published = {"numpy_sketch": 4, "faiss_kmeans": 1}
     others = ("numpy_sketch", "faiss_kmeans", "sklearn_pipeline")
-    targets = {
+    targets: dict[Case, Mapping[str, float]] = {
         TRAVELLING: {**published, "sklearn_pipeline": 100},
         CHAOTIC_B: {**published, "sklearn_pipeline": 300},
         # No short basis holds this case, so the script would break the contract.

@@ -7,6 +7,8 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/output_files.h"
 #include "client/cli/session.h"
+#include "client/cli/text.h"
+#include "fmt/format.h"
 
 namespace orrery::cli {
 namespace {
