@@ -135,15 +135,21 @@ TEST_F(MpiTest, OtherRanksTryAnAtlassCandidates) {
   const std::string fit = "fit atlas m a.npy --clusters 1";
   const nlohmann::json alone = Json(fit);
   const nlohmann::json shared = JsonOfRanks(Words(3, "."), fit);
-  const auto scores = [](const nlohmann::json& model) {
-    std::vector<double> errors;
-    for (const auto& trial : model["atlas"]["selection"]["trials"])
-      errors.push_back(trial.at("error"));
-    return errors;
-  };
-  ASSERT_GT(scores(alone).size(), 5);
-  EXPECT_THAT(scores(shared),
-              testing::Pointwise(testing::DoubleNear(1e-4), scores(alone)));
+  const nlohmann::json& expected = alone["atlas"]["selection"]["trials"];
+  const nlohmann::json& found = shared["atlas"]["selection"]["trials"];
+  ASSERT_EQ(found.size(), expected.size());
+  Index compared = 0;
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (const char* key : {"form", "rank", "degree", "delays"})
+      EXPECT_EQ(found[i].at(key), expected[i].at(key)) << i;
+    // Runs that leave the data amplify round-off, such as that of summing in
+    // another order. In one process too, the data's last bits move their error.
+    if (found[i].at("guard") == true || expected[i].at("guard") == true)
+      continue;
+    EXPECT_NEAR(found[i].at("error"), expected[i].at("error"), 1e-4) << i;
+    ++compared;
+  }
+  EXPECT_GT(compared, 10);
   ExpectSameModels("m@1", "m@2");
 
   // Each round of trials sends the rows to all ranks.
