@@ -63,6 +63,8 @@ install(DIRECTORY docs deploy TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES /usr/share/doc/python3-plotly/copyright TYPE DOC
   RENAME copyright.plotly OPTIONAL)
+install(FILES /usr/share/doc/liblapacke-dev/copyright TYPE DOC
+  RENAME copyright.lapack OPTIONAL)
 install(FILES deploy/orrery.service DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)

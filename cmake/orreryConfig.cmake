@@ -19,7 +19,7 @@ foreach(orrery_component IN LISTS orrery_FIND_COMPONENTS)
     find_dependency(hwy CONFIG)
     find_dependency(TBB CONFIG)
     find_dependency(PkgConfig)
-    pkg_check_modules(OPENBLAS REQUIRED QUIET IMPORTED_TARGET openblas lapacke)
+    pkg_check_modules(OPENBLAS REQUIRED QUIET IMPORTED_TARGET openblas)
     pkg_check_modules(FFTW REQUIRED QUIET IMPORTED_TARGET fftw3)
     pkg_check_modules(FILE_LIBRARIES REQUIRED QUIET IMPORTED_TARGET
       hdf5 icu-uc libmagic libzip matio netcdf udunits zlib)

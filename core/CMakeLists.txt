@@ -1,7 +1,9 @@
 find_package(cereal CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
-pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas lapacke)
+pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+# The shared LAPACKE would load a second BLAS and LAPACK at every start.
+find_library(LAPACKE_LIBRARY NAMES liblapacke.a lapacke REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 
 # What file readers and numerics have in common. It links no numerical library.
@@ -14,8 +16,8 @@ orrery_library(core
     atlas atlas/charts atlas/dynamics atlas/selection
     cnm koopman driven systems report
   PUBLIC orrery::data orrery::formats orrery_runtime
-  PRIVATE absl::cleanup absl::strings absl::synchronization
-          hwy::hwy TBB::tbb PkgConfig::OPENBLAS PkgConfig::FFTW
+  PRIVATE absl::cleanup absl::random_distributions absl::strings absl::synchronization
+          hwy::hwy TBB::tbb ${LAPACKE_LIBRARY} PkgConfig::OPENBLAS PkgConfig::FFTW
           $<BUILD_INTERFACE:cereal::cereal>)
 
 add_subdirectory(formats)

@@ -17,6 +17,7 @@ UNITS = Path("/usr/share/xml/udunits")
 # What is compiled in or copied, and so is not among the shared libraries.
 INCLUDED = [
     "libeigen3-dev",
+    "liblapacke-dev",
     "libcereal-dev",
     "libcli11-dev",
     "nlohmann-json3-dev",
@@ -52,21 +53,15 @@ def libraries_of(program: Path) -> dict[str, Path]:
     return {name: Path(path).resolve() for name, path in found}
 
 
-def slim_libraries(libraries: dict[str, Path], folder: Path) -> None:
-    """Makes stand-ins for two libraries, which saves a third of the wheel."""
+def replace_icu_tables(libraries: dict[str, Path], folder: Path) -> None:
+    """Makes a stand-in for ICU's tables, which would add 30 MB."""
     folder.mkdir()
-    # Orrery converts with iconv, and so reads none of ICU's 30 MB of tables.
+    # Orrery converts with iconv, and so reads none of them.
     tables = next(name for name in libraries if name.startswith("libicudata"))
     source = f"const char icudt{tables.split('.')[-1]}_dat[64] = {{0}};"
     (folder / "empty.c").write_text(source)
     soname = f"-Wl,-soname,{tables}"
     run("cc", "-shared", "-fPIC", soname, "empty.c", "-o", tables, folder=folder)
-    # OpenBLAS has all of LAPACK and BLAS itself.
-    for name in ("liblapacke.so.3", "libtmglib.so.3"):
-        shutil.copy(libraries[name], folder / name)
-        replace = ["--replace-needed", "liblapack.so.3", "libopenblas.so.0"]
-        run("patchelf", *replace, folder / name)
-        run("patchelf", "--remove-needed", "libblas.so.3", folder / name)
 
 
 def add_licences(folder: Path, libraries: dict[str, Path]) -> None:
@@ -111,7 +106,7 @@ def build(program: Path, output: Path, work: Path) -> None:
     shutil.copy(ROOT / "client/python/bundle/orrery_program.py", bundle / "__init__.py")
     run("strip", program, "-o", bundle / "orrery")
     libraries = libraries_of(program)
-    slim_libraries(libraries, work / "slim")
+    replace_icu_tables(libraries, work / "slim")
     add_licences(info / "licenses", libraries)
     describe_bundle(info)
 

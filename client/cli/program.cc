@@ -11,9 +11,14 @@
 #include "core/base/status.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/parallel.h"
+#include "hwy/nanobenchmark.h"
 #include "server/service/blas_hooks.h"
 #include "server/service/container.h"
 #include "server/store/errors.h"
+
+// As it loads, Highway measures the clock for benchmarks that we never run.
+// That would take a tenth of the program's start.
+uint64_t hwy::platform::TimerResolution() { return 1; }
 
 namespace orrery::cli {
 namespace {

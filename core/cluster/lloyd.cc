@@ -70,8 +70,7 @@ class Lloyd {
 
   void Add(Index point, double sign, Index k, Matrix& sums) const {
     const double weight = sign * points_.weight(point);
-    sums.row(k).head(width()) +=
-        weight * points_.rows.row(point).cast<double>();
+    AddScaled(points_[point], width(), weight, &sums(k, 0));
     sums(k, width()) += weight;
     sums(k, width() + 1) += sign;
   }

@@ -58,10 +58,9 @@ void Path::FitSpline() {
     const double after = visits_[i + 1].time - visits_[i].time;
     const double pivot = 2 * (before + after) - before * coupling[i - 1];
     coupling[i] = after / pivot;
-    bends_.row(i) =
-        (6 / after * (knot(i + 1) - knot(i)) -
-         6 / before * (knot(i) - knot(i - 1)) - before * bends_.row(i - 1)) /
-        pivot;
+    bends_.row(i) = 6 / (after * pivot) * (knot(i + 1) - knot(i)) -
+                    6 / (before * pivot) * (knot(i) - knot(i - 1)) -
+                    before / pivot * bends_.row(i - 1);
   }
   bends_.row(last).setZero();
   for (Index i = last - 1; i > 0; --i) {
@@ -80,15 +79,13 @@ void Path::Step(Index steps, Eigen::Ref<Vector> sample) {
   const double span = to.time - from.time;
   const double along = from.dead_end ? 0 : (time - from.time) / span;
   const double bend = span * span * along * (1 - along) / 6;
-  const bool curved = spline_ && !from.dead_end;
-  // Plain loops, as W is often 2 or 3.
-  const double* a = &(*knots_)(from.cluster, 0);
-  const double* b = &(*knots_)(to.cluster, 0);
-  for (Index j = 0; j < sample.size(); ++j) {
-    sample[j] = a[j] + along * (b[j] - a[j]);
-    if (!curved) continue;
-    sample[j] -= bend * ((2 - along) * bends_(at_, j) +
-                         (1 + along) * bends_(at_ + 1, j));
+  const auto a = knots_->row(from.cluster);
+  const auto line = a + along * (knots_->row(to.cluster) - a);
+  if (spline_ && !from.dead_end) {
+    sample = line - bend * ((2 - along) * bends_.row(at_) +
+                            (1 + along) * bends_.row(at_ + 1));
+  } else {
+    sample = line;
   }
 }
 

@@ -9,6 +9,7 @@
 #include "core/cnm/parametric.h"
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
+#include "core/linalg/rows.h"
 #include "core/model/forcing.h"
 
 namespace orrery::cnm {
@@ -94,11 +95,14 @@ Vector Process::Along(const Vector& difference) const {
 Vector Process::Spread(ConstMatrixRef coordinates) const {
   // About the first row, so that states that agree have no spread at all.
   Matrix offsets = coordinates.rowwise() - coordinates.row(0);
-  offsets.rowwise() -= offsets.colwise().mean().eval();
-  offsets /= std::sqrt(offsets.rows());
-  if (axes_.size() == 0) return offsets.colwise().norm();
-  const Matrix mixed = Times(TransposedTimes(offsets, offsets), axes_);
-  return mixed.cwiseProduct(axes_).colwise().sum().cwiseMax(0).cwiseSqrt();
+  offsets.rowwise() -= MeanRow(offsets);
+  const Vector squares =
+      axes_.size() == 0
+          ? SumOfRows(offsets.cwiseAbs2())
+          : SumOfRows(Times(TransposedTimes(offsets, offsets), axes_)
+                          .cwiseProduct(axes_));
+  return (squares.cwiseMax(0) / static_cast<double>(offsets.rows()))
+      .cwiseSqrt();
 }
 
 }  // namespace orrery::cnm

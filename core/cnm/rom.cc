@@ -10,6 +10,7 @@
 #include "core/cnm/path.h"
 #include "core/data/array_reader.h"
 #include "core/linalg/parallel.h"
+#include "core/linalg/rows.h"
 
 namespace orrery::cnm {
 namespace {
@@ -282,7 +283,7 @@ class NetworkRom : public RomOf<Model> {
       auto& walker = std::any_cast<Walker&>(members.memory[i]);
       walker.steps += report.steps;
       auto mean = members.latent.row(i);
-      mean = walker.samples.colwise().mean();
+      mean = MeanRow(walker.samples);
       if (walker.offset.size() > 0)
         mean += std::pow(model_->persistence,
                          step() * static_cast<double>(walker.steps)) *

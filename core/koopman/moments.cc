@@ -6,6 +6,7 @@
 
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
+#include "core/linalg/rows.h"
 #include "core/linalg/spectral.h"
 
 namespace orrery::koopman {
@@ -21,12 +22,6 @@ void AddOuters(double weight, const Vector& x, const Vector& y,
   AddOuter(weight, x, x, sums.xx);
   AddOuter(weight, x, y, sums.xy);
   AddOuter(weight, y, y, sums.yy);
-}
-
-Vector MeanRow(ConstMatrixRef rows) {
-  Vector sum = Vector::Zero(rows.cols());
-  for (Index i = 0; i < rows.rows(); ++i) sum += rows.row(i);
-  return sum / static_cast<double>(rows.rows());
 }
 
 }  // namespace

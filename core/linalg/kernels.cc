@@ -149,6 +149,19 @@ void CenterToDoubles(const double* x, Index rows, Index stride,
   Center(x, rows, stride, origin, scale, n, out);
 }
 
+void AddFloats(const float* x, Index n, double scale, double* sum) {
+  const Tag<double> d;
+  const hn::Rebind<float, Tag<double>> from;
+  const Index lanes = hn::Lanes(d);
+  Index j = 0;
+  for (; j + lanes <= n; j += lanes) {
+    const auto wide = hn::PromoteTo(d, hn::LoadU(from, x + j));
+    hn::StoreU(hn::MulAdd(wide, hn::Set(d, scale), hn::LoadU(d, sum + j)), d,
+               sum + j);
+  }
+  for (; j < n; ++j) sum[j] += scale * x[j];
+}
+
 double AddRowDeviation(const double* x, const double* center, Index n,
                        double* sum) {
   const Tag<double> d;
@@ -349,6 +362,7 @@ HWY_EXPORT(AddFloatProduct);
 HWY_EXPORT(AddDoubleProduct);
 HWY_EXPORT(CenterToFloats);
 HWY_EXPORT(CenterToDoubles);
+HWY_EXPORT(AddFloats);
 HWY_EXPORT(AddRowDeviation);
 HWY_EXPORT(FloatDistances);
 HWY_EXPORT(DoubleDistances);
@@ -390,6 +404,10 @@ void CenterRows(ConstMatrixRef x, const double* origin, double scale,
                 double* out) {
   HWY_DYNAMIC_DISPATCH(CenterToDoubles)
   (x.data(), x.rows(), x.outerStride(), origin, scale, x.cols(), out);
+}
+
+void AddScaled(const float* x, Index n, double scale, double* sum) {
+  HWY_DYNAMIC_DISPATCH(AddFloats)(x, n, scale, sum);
 }
 
 double AddDeviation(const double* x, const double* center, Index n,

@@ -41,6 +41,9 @@ void CenterRows(ConstMatrixRef x, const double* origin, double scale,
 void CenterRows(ConstMatrixRef x, const double* origin, double scale,
                 double* out);
 
+// Adds scale x to `sum`, both (n).
+void AddScaled(const float* x, Index n, double scale, double* sum);
+
 // Adds x - center to `sum`, all (n), and returns |x - center|².
 double AddDeviation(const double* x, const double* center, Index n,
                     double* sum);

@@ -227,7 +227,8 @@ absl::StatusOr<PassOutput> RunPicks(const Snapshots& data,
   const std::span<const Index> picks = input.picks;
   PassOutput out = {.by_row =
                         Matrix::Zero(input.rows.size(), std::ssize(picks))};
-  const bool sparse = data.cols() > 32 * std::ssize(picks);
+  const Index cols = data.cols();
+  const bool sparse = cols > 32 * std::ssize(picks);
   const auto pick = [&](Index i) -> absl::Status {
     const Range row = {input.rows[i], input.rows[i] + 1};
     Matrix buffer;
@@ -235,9 +236,9 @@ absl::StatusOr<PassOutput> RunPicks(const Snapshots& data,
     const double* values = nullptr;
     for (Index p = 0; p < std::ssize(picks); ++p) {
       const Index j = picks[p];
-      if (j < 0 || j >= data.cols()) continue;
+      if (j < 0 || j >= cols) continue;
       if (j < held.begin || j >= held.end) {
-        held = sparse ? Range{j, j + 1} : Range{0, data.cols()};
+        held = sparse ? Range{j, j + 1} : Range{0, cols};
         ASSIGN_OR_RETURN(const MatrixView view, data.Read(row, held, buffer));
         values = view.data();
       }

@@ -5,9 +5,9 @@
 #define ORRERY_CORE_MODEL_ERROR_PATHS_H_
 
 #include <cstdint>
-#include <random>
 #include <vector>
 
+#include "core/base/split_mix.h"
 #include "core/model/calibration.h"
 #include "core/model/metric.h"
 
@@ -29,19 +29,14 @@ class ErrorPaths {
   void AddTo(MatrixRef states, ConstMatrixRef draws) const;
 
  private:
-  struct Path {
-    std::minstd_rand engine;  // Small, as there may be a million.
-    std::normal_distribution<> normal = std::normal_distribution<>();
-  };
-
   Outlook outlook_;
   std::vector<Angle> angles_;
   double step_;
   uint64_t seed_;
   // (N): the deviation that the factors leave to each value alone.
   Vector own_;
-  std::vector<Path> paths_;
-  Matrix amounts_;  // (group, q): of each factor.
+  std::vector<SplitMix> engines_;  // One for each member.
+  Matrix amounts_;                 // (group, q): of each factor.
   Index steps_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/linalg/parallel.h"
+#include "core/linalg/rows.h"
 
 namespace orrery {
 namespace {
@@ -31,7 +32,7 @@ absl::StatusOr<MeasuredBlock> ProjectBlock(const Model& model,
   Matrix buffer;
   ASSIGN_OR_RETURN(const MatrixView states,
                    data.Read(rows, {0, data.cols()}, buffer));
-  MeasuredBlock block = {{}, states.rowwise().norm().transpose(), {}};
+  MeasuredBlock block = {{}, RowNorms(states), {}};
   if (!block.norms.allFinite()) {
     RETURN_IF_ERROR(data.CheckFinite(rows));
     Index largest = 0;
@@ -53,13 +54,12 @@ absl::StatusOr<MeasuredBlock> ProjectBlock(const Model& model,
       transform.Invert(std::move(projection.reconstruction), times);
   projection.unfamiliar = std::max(projection.unfamiliar, model.CountFar(seen));
   if (metric.weights.size() == 0) {
-    block.residuals =
-        (projection.reconstruction - states).rowwise().norm().transpose();
+    block.residuals = RowNorms(projection.reconstruction - states);
     block.errors = block.residuals / metric.spread;
   } else {
     const Matrix differences =
         metric.Differences(projection.reconstruction, states);
-    block.residuals = differences.rowwise().norm().transpose();
+    block.residuals = RowNorms(differences);
     block.errors.resize(rows.size());
     for (Index i = 0; i < rows.size(); ++i)
       block.errors[i] = metric.Error(differences.row(i));

@@ -7,6 +7,7 @@
 
 #include "core/linalg/blas.h"
 #include "core/linalg/decompose.h"
+#include "core/linalg/kernels.h"
 #include "core/linalg/passes.h"
 
 namespace orrery {
@@ -31,10 +32,11 @@ class CompressedSource : public Source {
   Index cols() const override { return cols_; }
 
   absl::Status Read(Range rows, Range cols, MatrixRef out) const override {
-    out = unit_ * table_
-                      ->block(rows_.begin + rows.begin, cols.begin, rows.size(),
-                              cols.size())
-                      .cast<double>();
+    for (Index i = 0; i < rows.size(); ++i) {
+      out.row(i).setZero();
+      AddScaled(table_->row(rows_.begin + rows.begin + i).data() + cols.begin,
+                cols.size(), unit_, out.row(i).data());
+    }
     return absl::OkStatus();
   }
 

@@ -24,9 +24,9 @@ Matrix CenteredTile(const Compression& compression, std::span<const Index> rows,
                     const Vector& center) {
   Matrix tile(std::ssize(rows), center.size());
   for (Index i = 0; i < tile.rows(); ++i) {
-    const Eigen::Map<const Eigen::RowVectorXf> row(
-        compression.coordinates().row(rows[i]).data(), center.size());
-    tile.row(i) = row.cast<double>() * compression.unit() - center;
+    tile.row(i) = -center;
+    AddScaled(compression.coordinates().row(rows[i]).data(), center.size(),
+              compression.unit(), tile.row(i).data());
   }
   return tile;
 }

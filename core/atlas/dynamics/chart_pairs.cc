@@ -32,7 +32,14 @@ Index ChartPairs::Chart::PositionOf(Index row) const {
 
 Matrix ChartPairs::Gather(Index k, std::vector<Index> rows,
                           Index offset) const {
-  for (Index& row : rows) row = charts_[k].PositionOf(row + offset);
+  const std::vector<Index>& held = charts_[k].rows;
+  auto at = held.begin();
+  for (Index& row : rows) {
+    // Both lists rise, so a row is no more places on than it is rows.
+    const Index reach = std::min<Index>(row + offset - *at, held.end() - at);
+    at = std::lower_bound(at, at + reach, row + offset);
+    row = at - held.begin();
+  }
   return charts_[k].coordinates(rows, Eigen::all);
 }
 

@@ -60,6 +60,7 @@ class ChartPairs {
   };
 
   absl::Status Project(const Snapshots& data, const Progress& progress);
+  // The coordinates `offset` rows after each of the rising `rows`.
   Matrix Gather(Index k, std::vector<Index> rows, Index offset) const;
 
   const Geometry* geometry_ = nullptr;

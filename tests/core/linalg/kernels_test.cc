@@ -100,5 +100,17 @@ TEST_P(KernelsTest, CentersBeforeItRounds) {
   EXPECT_TRUE((sum - Vector::Ones(21)).isApprox(offsets.row(0), 1e-6));
 }
 
+TEST_P(KernelsTest, AddsFloatsInFullPrecision) {
+  for (const Index n : {0, 3, 16, 21}) {
+    const FloatMatrix x = random.Normal(1, n).cast<float>();
+    const Vector before = random.Normal(1, n + 1);
+    Vector sum = before;
+    AddScaled(x.data(), n, 0.1, sum.data());
+    for (Index j = 0; j < n; ++j)
+      EXPECT_NEAR(sum[j], before[j] + 0.1 * x(0, j), 1e-15);
+    EXPECT_EQ(sum[n], before[n]);
+  }
+}
+
 }  // namespace
 }  // namespace orrery

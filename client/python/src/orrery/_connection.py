@@ -58,6 +58,7 @@ class Connection:
         self._progress = progress
         self._on_close = on_close
         self._program = program
+        self._stubs: dict[str, Callable[..., Any]] = {}
         self._settings = {"ORRERY_SERVER": address, "ORRERY_TOKEN": token}
         if tls_ca is None:
             self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
@@ -163,16 +164,17 @@ class Connection:
 
     def _start(self, name: str, request: Any) -> Any:
         """Returns a future, or an iterator if the response is a stream."""
-        method = _wire.SERVICE.methods_by_name[name]
-        sides = (method.client_streaming, method.server_streaming)
-        kind = "_".join("stream" if streams else "unary" for streams in sides)
-        stub = getattr(self._channel, kind)(
-            f"/{_wire.SERVICE.full_name}/{name}",
-            lambda message: message.SerializeToString(),
-            message_factory.GetMessageClass(method.output_type).FromString,
-        )
-        start = stub if method.server_streaming else stub.future
-        return start(request, metadata=self._metadata)
+        if name not in self._stubs:
+            method = _wire.SERVICE.methods_by_name[name]
+            sides = (method.client_streaming, method.server_streaming)
+            kind = "_".join("stream" if streams else "unary" for streams in sides)
+            stub = getattr(self._channel, kind)(
+                f"/{_wire.SERVICE.full_name}/{name}",
+                lambda message: message.SerializeToString(),
+                message_factory.GetMessageClass(method.output_type).FromString,
+            )
+            self._stubs[name] = stub if method.server_streaming else stub.future
+        return self._stubs[name](request, metadata=self._metadata)
 
     @contextmanager
     def _running(self, method: str, request: Any) -> Iterator[Any]:

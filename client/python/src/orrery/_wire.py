@@ -1,6 +1,7 @@
 """Python values to and from the API's messages, led by their descriptors."""
 
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence
+from functools import cache
 from importlib import resources
 from typing import Any
 
@@ -25,9 +26,19 @@ for _file in descriptor_pb2.FileDescriptorSet.FromString(
 SERVICE = _POOL.FindServiceByName("orrery.v1.Orrery")
 
 
-def new(kind: str, /, **fields: Any) -> Message:
+@cache
+def _class_of(kind: str) -> Any:
     descriptor = _POOL.FindMessageTypeByName(f"orrery.v1.{kind}")
-    return fill(message_factory.GetMessageClass(descriptor)(), fields)
+    return message_factory.GetMessageClass(descriptor)
+
+
+@cache
+def _is_list(kind: type) -> bool:
+    return issubclass(kind, MutableSequence)
+
+
+def new(kind: str, /, **fields: Any) -> Message:
+    return fill(_class_of(kind)(), fields)
 
 
 def fill(message: Message, fields: Mapping[str, Any]) -> Message:
@@ -47,7 +58,7 @@ def fill(message: Message, fields: Mapping[str, Any]) -> Message:
 
 def _set(message: Message, field: Any, value: Any) -> None:
     target = getattr(message, field.name)
-    if isinstance(target, MutableSequence):
+    if _is_list(type(target)):
         target.extend(value if field.message_type else np.ravel(value).tolist())
     elif field.message_type is None:
         plain = value.item() if isinstance(value, np.generic) else value
@@ -66,7 +77,7 @@ def to_record(message: Message) -> Record:
     record = Record()
     for field in message.DESCRIPTOR.fields:
         value = getattr(message, field.name)
-        if isinstance(value, MutableSequence):
+        if _is_list(type(value)):
             items = [_to_python(field, item) for item in value]
             numeric = field.type not in (field.TYPE_MESSAGE, field.TYPE_STRING)
             whole = field.type != field.TYPE_DOUBLE
@@ -118,8 +129,7 @@ def cut(array: Array) -> Iterator[bytes]:
 def to_tensor(array: Array, *, with_data: bool = True) -> Message:
     if array.dtype not in _DTYPES:
         raise TypeError(f"the API has no arrays of {array.dtype}")
-    return new(
-        "Tensor",
+    return _class_of("Tensor")(
         shape=array.shape,
         type=_DTYPES.index(array.dtype),
         data=array.tobytes() if with_data else None,
