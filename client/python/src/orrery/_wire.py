@@ -34,6 +34,7 @@ def _class_of(kind: str) -> Any:
 
 @cache
 def _is_list(kind: type) -> bool:
+    """Remembered, as checking an abstract class is slow beside a small call."""
     return issubclass(kind, MutableSequence)
 
 
@@ -58,7 +59,7 @@ def fill(message: Message, fields: Mapping[str, Any]) -> Message:
 
 def _set(message: Message, field: Any, value: Any) -> None:
     target = getattr(message, field.name)
-    if _is_list(type(target)):
+    if _is_list(target.__class__):
         target.extend(value if field.message_type else np.ravel(value).tolist())
     elif field.message_type is None:
         plain = value.item() if isinstance(value, np.generic) else value
@@ -77,7 +78,7 @@ def to_record(message: Message) -> Record:
     record = Record()
     for field in message.DESCRIPTOR.fields:
         value = getattr(message, field.name)
-        if _is_list(type(value)):
+        if _is_list(value.__class__):
             items = [_to_python(field, item) for item in value]
             numeric = field.type not in (field.TYPE_MESSAGE, field.TYPE_STRING)
             whole = field.type != field.TYPE_DOUBLE
