@@ -37,6 +37,8 @@ class Browser:
         self.driver = webdriver.Chrome(
             service=Service("/usr/bin/chromedriver"), options=options
         )
+        # A test that does not wait for an answer then fails always, not now and then.
+        self.driver.set_network_conditions(latency=200, throughput=-1)
 
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -52,10 +54,18 @@ class Browser:
         return WebDriverWait(self.driver, 60, 0.05).until(lambda _: condition())
 
     def wait_for_text(self, selector, part):
-        self.wait(lambda: any(part in text for text in self.texts(selector)))
+        """Hidden nodes do not count, since they cannot be used yet."""
+        script = """return [...document.querySelectorAll(arguments[0])].some(
+            (node) => node.checkVisibility() && node.textContent.includes(arguments[1]))
+        """
+        self.wait(lambda: self.run(script, selector, part))
 
     def wait_for_drawing(self, selector="#report"):
         self.wait(lambda: self.texts(f"{selector}[aria-busy=false] section"))
+
+    def wait_for_view(self, selector, title):
+        """Until a report with a view of just that title is drawn to its end."""
+        self.wait(lambda: title in self.texts(f"{selector}[aria-busy=false] h3"))
 
     def type(self, selector, text):
         field = self.find(selector)

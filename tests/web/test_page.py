@@ -1,5 +1,6 @@
 """The server's page, in the browser."""
 
+import contextlib
 import json
 import os
 import pty
@@ -14,11 +15,29 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select
 from support import PROGRAM, TOKEN, command, serving, wave
 
+# Keeps each label that the player's button shows, however briefly.
+WATCH_PLAYER = """
+const node = document.getElementById('animation');
+window.labels = new Set();
+new MutationObserver(() => labels.add(node.querySelector('button')?.textContent))
+    .observe(node, {subtree: true, childList: true});
+"""
+
 
 def sign_in(browser, where, token=TOKEN):
     browser.driver.get(f"http://{where['http']}/")
     browser.wait(browser.find("#token").is_displayed)
     browser.type("#token", token + "\n")
+
+
+@contextlib.contextmanager
+def signed_in(browser, store):
+    """Leaves the page before the server stops, which its polling would report."""
+    with serving(store) as where:
+        sign_in(browser, where)
+        browser.wait(browser.find("#workspace").is_displayed)
+        yield where
+        browser.driver.get("about:blank")
 
 
 def press(browser, name):
@@ -42,9 +61,7 @@ def start_fit(browser, family, **options):
 
 def test_from_an_upload_to_a_forecast(browser, tmp_path):
     np.save(tmp_path / "my wave.npy", wave(300, (8, 6)))
-    with serving(tmp_path / "store") as where:
-        sign_in(browser, where)
-        browser.wait(browser.find("#upload-file").is_displayed)
+    with signed_in(browser, tmp_path / "store") as where:
         upload(browser, tmp_path / "my wave.npy", dt="0.1")
         browser.wait_for_text("#upload .message", "Added my_wave: 300 snapshots")
         start_fit(browser, "koopman", rank="2", delays="1")
@@ -54,8 +71,9 @@ def test_from_an_upload_to_a_forecast(browser, tmp_path):
 
         browser.type("#run-row", "100")
         browser.type("#run-steps", "10")
+        browser.run(WATCH_PLAYER)
         press(browser, "Forecast")
-        browser.wait_for_text("#animation button", "Pause")
+        browser.wait(lambda: browser.run("return labels.has('Pause')"))
         browser.wait_for_text("#animation button", "Play")
         assert browser.texts("#animation output") == ["1 time unit"]
         plot = browser.plot("Forecast")
@@ -67,17 +85,17 @@ def test_from_an_upload_to_a_forecast(browser, tmp_path):
 
         browser.type("#run-sensors", "3")
         press(browser, "Estimate")
-        browser.wait_for_text("#animation h3", "Error of the estimate")
+        browser.wait_for_view("#animation", "Error of the estimate")
         rings = "return arguments[0].data[1].x.length"
         assert browser.run(rings, browser.plot("Estimate")) == 3
 
         press(browser, "Score")
-        browser.wait_for_text("#report h3", "Forecast error")
+        browser.wait_for_view("#report", "Forecast error")
         press(browser, "Save report")
         saved = browser.downloads / "my_wave@1.html"
         browser.wait(saved.exists)
         requests = browser.requests()
-        browser.open_report(saved)
+    browser.open_report(saved)
     assert "Forecast error" in browser.texts("h3")
     assert all(url.startswith(f"http://{where['http']}/") for url in requests)
     assert not any(TOKEN in url for url in requests)
@@ -88,14 +106,12 @@ def test_a_model_with_inputs_is_fitted_and_run(browser, tmp_path):
     level = np.convolve(push, 0.5 ** np.arange(60))[:200]
     rows = np.column_stack([push, level])
     np.savetxt(tmp_path / "rig.csv", rows, delimiter=",", header="push,level")
-    with serving(tmp_path / "store") as where:
-        sign_in(browser, where)
-        browser.wait(browser.find("#upload-file").is_displayed)
+    with signed_in(browser, tmp_path / "store"):
         upload(browser, tmp_path / "rig.csv")
         browser.wait_for_text("#upload .message", "Added rig")
         browser.type("#fit-inputs", "push")
         start_fit(browser, "auto")
-        browser.wait_for_text("#report h3", "Frequency response")
+        browser.wait_for_view("#report", "Frequency response")
         browser.type("#run-parameter", "gain=2")
         press(browser, "Score")
         browser.wait_for_text("#run .message", "rig@1 has none")
@@ -103,15 +119,13 @@ def test_a_model_with_inputs_is_fitted_and_run(browser, tmp_path):
         browser.type("#run-parameter", "")
         browser.type("#run-row", "150")
         press(browser, "Forecast")
-        browser.wait_for_text("#animation h3", "Inputs")
+        browser.wait_for_view("#animation", "Inputs")
 
 
 def test_a_table_is_fitted_with_progress_and_cancelled(browser, tmp_path):
     table = tmp_path / "forces.csv"
     np.savetxt(table, wave(3000, (2,)), delimiter=",", header="lift,drag", comments="")
-    with serving(tmp_path / "store") as where:
-        sign_in(browser, where)
-        browser.wait(browser.find("#upload-file").is_displayed)
+    with signed_in(browser, tmp_path / "store"):
         upload(browser, table)
         browser.wait_for_text("#upload .message", "Added forces")
 
@@ -125,20 +139,17 @@ def test_a_table_is_fitted_with_progress_and_cancelled(browser, tmp_path):
         browser.run("document.querySelector('#jobs button').click()")
         browser.wait_for_text("#jobs small", "cancelled")
         assert browser.texts("#models li") == []
-        browser.driver.get("about:blank")
 
 
 def test_ticked_models_are_compared(browser, store):
     command(store, "alias", "cnm", "live")
-    with serving(store) as where:
-        sign_in(browser, where)
+    with signed_in(browser, store):
         browser.wait_for_text("#models li", "live")
         assert browser.texts("#datasets li") == ["wave400 of 8 × 6"]
         for name in ("koopman@1", "cnm@1"):
             browser.find(f"#models [value='{name}']").click()
         browser.wait_for_text("#report h2", "Comparison")
         assert browser.texts("#report nav button")[1:] == ["koopman@1", "cnm@1"]
-        browser.driver.get("about:blank")
 
 
 def test_only_the_full_token_gets_in(browser, store, tmp_path):
