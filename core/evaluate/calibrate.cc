@@ -222,7 +222,7 @@ absl::Status MatchEnsembles(const Model& model, const Snapshots& data,
 
 }  // namespace
 
-absl::StatusOr<Calibration> Calibrate(const Model& finalist, const Model& model,
+absl::StatusOr<Calibration> Calibrate(Model finalist, const Model& model,
                                       const Snapshots& data, uint64_t seed,
                                       const Progress& progress) {
   ASSIGN_OR_RETURN(ErrorSample sample,
@@ -242,6 +242,7 @@ absl::StatusOr<Calibration> Calibrate(const Model& finalist, const Model& model,
     if (const double size = finalist.metric().Error(profile); size > 0)
       profile /= size;
   }
+  finalist = model;  // Frees it, to make room for the ensembles.
   ASSIGN_OR_RETURN(const Matrix expected,
                    FindDependenceOnStart(model, data, sample, calibration));
   SetQuantiles(sample, expected, data.rows(), calibration);

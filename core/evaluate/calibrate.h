@@ -8,7 +8,7 @@ namespace orrery {
 // Measures the errors of `finalist`, which is `model` fitted without the rows
 // that PlanHoldOut holds out. Forecasts from the training rows add to those
 // few, once they are enlarged to their size. Empty if the data is too short.
-absl::StatusOr<Calibration> Calibrate(const Model& finalist, const Model& model,
+absl::StatusOr<Calibration> Calibrate(Model finalist, const Model& model,
                                       const Snapshots& data, uint64_t seed,
                                       const Progress& progress);
 

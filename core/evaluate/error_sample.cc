@@ -44,10 +44,12 @@ absl::StatusOr<ErrorSample> SampleTrials(const Model& model, uint64_t seed,
   sample.probes = Random(0).Stratified(size, kMostProbes);
   sample.at_probes.assign(
       leads, Matrix::Constant(starts, std::ssize(sample.probes), NAN));
-  sample.squares.setZero(profiles, size);
   const Index every = 1 + starts * size / kMostExampleValues;
   sample.examples.setZero((starts + every - 1) / every, size);
-  if (starts == 0) return sample;
+  if (starts == 0) {
+    sample.squares.setZero(profiles, size);
+    return sample;
+  }
   Stage work(progress, "measuring errors", starts * leads);
   const Blocks groups = GroupTrials(model, trials);
   const auto in_group = [&](Index g) -> absl::StatusOr<Matrix> {
@@ -88,7 +90,7 @@ void RemoveOptimism(const ErrorSample& held, ErrorSample& trained) {
     trained.at_probes[l] *= factor;
     factors[l * profiles / leads] = std::isnan(factor) ? 0 : factor * factor;
   }
-  trained.squares = factors.asDiagonal() * trained.squares;
+  trained.squares.array().colwise() *= factors.transpose().array();
 }
 
 Matrix Stack(const Matrix& top, const Matrix& bottom) {
@@ -148,7 +150,8 @@ absl::StatusOr<ErrorSample> SampleErrors(const Model& model,
         Stack(sample.at_probes[l], trained.at_probes[l])(order, Eigen::all));
   const Index profiles =
       (reached - 1) * sample.squares.rows() / std::ssize(leads) + 1;
-  sample.squares = Matrix((sample.squares + trained.squares).topRows(profiles));
+  sample.squares += trained.squares;
+  sample.squares.conservativeResize(profiles, Eigen::NoChange);
   sample.examples = Stack(sample.examples, trained.examples);
   return sample;
 }

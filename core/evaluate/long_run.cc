@@ -89,9 +89,7 @@ absl::StatusOr<LongRunScore> LongRunJudge::Score(
                    Run::Start(model, truth_, std::vector{start_}, options));
   const Index lag = model.signature().lag;
   const Index lags = theirs_.autocorrelation.size();
-  // Each row of a run that stands still is like its first.
-  const bool still =
-      model.signature().still && model.transform().seasons() == nullptr;
+  const bool still = model.still();
   Matrix ours =
       LargeMatrix<double>(still ? lags : real_.rows(), theirs_.mean.size());
   const std::span<const Index> labels = model.signature().labels;

@@ -1,6 +1,7 @@
 #include "core/evaluate/trials.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "core/model/run.h"
@@ -54,13 +55,21 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
                            Range group, Stage& work,
                            const TrialVisitor& visit) {
   ASSIGN_OR_RETURN(
-      Run run,
+      std::optional<Run> run,
       Run::Start(model, truth,
                  std::span(trials.starts).subspan(group.begin, group.size()),
                  options));
   const Progress cancel(
       [&](std::string_view, double) { return work.Advance(0).ok(); });
+  // (group, N): the states of a model that stands still, decoded once.
+  Matrix still;
+  if (model.still()) {
+    ASSIGN_OR_RETURN(const Track track, run->Advance(1));
+    run.reset();
+    still = model.Decode(track.members);
+  }
   Matrix buffer;
+  Matrix differences;
   for (Index l = 0; l < std::ssize(trials.leads); ++l) {
     std::vector<Index> members;
     std::vector<Index> rows;
@@ -71,9 +80,17 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
     }
     RETURN_IF_ERROR(work.Advance(group.size()));
     if (rows.empty()) continue;
-    const Index ahead = trials.leads[l] - (l > 0 ? trials.leads[l - 1] : 0);
-    ASSIGN_OR_RETURN(Track track,
-                     run.Advance(1, ahead / model.signature().lag, cancel));
+    if (!run) {
+      differences = still(members, Eigen::all);
+    } else {
+      const Index ahead = trials.leads[l] - (l > 0 ? trials.leads[l - 1] : 0);
+      ASSIGN_OR_RETURN(Track track,
+                       run->Advance(1, ahead / model.signature().lag, cancel));
+      if (std::ssize(members) < group.size())
+        track.members = track.members.Pick(members);
+      differences.resize(0, 0);  // Its memory serves the next.
+      differences = run->model().Decode(track.members);
+    }
     // One wide row is not copied, if it lies in memory.
     if (rows.size() > 1) {
       ASSIGN_OR_RETURN(buffer, truth.Gather(rows, {0, truth.cols()}));
@@ -84,10 +101,7 @@ absl::Status RunTrialGroup(const Model& model, const Snapshots& truth,
             ? MatrixView(buffer.data(), buffer.rows(), buffer.cols(),
                          Eigen::OuterStride<>(buffer.cols()))
             : truth.Read({rows[0], rows[0] + 1}, {0, truth.cols()}, buffer));
-    if (std::ssize(members) < group.size())
-      track.members = track.members.Pick(members);
-    const Matrix differences =
-        model.metric().Differences(run.model().Decode(track.members), real);
+    differences = model.metric().Differences(std::move(differences), real);
     for (Index i = 0; i < real.rows(); ++i)
       visit(group.begin + members[i], l, real.row(i), differences.row(i));
   }

@@ -107,7 +107,8 @@ absl::Status MeasureHeldOutErrors(Draft<Options>& draft, uint64_t seed,
   TrackRecord trial;
   ASSIGN_OR_RETURN(trial.baseline,
                    FitBaseline(model, data, split->training, progress));
-  const Model finalist = draft.finalist->With(std::move(trial));
+  Model finalist =
+      std::exchange(draft.finalist, std::nullopt)->With(std::move(trial));
   ASSIGN_OR_RETURN(fitted.validation,
                    EvaluateHeldOut(finalist, data, seed, progress));
   if (!fitted.validation) return absl::OkStatus();
@@ -115,7 +116,7 @@ absl::Status MeasureHeldOutErrors(Draft<Options>& draft, uint64_t seed,
   ASSIGN_OR_RETURN(fitted.record.baseline,
                    FitBaseline(model, data, data.extents(), progress));
   ASSIGN_OR_RETURN(fitted.record.calibration,
-                   Calibrate(finalist, model, data, seed, progress));
+                   Calibrate(std::move(finalist), model, data, seed, progress));
   const std::string warning =
       WarnOfLowSkill(*fitted.validation, model.signature().stochastic);
   if (!warning.empty()) fitted.summary.warnings.push_back(warning);

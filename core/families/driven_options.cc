@@ -26,7 +26,7 @@ absl::StatusOr<driven::Lift> FitLift(const koopman::Options& options,
                    koopman::FitDictionary(embedded, options, progress, unused));
   const auto& [basis, origin, scale, delays] = embedded.embedding;
   Matrix matrix = scale.asDiagonal();
-  if (basis.size() > 0) matrix = TransposedTimes(basis, matrix);
+  if (basis) matrix = TransposedTimes(*basis, matrix);
   return driven::Lift{{std::move(matrix), -origin.cwiseProduct(scale)},
                       std::move(lifting.dictionary)};
 }

@@ -1,5 +1,9 @@
 #include "core/features/dictionary_arrays.h"
 
+#include <utility>
+
+#include "core/base/pages.h"
+
 namespace orrery {
 namespace {
 
@@ -27,9 +31,11 @@ void LoadNetwork(ArrayReader& reader, Index window_size,
 
 // The offset is the last row.
 Array AffineArray(const Affine& map) {
-  Matrix rows(map.matrix.rows() + 1, map.matrix.cols());
-  rows << map.matrix, map.offset;
-  return ToArray(rows);
+  std::vector<double> values =
+      LargeVector<double>(map.matrix.size() + map.offset.size());
+  values.assign(map.matrix.data(), map.matrix.data() + map.matrix.size());
+  values.insert(values.end(), map.offset.begin(), map.offset.end());
+  return {{map.matrix.rows() + 1, map.matrix.cols()}, std::move(values)};
 }
 
 Affine ReadAffine(ArrayReader& reader, const std::string& name, Index inputs,

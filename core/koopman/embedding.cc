@@ -81,10 +81,8 @@ Matrix ComplexSpan(const Matrix& rows) {
 absl::StatusOr<EmbeddedData> Compress(const Snapshots& data, Extent extent,
                                       Index rank, const Options& options,
                                       const Progress& progress) {
-  Embedding embedding;
-  Matrix& basis = embedding.basis;
   // The operator keeps only the leading modes.
-  ASSIGN_OR_RETURN(basis,
+  ASSIGN_OR_RETURN(Matrix basis,
                    LeadingModes(data, extent.mean, rank,
                                 std::min(rank, options.rank.value_or(rank)),
                                 options.seed, progress));
@@ -99,6 +97,8 @@ absl::StatusOr<EmbeddedData> Compress(const Snapshots& data, Extent extent,
                    CenteredRows(data, Range{0, data.rows()}, extent.mean,
                                 progress, "projecting")
                        .Project(basis));
+  Embedding embedding;
+  embedding.basis = std::make_shared<const Matrix>(std::move(basis));
   projection.coordinates.rowwise() += embedding.Reduce(extent.mean).row(0);
   return EmbeddedData{std::move(embedding),
                       WithValues(data, projection.coordinates),
@@ -167,7 +167,7 @@ Delays GivenDelays(const Options& options) {
 }
 
 Matrix Embedding::Reduce(ConstMatrixRef states) const {
-  return basis.size() == 0 ? Matrix(states) : TimesTransposed(states, basis);
+  return basis ? TimesTransposed(states, *basis) : Matrix(states);
 }
 
 absl::StatusOr<Matrix> Embedding::Windows(const Snapshots& coordinates,

@@ -3,6 +3,7 @@
 #ifndef ORRERY_CORE_KOOPMAN_EMBEDDING_H_
 #define ORRERY_CORE_KOOPMAN_EMBEDDING_H_
 
+#include <memory>
 #include <vector>
 
 #include "core/base/progress.h"
@@ -21,8 +22,9 @@ std::optional<Index> PodRankFor(const Options& options, Index cols);
 
 // Takes a state to its n coordinates, and consecutive ones to a window.
 struct Embedding {
-  // (n, N), orthonormal. Empty if the coordinates are the state's own values.
-  Matrix basis;
+  // (n, N), orthonormal, and shared by all the models that a fit tries. Null if
+  // the coordinates are the state's own values.
+  std::shared_ptr<const Matrix> basis;
   // (n): a window holds (coordinate - origin) * scale.
   Vector origin;
   Vector scale;

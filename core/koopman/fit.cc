@@ -78,21 +78,21 @@ Regressors RegressorsOf(const Lifting& lifting, const Solution& solution,
 }
 
 // A model without its spectrum.
-absl::StatusOr<Model> Assemble(const Regressors& on, const Associations& found,
+absl::StatusOr<Model> Assemble(const Regressors& on, Associations found,
                                const EmbeddedData& embedded) {
   Model model;
   model.lag = on.lifting.lag;
   model.extent = embedded.extent;
   model.embedding = on.lifting.embedding;
-  model.embedding.basis = embedded.embedding.basis;
   model.dictionary = on.lifting.dictionary;
   model.encoder = on.lifting.Combined(on.directions).basis;
   model.step = on.psi.step;
-  ASSIGN_OR_RETURN(model.decoder, on.psi.Decoder(found.now[0]));
-  ASSIGN_OR_RETURN(model.readout, on.psi.Readout(found.now[0], found.next[0]));
+  ASSIGN_OR_RETURN(model.readout,
+                   on.psi.Readout(found.now[0], std::move(found.next[0])));
+  ASSIGN_OR_RETURN(model.decoder, on.psi.Decoder(std::move(found.now[0])));
   if (found.now.size() > 1) {
     ASSIGN_OR_RETURN(model.observable,
-                     on.psi.Readout(found.now[1], found.next[1]));
+                     on.psi.Readout(found.now[1], std::move(found.next[1])));
   }
   return model;
 }
@@ -120,7 +120,7 @@ void RecordChoice(const Lifting& lifting, const EstimatorSettings& settings,
   summary.alpha = settings.alpha;
   summary.delays = embedding.delays.count;
   summary.delay_spacing = embedding.delays.spacing;
-  if (embedding.basis.size() > 0) summary.pod_rank = embedding.basis.rows();
+  if (embedding.basis) summary.pod_rank = embedding.basis->rows();
   summary.feature_count = lifting.size();
   summary.pairs = CountRows(lifting.pairs());
 }
@@ -160,8 +160,6 @@ absl::StatusOr<Fitted> FitOperator(const Snapshots& data,
   lifting.embedding.delays = choice.delays;
   EstimatorSettings& settings = choice.settings;
   RecordChoice(lifting, settings, summary);
-  // It reads only coordinates, and is about to be copied.
-  lifting.embedding.basis = {};
 
   const Centering centering = Centering::Of(options);
   Solution trial;
@@ -191,25 +189,30 @@ absl::StatusOr<Fitted> FitOperator(const Snapshots& data,
   }
   ASSIGN_OR_RETURN(std::vector<Associations> found,
                    AssociatePairs(regressors, targets, progress));
+  const std::vector<Moments> blocks = std::move(found[0].blocks);
+  const Matrix overlaps =
+      TimesTransposed(found[0].now[0].covariance, found[0].now[0].covariance);
   std::optional<Model> finalist;
   if (found.size() > 1) {
-    ASSIGN_OR_RETURN(finalist, Assemble(regressors[1], found[1], embedded));
-    found.pop_back();
+    ASSIGN_OR_RETURN(finalist,
+                     Assemble(regressors[1], std::move(found[1]), embedded));
+    finalist->decoder = {};
   }
-  ASSIGN_OR_RETURN(Model model, Assemble(regressors[0], found[0], embedded));
+  ASSIGN_OR_RETURN(Model model,
+                   Assemble(regressors[0], std::move(found[0]), embedded));
 
   const Moments moments = solution.moments.Project(solution.op.directions);
   Reduced& psi = regressors[0].psi;
   const auto describe = [&]() -> absl::StatusOr<std::vector<SpectralLine>> {
     RETURN_IF_ERROR(SetEigenfunctions(psi, moments, model));
     return DescribeSpectrum(
-        model, moments, found[0].now[0],
+        model, moments, overlaps,
         static_cast<double>(model.lag) * data.layout().step());
   };
   ASSIGN_OR_RETURN(summary.spectrum, describe());
   RETURN_IF_ERROR(progress.Report("estimating errors", 0));
-  RETURN_IF_ERROR(SetStandardErrors(found[0].blocks, settings, centering,
-                                    summary.spectrum));
+  RETURN_IF_ERROR(
+      SetStandardErrors(blocks, settings, centering, summary.spectrum));
   ASSIGN_OR_RETURN(const bool changed,
                    options.centered() && !options.textbook()
                        ? Neutralize(model, summary.spectrum, moments, psi)

@@ -23,8 +23,7 @@ void LowerEncode(const Model& model, const flat::Member& x,
   const Index r = model.rank();
   const auto coordinates = [&](Value ago) {
     Value state = past.state(ago);
-    if (embedding.basis.size() > 0)
-      state = TimesTransposed(state, embedding.basis);
+    if (embedding.basis) state = TimesTransposed(state, *embedding.basis);
     return (state - embedding.origin) * embedding.scale;
   };
   if (model.responses.size() == 0) {

@@ -95,7 +95,7 @@ std::shared_ptr<const Rom> MakeRom(std::shared_ptr<const Model> model);
 flat::Recipe Lower(const Model& model);
 
 // The whole model as arrays; docs/koopman.md lists them.
-NamedArrays ToArrays(const Model& model);
+NamedArrays ToArrays(Model model);
 // The reverse. The arrays may come from anywhere: they are checked.
 absl::StatusOr<Model> FromArrays(const NamedArrays& arrays);
 

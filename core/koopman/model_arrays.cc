@@ -13,8 +13,9 @@ Embedding LoadEmbedding(ArrayReader& reader, Index state_size) {
   Embedding embedding;
   Index n = state_size;
   if (reader.Has("pod_basis")) {
-    embedding.basis = reader.Read("pod_basis", {kAnyLength, state_size});
-    n = embedding.basis.rows();
+    embedding.basis = std::make_shared<const Matrix>(
+        reader.Read("pod_basis", {kAnyLength, state_size}));
+    n = embedding.basis->rows();
   }
   embedding.origin = reader.Read("origin", {n});
   embedding.scale = reader.Read("scale", {n});
@@ -31,14 +32,15 @@ Array ToComplexArray(const ComplexMatrix& matrix) {
           std::vector(matrix.data(), matrix.data() + matrix.size())};
 }
 
-NamedArrays ToArrays(const Model& model) {
-  const Embedding& embedding = model.embedding;
+NamedArrays ToArrays(Model model) {
+  Embedding& embedding = model.embedding;
   NamedArrays arrays;
   arrays["lag"] = ToArray(std::vector{model.lag});
   arrays["mean"] = ToArray(model.extent.mean);
   arrays["spread"] = ToArray(Vector{{model.extent.spread}});
-  if (embedding.basis.size() > 0)
-    arrays["pod_basis"] = ToArray(embedding.basis);
+  // The wide ones are freed as they are copied.
+  if (embedding.basis)
+    arrays["pod_basis"] = ToArray(*std::exchange(embedding.basis, nullptr));
   arrays["origin"] = ToArray(embedding.origin);
   arrays["scale"] = ToArray(embedding.scale);
   arrays["delays"] = ToArray(std::vector{embedding.delays.count});
@@ -50,10 +52,10 @@ NamedArrays ToArrays(const Model& model) {
   if (model.columns)
     arrays["column_coefficients"] = ToArray(model.columns->coefficients);
   arrays["transition"] = AffineArray(model.step);
-  arrays["readout"] = AffineArray(model.readout);
+  arrays["readout"] = AffineArray(std::exchange(model.readout, {}));
   if (model.observable)
     arrays["observable_readout"] = AffineArray(*model.observable);
-  arrays["decoder"] = AffineArray(model.decoder);
+  arrays["decoder"] = AffineArray(std::exchange(model.decoder, {}));
   arrays["eigenvalues"] = {{std::ssize(model.eigenvalues)}, model.eigenvalues};
   arrays["right_eigenvectors"] = ToComplexArray(model.right);
   arrays["left_eigenvectors"] = ToComplexArray(model.left);

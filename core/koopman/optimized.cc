@@ -120,10 +120,10 @@ Model ModelOf(const Exponentials& fit, const EmbeddedData& data) {
                       .transpose();
   model.step = {TransitionOver(fit.exponents(), rank, 1), Vector::Zero(rank)};
   model.decoder = {modes, model.embedding.origin};
-  if (const Matrix& basis = data.embedding.basis; basis.size() > 0)
+  if (const auto& basis = data.embedding.basis)
     model.decoder = model.decoder.Then(
-        {basis, data.extent.mean -
-                    Times(data.embedding.Reduce(data.extent.mean), basis)});
+        {*basis, data.extent.mean -
+                     Times(data.embedding.Reduce(data.extent.mean), *basis)});
   model.readout = model.step.Then(model.decoder);
   return model;
 }
@@ -151,9 +151,10 @@ absl::Status Describe(const Exponentials& fit, const EmbeddedData& data,
                                      moments.mean_x,
                                      covariance},
                                     moments, model));
-  summary.spectrum = DescribeSpectrum(
-      model, moments, {{}, Times(covariance, model.decoder.matrix)},
-      data.coordinates.layout().step());
+  const Matrix with_state = Times(covariance, model.decoder.matrix);
+  summary.spectrum =
+      DescribeSpectrum(model, moments, TimesTransposed(with_state, with_state),
+                       data.coordinates.layout().step());
   std::vector<SpectralLine> known;
   for (const Exponent& one : fit.exponents()) {
     for (const double sign : {1, -1}) {

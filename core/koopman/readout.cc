@@ -10,9 +10,10 @@
 namespace orrery::koopman {
 namespace {
 
-// The mean of ψᵀ F, with F about its mean if the targets are centred.
-Matrix MeanProduct(const Reduced& psi, const Association& target) {
-  Matrix product = target.covariance;
+// The mean of ψᵀ F, with F about its mean if the targets are centred. It takes
+// over the covariance, which is as wide as F.
+Matrix MeanProduct(const Reduced& psi, Association& target) {
+  Matrix product = std::move(target.covariance);
   if (!psi.centering.targets) product += TransposedTimes(psi.mean, target.mean);
   if (psi.turn.size() == 0) return product;
   return (product + TransposedTimes(psi.turn, QuarterTurn(product))) / 2;
@@ -119,7 +120,7 @@ Reduced Reduced::Of(const Operator& op, const Moments& moments,
   return psi;
 }
 
-absl::StatusOr<Affine> Reduced::Decoder(const Association& now) const {
+absl::StatusOr<Affine> Reduced::Decoder(Association now) const {
   ASSIGN_OR_RETURN(const Matrix whitener, Whitener(covariance));
   return WithOffset(
       *this,
@@ -128,7 +129,7 @@ absl::StatusOr<Affine> Reduced::Decoder(const Association& now) const {
 }
 
 absl::StatusOr<Affine> Reduced::Readout(const Association& now,
-                                        const Association& next) const {
+                                        Association next) const {
   if (estimator != Estimator::kTotalLeastSquares) {
     return WithOffset(*this, MeanProduct(*this, next), next.mean);
   }
@@ -179,16 +180,18 @@ absl::StatusOr<std::vector<Associations>> AssociatePairs(
   const Matrix turn = lifting.Turn();
   for (Moments& block : found[0].blocks) block.turn = turn;
 
+  // From the end, so that memory is given back as it is copied.
   for (size_t j = 0; j < targets.size(); ++j) {
-    Index first = 0;
-    for (size_t k = 0; k < regressors.size(); ++k) {
+    Matrix& rest = sums[j];
+    for (Index k = std::ssize(regressors) - 1; k >= 0; --k) {
       const Index rank = regressors[k].directions.cols();
       const auto pairs =
           static_cast<double>(count - CountRows(regressors[k].skipped));
-      for (auto* list : {&found[k].now, &found[k].next}) {
-        list->push_back({targets[j].mean + sums[j].row(first + rank) / pairs,
-                         sums[j].middleRows(first, rank) / pairs});
-        first += rank + 1;
+      for (auto* list : {&found[k].next, &found[k].now}) {
+        const Index first = rest.rows() - rank - 1;
+        list->push_back({targets[j].mean + rest.row(first + rank) / pairs,
+                         rest.middleRows(first, rank) / pairs});
+        rest.conservativeResize(first, Eigen::NoChange);
       }
     }
   }

@@ -49,10 +49,10 @@ struct Reduced {
                     const Matrix& xx, Estimator estimator, Centering centering);
 
   // From ψ to the least-squares estimate of F at the same time.
-  absl::StatusOr<Affine> Decoder(const Association& now) const;
+  absl::StatusOr<Affine> Decoder(Association now) const;
   // From ψ to the expectation of F a step later.
   absl::StatusOr<Affine> Readout(const Association& now,
-                                 const Association& next) const;
+                                 Association next) const;
 };
 
 // A quantity with a row for each snapshot.

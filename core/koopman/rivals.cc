@@ -56,7 +56,7 @@ absl::Status TryRivals(const Snapshots& data, const EmbeddedData& embedded,
   }
 
   if (!fitted.finalist ||
-      (embedded.embedding.basis.size() > 0 && first_error < kMissedByModes))
+      (embedded.embedding.basis && first_error < kMissedByModes))
     return absl::OkStatus();
   ASSIGN_OR_RETURN(auto trial, Autoregression::Fit(data, split->training,
                                                    embedded.extent, progress));

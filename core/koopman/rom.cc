@@ -31,7 +31,7 @@ class OperatorRom : public RomOf<Model> {
       : RomOf(std::move(model)),
         step_(model_->step.matrix),
         offset_((model_->readout.offset - model_->extent.mean).norm()),
-        gain_(model_->readout.matrix.norm()) {}
+        gains_(model_->readout.matrix.rowwise().norm()) {}
 
   Signature signature() const override {
     return {.extent = model_->extent,
@@ -93,15 +93,14 @@ class OperatorRom : public RomOf<Model> {
       thread_local Matrix next;
       if (moves) step_.Apply(psi, next);
       for (Index i = 0; i < psi.rows(); ++i) {
-        double squares = 0;
+        double distance = offset_;
         for (Index j = 0; j < psi.cols(); ++j) {
           const double x =
               moves ? next(i, j) + model_->step.offset[j] : psi(i, j);
           psi(i, j) = std::abs(x) < kDecayed ? 0 : x;
-          squares += psi(i, j) * psi(i, j);
+          distance += gains_[j] * std::abs(psi(i, j));
         }
-        report.distances[blocks[b].begin + i] =
-            offset_ + gain_ * std::sqrt(squares);
+        report.distances[blocks[b].begin + i] = distance;
       }
     };
     blocks.count() > 1 ? ParallelFor(blocks.count(), step_block)
@@ -112,7 +111,9 @@ class OperatorRom : public RomOf<Model> {
   Matrix Decode(const Members& members,
                 std::span<const Index> values) const override {
     const Affine& map =
-        HaveStepped(members) ? model_->readout : model_->decoder;
+        HaveStepped(members) || model_->decoder.offset.size() == 0
+            ? model_->readout
+            : model_->decoder;
     if (values.empty()) return map.Apply(members.latent);
     return Affine{map.matrix(Eigen::all, values), map.offset(values)}.Apply(
         members.latent);
@@ -170,9 +171,9 @@ class OperatorRom : public RomOf<Model> {
 
  private:
   NarrowMatrix<double> step_;
-  // The readout takes ψ no further from the mean than offset_ + gain_ |ψ|.
+  // The readout takes ψ no further from the mean than offset_ + Σ gains_ⱼ |ψⱼ|.
   double offset_;
-  double gain_;
+  Vector gains_;
   // A filter corrects ψ by the readings of its own row, so it must keep up.
   bool lags_behind_ = true;
 };

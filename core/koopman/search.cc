@@ -77,7 +77,7 @@ std::vector<Index> ListRanks(const Options& options, const Lifting& lifting) {
       ranks.push_back(std::min(parts * rank, features));
   }
   // At full rank, it is the autoregression of all columns together.
-  if (IsIdentity(options) && lifting.embedding.basis.size() == 0 &&
+  if (IsIdentity(options) && !lifting.embedding.basis &&
       ranks.back() < features && features <= kSearchFeatures) {
     ranks.push_back(features);
   }

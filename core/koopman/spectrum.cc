@@ -88,7 +88,7 @@ absl::Status SetEigenfunctions(const Reduced& psi, const Moments& moments,
 
 std::vector<SpectralLine> DescribeSpectrum(const Model& model,
                                            const Moments& moments,
-                                           const Association& state,
+                                           const Matrix& overlaps,
                                            double step) {
   const ComplexMatrix vectors = model.right.topRows(model.rank());
   const Covariances covariances = moments.Average(true);
@@ -97,11 +97,7 @@ std::vector<SpectralLine> DescribeSpectrum(const Model& model,
   const ComplexRow yy = QuadraticForms(covariances.yy, vectors);
   const ComplexRow mean_x = model.RightEigenfunctions(moments.mean_x);
   const ComplexRow mean_y = model.RightEigenfunctions(moments.mean_y);
-  const Vector explained =
-      QuadraticForms(TimesTransposed(state.covariance, state.covariance),
-                     vectors)
-          .real()
-          .cwiseMax(0);
+  const Vector explained = QuadraticForms(overlaps, vectors).real().cwiseMax(0);
   std::vector<SpectralLine> spectrum(model.eigenvalues.size());
   for (Index j = 0; j < std::ssize(spectrum); ++j) {
     const Complex value = model.eigenvalues[j];

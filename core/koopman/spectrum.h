@@ -18,12 +18,11 @@ namespace orrery::koopman {
 absl::Status SetEigenfunctions(const Reduced& psi, const Moments& moments,
                                Model& model);
 
-// Everything but the standard errors. `moments` are those of ψ, `state` is the
-// state's association with it at the same time, and `step` is lag × dt.
+// Everything but the standard errors. `moments` are those of ψ, `overlaps`
+// (r, r) is C Cᵀ for its covariance C with the state, and `step` is lag × dt.
 std::vector<SpectralLine> DescribeSpectrum(const Model& model,
                                            const Moments& moments,
-                                           const Association& state,
-                                           double step);
+                                           const Matrix& overlaps, double step);
 
 // Puts eigenvalues of the step on the unit circle: a dictionary's constant,
 // which a penalty or a low rank lets decay, and an oscillation whose growth is

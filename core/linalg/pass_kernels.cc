@@ -228,7 +228,8 @@ absl::StatusOr<PassOutput> RunPicks(const Snapshots& data,
   PassOutput out = {.by_row =
                         Matrix::Zero(input.rows.size(), std::ssize(picks))};
   const Index cols = data.cols();
-  const bool sparse = cols > 32 * std::ssize(picks);
+  // A read costs as much as a few hundred more values in it.
+  const bool sparse = cols > 256 * std::ssize(picks);
   const auto pick = [&](Index i) -> absl::Status {
     const Range row = {input.rows[i], input.rows[i] + 1};
     Matrix buffer;

@@ -45,6 +45,10 @@ class Model {
   const Signature& inner_signature() const { return shared_->inner; }
   const TrackRecord& record() const { return shared_->record; }
   const ErrorCurve& validation() const { return record().validation; }
+  // Whether each row of a run is like its first.
+  bool still() const {
+    return signature().still && transform().seasons() == nullptr;
+  }
   // For the forecast from a row. It refers to this model.
   absl::StatusOr<Outlook> OutlookFrom(const Snapshots& data, Index row) const;
   // What that needs to know of the row.

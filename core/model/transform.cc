@@ -102,8 +102,9 @@ absl::StatusOr<Transform> Transform::Fit(const Snapshots& data,
   Transform transform;
   ASSIGN_OR_RETURN(transform.angles_, FindAngles(data, options.angles));
   if (transform.angles_.empty()) {
-    ASSIGN_OR_RETURN(transform.scale_,
+    ASSIGN_OR_RETURN(Vector scale,
                      ChooseScale(data, options.scaling, progress));
+    transform.scale_ = std::make_shared<const Vector>(std::move(scale));
     return transform;
   }
   RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
@@ -116,7 +117,7 @@ absl::StatusOr<Transform> Transform::Fit(const Snapshots& data,
         std::hypot(scale[angle.value], scale[sine]);
     ++sine;
   }
-  transform.scale_ = std::move(scale);
+  transform.scale_ = std::make_shared<const Vector>(std::move(scale));
   return transform;
 }
 
@@ -144,7 +145,8 @@ absl::StatusOr<Transform> Transform::Load(const NamedArrays& arrays,
   ArrayReader reader(arrays);
   Transform transform;
   if (reader.Has(kScaleArray))
-    transform.scale_ = reader.Read(kScaleArray, {inner_size});
+    transform.scale_ =
+        std::make_shared<const Vector>(reader.Read(kScaleArray, {inner_size}));
   if (reader.Has("angle_values")) {
     const auto values = reader.View<Index>("angle_values", {kAnyLength}).values;
     const Matrix turns = reader.Read("angle_ranges", {std::ssize(values), 2});
@@ -161,7 +163,7 @@ absl::StatusOr<Transform> Transform::Load(const NamedArrays& arrays,
     }
   }
   RETURN_IF_ERROR(reader.status());
-  if ((transform.scale_.array() < 1e-300).any())
+  if ((transform.scale().array() < 1e-300).any())
     return InvalidArgument("the array '{}' must be positive", kScaleArray);
   if (reader.Has("season_coefficients")) {
     ASSIGN_OR_RETURN(Seasons seasons, Seasons::Load(arrays, inner_size));
@@ -170,8 +172,13 @@ absl::StatusOr<Transform> Transform::Load(const NamedArrays& arrays,
   return transform;
 }
 
+const Vector& Transform::scale() const {
+  static const Vector kNone;
+  return scale_ ? *scale_ : kNone;
+}
+
 void Transform::Save(NamedArrays& arrays) const {
-  if (scale_.size() > 0) arrays[kScaleArray] = ToArray(scale_);
+  if (scale().size() > 0) arrays[kScaleArray] = ToArray(scale());
   if (seasons_) seasons_->Save(arrays);
   if (angles_.empty()) return;
   std::vector<Index> values;
@@ -186,7 +193,7 @@ void Transform::Save(NamedArrays& arrays) const {
 
 double Transform::gain() const {
   if (!linear()) return HUGE_VAL;
-  return scale_.size() == 0 ? 1 : scale_.maxCoeff();
+  return scale().size() == 0 ? 1 : scale().maxCoeff();
 }
 
 absl::Status Transform::CheckDates(const Snapshots& data) const {
@@ -234,7 +241,7 @@ StateLayout Transform::Apply(StateLayout layout) const {
 
 Snapshots Transform::Apply(const Snapshots& data) const {
   // Processes that each hold a part of the data can scale it where it is.
-  if (linear()) return identity() ? data : data.Scaled(scale_.cwiseInverse());
+  if (linear()) return identity() ? data : data.Scaled(scale().cwiseInverse());
   std::vector<Trajectory> trajectories = data.trajectories();
   for (Trajectory& one : trajectories)
     one.source = std::make_shared<TransformedSource>(one, *this);
@@ -251,7 +258,7 @@ Matrix Transform::Apply(Matrix states, std::span<const double> times) const {
     states.col(angle.value) = phases.cos();
     states.col(sine++) = phases.sin();
   }
-  if (scale_.size() > 0) states.array().rowwise() *= scale_.array().inverse();
+  if (scale().size() > 0) states.array().rowwise() *= scale().array().inverse();
   if (seasons_ && !times.empty()) states -= seasons_->At(times);
   return states;
 }
@@ -284,9 +291,9 @@ Matrix Transform::Invert(Matrix states, std::span<const double> times,
 
 Matrix Transform::Unscale(Matrix differences,
                           std::span<const Index> values) const {
-  if (scale_.size() > 0)
+  if (scale().size() > 0)
     differences.array().rowwise() *=
-        (values.empty() ? scale_ : Vector(scale_(values))).array();
+        (values.empty() ? scale() : Vector(scale()(values))).array();
   return differences;
 }
 
@@ -306,11 +313,11 @@ Matrix Transform::InvertSpread(Matrix spread) const {
 Metric Transform::MetricFor(const Extent& inner) const {
   Metric metric = {
       {}, angles_, seasons_ ? seasons_->extent.spread : inner.spread};
-  if (scale_.size() == 0 && angles_.empty()) return metric;
+  if (scale().size() == 0 && angles_.empty()) return metric;
   const Index size = inner.mean.size() - std::ssize(angles_);
-  metric.weights = scale_.size() == 0
+  metric.weights = scale().size() == 0
                        ? Vector::Ones(size)
-                       : Vector(scale_.head(size).cwiseInverse());
+                       : Vector(scale().head(size).cwiseInverse());
   for (const Angle& angle : angles_)
     metric.weights[angle.value] *= kFullTurn / angle.period();
   return metric;

@@ -48,9 +48,9 @@ class Transform {
                                         Index inner_size);
   void Save(NamedArrays& arrays) const;
 
-  bool identity() const { return scale_.size() == 0 && linear(); }
+  bool identity() const { return scale().size() == 0 && linear(); }
   bool linear() const { return angles_.empty() && !seasons_; }
-  const Vector& scale() const { return scale_; }  // (N'), or empty.
+  const Vector& scale() const;  // (N'), or empty.
   const std::vector<Angle>& angles() const { return angles_; }
   const Seasons* seasons() const { return seasons_.get(); }
   // The most by which Invert stretches a distance; infinite unless it is
@@ -88,7 +88,8 @@ class Transform {
 
  private:
   std::vector<Angle> angles_;
-  Vector scale_;
+  // Shared, as a fit copies its transform into each model that it scores.
+  std::shared_ptr<const Vector> scale_;
   std::shared_ptr<const Seasons> seasons_;
 };
 

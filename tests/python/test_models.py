@@ -212,3 +212,15 @@ def test_a_report_of_models_and_of_a_sweep(client, models, tmp_path):
 
     client.sweep("atlas", wave(300), clusters=[1, 2, 3, 4], rank=1, report=path)
     assert '"title":"BIC against K"' in path.read_text()
+
+
+@pytest.mark.parametrize("kind", [np.real, np.asarray])
+def test_the_modes_of_a_wide_field_with_a_mask_are_its_waves(kind, tmp_path):
+    shape = np.exp(1j * np.linspace(0, 9, 70_000))
+    shape[[3, 4, 40_000, -1]] = np.nan
+    np.save(tmp_path / "wave.npy", kind(np.exp(0.3j * np.arange(40))[:, None] * shape))
+    command(tmp_path, "fit", "koopman", "m", tmp_path / "wave.npy", "--delays=1")
+    command(tmp_path, "export", "m", "-o", tmp_path / "m.npz")
+    with np.load(tmp_path / "m.npz") as arrays:
+        mode = arrays["modes"][arrays["eigenvalues"].imag.argmax()]
+    assert_allclose(mode / mode[0], shape, atol=1e-8)

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "core/evaluate/split.h"
 #include "core/families/driven_options.h"
+#include "core/linalg/parallel.h"
 #include "proto/convert/convert.h"
 #include "server/families/describe.h"
 #include "server/families/koopman/views.h"
@@ -114,18 +116,26 @@ v1::KoopmanModel WriteKoopmanModel(const koopman::Summary& summary,
 // on a complex state have a last axis for its real and its imaginary part.
 absl::StatusOr<Array> ShapedModes(const koopman::Model& model,
                                   const StateLayout& layout) {
-  ASSIGN_OR_RETURN(const ComplexMatrix modes, model.Modes());
-  ComplexMatrix fields = layout.Unmask(modes.real()).cast<Complex>();
-  fields.imag() = layout.Unmask(modes.imag());
   const bool whole = layout.complex && model.complex();
-  if (whole) {
-    fields = ComplexMatrix(
-        fields(Eigen::all, Eigen::seqN(0, layout.points(), 2)) +
-        Complex(0, 1) * fields(Eigen::all, Eigen::seqN(1, layout.points(), 2)));
+  const Index parts = whole ? 2 : 1;
+  const Index count = std::ssize(model.eigenvalues);
+  const Index width = layout.points() * (layout.complex ? 2 : 1) / parts;
+  Array array = {layout.shape, std::vector(count * width, Complex(NAN, NAN))};
+  auto fields = ComplexMatrix::Map(
+      std::get<std::vector<Complex>>(array.values).data(), count, width);
+  const std::vector<Index> columns = ListRows(layout.UnmaskedColumns());
+  // In blocks, since the modes of a wide state are the largest of its arrays.
+  const Blocks blocks(model.state_size(), 1 << 16);
+  for (Index b = 0; b < blocks.count(); ++b) {
+    ASSIGN_OR_RETURN(const ComplexMatrix modes,
+                     model.Modes(ListRows({blocks[b]})));
+    for (Index j = 0; j < modes.cols(); j += parts) {
+      auto field = fields.col(columns[blocks[b].begin + j] / parts);
+      field = modes.col(j);
+      if (whole) field += Complex(0, 1) * modes.col(j + 1);
+    }
   }
-  Array array = koopman::ToComplexArray(fields);
-  array.shape = layout.shape;
-  array.shape.insert(array.shape.begin(), modes.rows());
+  array.shape.insert(array.shape.begin(), count);
   if (layout.complex && !whole) array.shape.push_back(2);
   return array;
 }
