@@ -305,6 +305,12 @@ void Serve(const Names& paths) {
 }  // namespace
 }  // namespace orrery::mesh
 
+// VTK reads an OpenFOAM field one vector at a time, and the stream's lock would
+// take a quarter of that time. No two threads here share a stream.
+extern "C" size_t fread(void* ptr, size_t size, size_t n, FILE* stream) {
+  return fread_unlocked(ptr, size, n, stream);
+}
+
 int main(int argc, char** argv) {
   if (argc < 2 || isatty(STDIN_FILENO) != 0) {
     std::cerr << "orrery starts orrery-mesh when it meets a mesh file. Try: "

@@ -4,11 +4,11 @@
 #include "client/cli/data_arguments.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
-#include "core/data/stitch.h"
 #include "core/evaluate/spikes.h"
 #include "core/formats/common/names.h"
 #include "core/formats/common/stored_array.h"
 #include "core/formats/conform.h"
+#include "core/linalg/tiles.h"
 #include "fmt/format.h"
 #include "proto/convert/convert.h"
 
@@ -20,21 +20,33 @@ struct Statistics {
   double mean = 0;
   double min = HUGE_VAL;
   double max = -HUGE_VAL;
+
+  // The mean of a part is its share of the whole mean.
+  Statistics& operator+=(const Statistics& part) {
+    mean += part.mean;
+    min = std::min(min, part.min);
+    max = std::max(max, part.max);
+    return *this;
+  }
 };
 
 // Fails, naming it, if a value is not finite.
 absl::StatusOr<Statistics> Measure(const Snapshots& data) {
   const double share = 1 / static_cast<double>(data.rows() * data.cols());
-  Statistics all;
-  for (const Trajectory& trajectory : data.trajectories()) {
-    RETURN_IF_ERROR(
-        ForEachBlock(*trajectory.source, [&](Index, const Matrix& block) {
-          all.mean += (share * block).sum();
-          all.min = std::min(all.min, block.minCoeff());
-          all.max = std::max(all.max, block.maxCoeff());
-          return std::isfinite(all.mean);
-        }));
-  }
+  const Blocks tiles = Tiles({0, data.rows()}, data.cols());
+  const Blocks bands(data.cols(), 1 << 15);
+  const auto in_tile = [&](Index t) -> absl::StatusOr<Statistics> {
+    Statistics sum;
+    Matrix buffer;
+    for (Index b = 0; b < bands.count(); ++b) {
+      ASSIGN_OR_RETURN(const MatrixView values,
+                       data.Read(tiles[t], bands[b], buffer));
+      sum += {(share * values).sum(), values.minCoeff(), values.maxCoeff()};
+    }
+    return sum;
+  };
+  ASSIGN_OR_RETURN(const Statistics all,
+                   ParallelSum<Statistics>({0, tiles.count()}, in_tile));
   if (!std::isfinite(all.mean))
     RETURN_IF_ERROR(data.CheckFinite({0, data.rows()}));
   return all;
