@@ -4,10 +4,13 @@ import mmap
 import os
 import re
 import resource
+import shlex
 import subprocess
 import time
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from bench.cases import CHAOTIC_B, HUGE, Case
 from bench.harness import ROOT, Bench, load_into_page_cache
@@ -26,8 +29,19 @@ def fits(case: Case) -> dict[str, str]:
     }
 
 
+def searches(bench: Bench, case: Case) -> dict[str, str]:
+    """Fits that choose their own form, and so read as much as their trials need."""
+    inputs = bench.scratch / "inputs.npy"
+    np.save(inputs, np.sin(0.01 * np.arange(case.rows))[:, None])
+    return {
+        "atlas, no options": "atlas m {}",
+        "auto": "auto m {}",
+        "auto, with an input": f"auto m {{}} --inputs-from {shlex.quote(str(inputs))}",
+    }
+
+
 def command(template: str, file: Path) -> list[object]:
-    return ["fit", *(file if word == "{}" else word for word in template.split())]
+    return ["fit", *(file if word == "{}" else word for word in shlex.split(template))]
 
 
 def drop_from_page_cache(file: Path) -> None:
@@ -57,12 +71,14 @@ def beyond_memory(bench: Bench) -> None:
         load_into_page_cache(file)
         read = time.perf_counter() - start
         bench.report("one read from disk: seconds", read)
-        for name, template in fits(CHAOTIC_B).items():
+        fixed = fits(CHAOTIC_B)
+        for name, template in (fixed | searches(bench, CHAOTIC_B)).items():
             drop_from_page_cache(file)
             before = bytes_from_disk()
             run = bench.orrery(*command(template, file))
             passes = (bytes_from_disk() - before) / size
-            bench.report(f"{name}: passes over the disk", passes, at_most=6)
+            most = 6 if name in fixed else None
+            bench.report(f"{name}: passes over the disk", passes, at_most=most)
             bench.report(f"{name}: time over one read", run.seconds / read)
             bench.report(f"{name}: GB beyond the mapped file", run.gigabytes)
 
