@@ -44,12 +44,10 @@ absl::StatusOr<ErrorSample> SampleTrials(const Model& model, uint64_t seed,
   sample.probes = Random(0).Stratified(size, kMostProbes);
   sample.at_probes.assign(
       leads, Matrix::Constant(starts, std::ssize(sample.probes), NAN));
+  sample.squares.setZero(profiles, size);
   const Index every = 1 + starts * size / kMostExampleValues;
   sample.examples.setZero((starts + every - 1) / every, size);
-  if (starts == 0) {
-    sample.squares.setZero(profiles, size);
-    return sample;
-  }
+  if (starts == 0) return sample;
   Stage work(progress, "measuring errors", starts * leads);
   const Blocks groups = GroupTrials(model, trials);
   const auto in_group = [&](Index g) -> absl::StatusOr<Matrix> {

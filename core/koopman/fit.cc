@@ -77,8 +77,8 @@ Regressors RegressorsOf(const Lifting& lifting, const Solution& solution,
                   estimator, centering)};
 }
 
-// A model without its spectrum.
-absl::StatusOr<Model> Assemble(const Regressors& on, Associations found,
+// A model without its decoder and spectrum. It uses up `found.next`.
+absl::StatusOr<Model> Assemble(const Regressors& on, Associations& found,
                                const EmbeddedData& embedded) {
   Model model;
   model.lag = on.lifting.lag;
@@ -89,7 +89,6 @@ absl::StatusOr<Model> Assemble(const Regressors& on, Associations found,
   model.step = on.psi.step;
   ASSIGN_OR_RETURN(model.readout,
                    on.psi.Readout(found.now[0], std::move(found.next[0])));
-  ASSIGN_OR_RETURN(model.decoder, on.psi.Decoder(std::move(found.now[0])));
   if (found.now.size() > 1) {
     ASSIGN_OR_RETURN(model.observable,
                      on.psi.Readout(found.now[1], std::move(found.next[1])));
@@ -189,20 +188,18 @@ absl::StatusOr<Fitted> FitOperator(const Snapshots& data,
   }
   ASSIGN_OR_RETURN(std::vector<Associations> found,
                    AssociatePairs(regressors, targets, progress));
-  const std::vector<Moments> blocks = std::move(found[0].blocks);
-  const Matrix overlaps =
-      TimesTransposed(found[0].now[0].covariance, found[0].now[0].covariance);
   std::optional<Model> finalist;
   if (found.size() > 1) {
-    ASSIGN_OR_RETURN(finalist,
-                     Assemble(regressors[1], std::move(found[1]), embedded));
-    finalist->decoder = {};
+    ASSIGN_OR_RETURN(finalist, Assemble(regressors[1], found[1], embedded));
+    found.pop_back();
   }
-  ASSIGN_OR_RETURN(Model model,
-                   Assemble(regressors[0], std::move(found[0]), embedded));
+  ASSIGN_OR_RETURN(Model model, Assemble(regressors[0], found[0], embedded));
+  Reduced& psi = regressors[0].psi;
+  Association& state = found[0].now[0];
+  const Matrix overlaps = TimesTransposed(state.covariance, state.covariance);
+  ASSIGN_OR_RETURN(model.decoder, psi.Decoder(std::move(state)));
 
   const Moments moments = solution.moments.Project(solution.op.directions);
-  Reduced& psi = regressors[0].psi;
   const auto describe = [&]() -> absl::StatusOr<std::vector<SpectralLine>> {
     RETURN_IF_ERROR(SetEigenfunctions(psi, moments, model));
     return DescribeSpectrum(
@@ -211,8 +208,8 @@ absl::StatusOr<Fitted> FitOperator(const Snapshots& data,
   };
   ASSIGN_OR_RETURN(summary.spectrum, describe());
   RETURN_IF_ERROR(progress.Report("estimating errors", 0));
-  RETURN_IF_ERROR(
-      SetStandardErrors(blocks, settings, centering, summary.spectrum));
+  RETURN_IF_ERROR(SetStandardErrors(found[0].blocks, settings, centering,
+                                    summary.spectrum));
   ASSIGN_OR_RETURN(const bool changed,
                    options.centered() && !options.textbook()
                        ? Neutralize(model, summary.spectrum, moments, psi)

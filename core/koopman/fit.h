@@ -18,9 +18,8 @@ struct Fitted {
 
   Model model;
   Summary summary;
-  // The same model, fitted without the rows
-  // that PlanHoldOut holds out, so that it can be scored on them. It only
-  // forecasts, so it may have no decoder.
+  // The same model, fitted without the rows that PlanHoldOut holds out, so that
+  // it can be scored on them. It only forecasts, so it may have no decoder.
   std::optional<Model> finalist = {};
 };
 

@@ -10,6 +10,7 @@
 #include "core/koopman/model.h"
 #include "core/linalg/kernels.h"
 #include "core/linalg/parallel.h"
+#include "core/linalg/rows.h"
 
 namespace orrery::koopman {
 namespace {
@@ -31,7 +32,7 @@ class OperatorRom : public RomOf<Model> {
       : RomOf(std::move(model)),
         step_(model_->step.matrix),
         offset_((model_->readout.offset - model_->extent.mean).norm()),
-        gains_(model_->readout.matrix.rowwise().norm()) {}
+        gains_(RowNorms(model_->readout.matrix)) {}
 
   Signature signature() const override {
     return {.extent = model_->extent,
@@ -110,6 +111,7 @@ class OperatorRom : public RomOf<Model> {
 
   Matrix Decode(const Members& members,
                 std::span<const Index> values) const override {
+    // A finalist has no decoder, and members that all diverged look unstepped.
     const Affine& map =
         HaveStepped(members) || model_->decoder.offset.size() == 0
             ? model_->readout
