@@ -28,11 +28,13 @@ def measure(bench: Bench, side: int, steps: int) -> None:
     make_case(folder, side, steps)
     for fields in ("p", "U,p"):
         bench.heading(f"{steps} snapshots of {side**3:,} cells: {fields}")
-        # The first reading fills the file cache for the second, and for the peer.
-        for _ in range(2):
-            read = bench.orrery("inspect", folder, "--var", fields)
+        # The first reading fills the file cache. The peer comes before the timed one,
+        # which is quicker than a user's if it follows the first at once.
+        bench.orrery("inspect", folder, "--var", fields)
+        rival = bench.rival("pyvista_reading", folder, fields)
+        read = bench.orrery("inspect", folder, "--var", fields)
         bench.report("seconds to inspect", read.seconds)
-        if rival := bench.rival("pyvista_reading", folder, fields):
+        if rival:
             bench.report_speedup(rival, read.seconds, at_least=1)
         for family in ("atlas", "koopman"):
             fit = bench.orrery("fit", family, "m", folder, "--var", fields)

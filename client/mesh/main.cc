@@ -306,7 +306,7 @@ void Serve(const Names& paths) {
 }  // namespace orrery::mesh
 
 // VTK reads an OpenFOAM field one vector at a time, and the stream's lock would
-// take a quarter of that time. No two threads here share a stream.
+// take a tenth of the time. No two threads here share a stream.
 extern "C" size_t fread(void* ptr, size_t size, size_t n, FILE* stream) {
   return fread_unlocked(ptr, size, n, stream);
 }
